@@ -1,0 +1,3 @@
+from jumar._cli.main import main
+
+main()

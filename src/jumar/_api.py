@@ -1,0 +1,194 @@
+"""The public functions. The command line calls the same ones."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from jumar import _runs
+from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.protocols import Effort
+from jumar._kernel.records import Record, Warned
+from jumar._kernel.result import Check, Result, unified_diff
+from jumar._kernel.state import State, Watch
+from jumar._kernel.task import Direction
+from jumar._project.apply import apply_files
+from jumar._project.config import Config, load, locate
+from jumar._project.store import RunFolder, find_run, list_runs
+from jumar._settings import settings_from
+
+Where = str | os.PathLike[str]
+
+
+def _log(state: State, record: Record) -> None:
+    if isinstance(record, Warned):
+        logging.getLogger("jumar").warning("%s", record.text)
+
+
+watcher: ContextVar[Watch] = ContextVar("watcher", default=_log)
+"""Hears of each record as it is written. The command line puts its live view here."""
+
+
+def run(
+    task: Where = ".",
+    *,
+    edit: str | Sequence[str] | None = None,
+    eval: str | None = None,
+    metric: str | None = None,
+    direction: Direction | None = None,
+    goal: str | None = None,
+    agent: Where | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    price: tuple[float, float] | str | None = None,
+    effort: Effort | None = None,
+    max_tokens: int | None = None,
+    trials: int | None = None,
+    cost: float | None = None,
+    time: float | str | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    sandbox: bool = True,
+) -> Result:
+    """Search for a better version of the task's editable files, and judge it.
+
+    `task` is a folder or its `jumar.toml`. The other arguments are the flags of `jumar run`, and
+    override that file. None of the task's files change until `apply`.
+    """
+    with _os_errors():
+        settings = settings_from(
+            agent=agent and os.fspath(agent),
+            model=model,
+            base_url=base_url,
+            price=price,
+            effort=effort,
+            max_tokens=max_tokens,
+            workers=workers,
+            sandbox=sandbox,
+        )
+        root, config = _task(task, edit, eval, metric, direction, goal, trials, cost, time)
+        return _result(_runs.start(root, config, settings, seed, watcher.get()))
+
+
+def check(
+    task: Where = ".",
+    *,
+    edit: str | Sequence[str] | None = None,
+    eval: str | None = None,
+    metric: str | None = None,
+    direction: Direction | None = None,
+    trials: int | None = None,
+    cost: float | None = None,
+    time: float | str | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    sandbox: bool = True,
+) -> Check:
+    """Preflight alone: measure the original and its noise, and see that a broken one fails."""
+    with _os_errors():
+        settings = settings_from(workers=workers, sandbox=sandbox)
+        root, config = _task(task, edit, eval, metric, direction, None, trials, cost, time)
+        return _runs.check(root, config, settings, seed, watcher.get())
+
+
+def resume(
+    run: Where | None = None,
+    *,
+    task: Where = ".",
+    trials: int | None = None,
+    cost: float | None = None,
+    time: float | str | None = None,
+    workers: int | None = None,
+) -> Result:
+    """Carry on a run, by default the latest. A larger total budget extends a finished one."""
+    with _os_errors():
+        folder = _find(run, task)
+        _runs.resume(folder, {"trials": trials, "cost": cost, "time": time}, workers, watcher.get())
+        return _result(folder)
+
+
+def runs(task: Where = ".") -> list[Result]:
+    """The task's runs, oldest first."""
+    with _os_errors():
+        return [_result(folder) for folder in list_runs(locate(Path(task))[0])]
+
+
+def show(run: Where | None = None, *, task: Where = ".") -> Result:
+    """A run as it stands, finished or not."""
+    with _os_errors():
+        return _result(_find(run, task))
+
+
+def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
+    """A patch from the original to a candidate: by default the submission, or the best so far."""
+    with _os_errors(), _runs.opened(_find(run, task)) as opened:
+        state, snapshot = opened.state, opened.snapshot
+        if candidate is None:
+            candidate = state.submission.candidate if state.submission else state.history.best.id
+        if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
+            raise InputError(f"Run {opened.folder.id} has no candidate {candidate} with files.")
+        old, new = (
+            {path: data.decode() for path, data in snapshot.encode(state.files(key)).items()}
+            for key in (0, candidate)
+        )
+        return unified_diff(old, new)
+
+
+def apply(run: Where | None = None, *, task: Where = ".", force: bool = False) -> list[Path]:
+    """Write the submission into the task's files, and return those that changed.
+
+    Needs `force` unless the verdict is `improved` or `better_here`. Edits made since the run began
+    are never overwritten, even then.
+    """
+    with _os_errors(), _runs.opened(_find(run, task)) as opened:
+        state, folder = opened.state, opened.folder
+        if not state.finished:
+            raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
+        verdict = state.verdicts[-1]
+        if verdict.ruling not in ("improved", "better_here") and not force:
+            raise InputError(
+                f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
+            )
+        earlier = [state.files(candidate) for candidate in state.submitted]
+        written = apply_files(opened.snapshot, state.files(verdict.candidate), earlier)
+        return [folder.root / path for path in written]
+
+
+def _task(
+    task: Where,
+    edit: str | Sequence[str] | None,
+    command: str | None,
+    metric: str | None,
+    direction: Direction | None,
+    goal: str | None,
+    *budget: object,
+) -> tuple[Path, Config]:
+    root, file = locate(Path(task))
+    flags = {
+        "edit": edit,
+        "public.run": command,
+        "metric": metric,
+        "direction": direction,
+        "goal": goal,
+    }
+    limits = dict(zip(("budget.trials", "budget.cost", "budget.time"), budget, strict=True))
+    return root, load(file, flags | limits)
+
+
+def _find(run: Where | None, task: Where) -> RunFolder:
+    return find_run(None if run is None else os.fspath(run), locate(Path(task))[0])
+
+
+def _result(folder: RunFolder) -> Result:
+    with _runs.opened(folder) as opened:
+        return opened.result()
+
+
+@contextmanager
+def _os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise JumarError(f"{error}.") from error

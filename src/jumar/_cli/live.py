@@ -1,0 +1,120 @@
+"""Progress, on standard error: a line for each thing that matters, and a live status under them."""
+
+from types import TracebackType
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from jumar._cli import render
+from jumar._kernel.records import (
+    Measured,
+    Planned,
+    Proposed,
+    Record,
+    StepEnded,
+    Submitted,
+    Warned,
+)
+from jumar._kernel.result import check_of
+from jumar._kernel.state import State
+from jumar._kernel.words import count, dollars, duration, number
+
+_LONGEST_NOTE = 160
+
+
+class LiveView:
+    def __init__(self, *, quiet: bool) -> None:
+        """`quiet` leaves out the lines, for a command that prints the same at its end."""
+        self._console = Console(stderr=True)
+        self._quiet = quiet
+        self._state: State | None = None
+        self._summary = "Setting up"
+        self._leader = 0
+        self._spinner = Spinner("dots")
+        self._live = Live(
+            console=self._console,
+            get_renderable=self._status,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+
+    def __enter__(self) -> "LiveView":
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._live.stop()
+
+    def hear(self, state: State, record: Record) -> None:
+        self._state, self._summary = state, _summary(state)
+        if self._console.is_terminal:
+            self._live.start()  # not sooner: `prepare` writes to the terminal too
+        for line in () if self._quiet else self._lines(state, record):
+            render.say(line, console=self._console)
+
+    def _lines(self, state: State, record: Record) -> list[str | tuple[str, str]]:
+        match record:
+            case Warned():
+                return [(f"Note: {record.text}", "yellow")]
+            case Planned():
+                found = check_of(state)
+                unsaid = [text for text in found.warnings if text not in state.warnings]
+                return [*render.plan(found), *((f"Note: {text}", "yellow") for text in unsaid)]
+            case StepEnded(error=str(error)):
+                return [(f"Step {record.step} failed: {error}", "red")]
+            case Proposed(rejected=str(status)):
+                return [
+                    (f"  candidate {record.candidate}: {status}. {_short(record.reason)}", "dim")
+                ]
+            case Measured(phase="search"):
+                return self._trial(state, record)
+            case Submitted():
+                split = state.task.final_split
+                return [f"Submitted candidate {record.candidate}. Judging it on the {split} split."]
+        return []
+
+    def _trial(self, state: State, trial: Measured) -> list[str | tuple[str, str]]:
+        best, leader = state.history.best, self._leader
+        self._leader = best.id
+        head = f"  trial {state.search_trials}, candidate {trial.candidate}:"
+        if trial.score is None:
+            return [(f"{head} {trial.status}. {_short(trial.reason)}", "dim")]
+        line = f"{head} {state.task.public.metric} {number(trial.score)}"
+        if best.id != leader and best.id == trial.candidate:
+            return [(f"{line}, the best so far. {_short(best.idea)}", "green")]
+        return [] if self._console.is_terminal else [line]
+
+    def _status(self) -> Spinner:
+        state, clock = self._state, ""
+        if state and state.limits.time:
+            clock = f" | {duration(state.limits.time - state.elapsed)} left"
+        elif state:
+            clock = f" | {duration(state.elapsed)}"
+            if state.limits.trials and state.search_trials >= 3 and not state.submission:
+                rate = state.elapsed / state.search_trials
+                clock = (
+                    f" | about {duration(rate * (state.limits.trials - state.search_trials))} left"
+                )
+        self._spinner.update(text=Text(render.plain(self._summary + clock)))
+        return self._spinner
+
+
+def _summary(state: State) -> str:
+    limits = state.limits
+    spend = f"spent {dollars(state.cost)}" + (f" of {dollars(limits.cost)}" if limits.cost else "")
+    if state.plan is None:
+        return f"Preflight: {count(sum(map(len, state.trials.values())), 'trial')} | {spend}"
+    if submission := state.submission:
+        done = sum(trial.seed in submission.seeds for trial in state.trials[submission.candidate])
+        return f"Verdict: {done} of at most {len(submission.seeds)} pairs | {spend}"
+    best, original = state.history.best, state.history.candidates[0]
+    scores = [number(sum(c.scores) / len(c.scores)) for c in (best, original)]
+    trials = f"{state.search_trials}" + (f" of {limits.trials}" if limits.trials else "")
+    return f"Search: {trials} trials | best {scores[0]}, from {scores[1]} | {spend}"
+
+
+def _short(text: str | None) -> str:
+    line = " ".join((text or "").split())
+    return line if len(line) <= _LONGEST_NOTE else f"{line[:_LONGEST_NOTE]}..."

@@ -1,0 +1,305 @@
+"""The commands. Heavy modules are imported inside them, so that `--help` is quick."""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+import jumar
+from jumar._cli import options as o
+from jumar._kernel.errors import InputError, JumarError
+
+app = typer.Typer(
+    help="An agent improves your code against a metric, and Jumar says whether the gain is real.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
+    app(prog_name="jumar")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"jumar {version('jumar')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    agent: o.Agent = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    price: o.Price = None,
+    trials: o.Trials = None,
+    cost: o.Cost = None,
+    time: o.Time = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    no_sandbox: o.NoSandbox = False,
+    as_json: o.Json = False,
+) -> None:
+    """Improve a small training program, with no key. Leaves the task in ./jumar-demo."""
+    from jumar._cli.demo import write_demo
+
+    with _handled(as_json):
+        task = write_demo(Path("jumar-demo"))
+    run(
+        task,
+        agent=agent,
+        model=model,
+        base_url=base_url,
+        price=price,
+        trials=trials,
+        cost=cost,
+        time=time,
+        workers=workers,
+        seed=seed,
+        no_sandbox=no_sandbox,
+        as_json=as_json,
+    )
+
+
+@app.command()
+def run(
+    task: o.Task = Path(),
+    edit: o.Edit = None,
+    command: o.Eval = None,
+    metric: o.Metric = None,
+    minimize: o.Minimize = False,
+    maximize: o.Maximize = False,
+    goal: o.Goal = None,
+    agent: o.Agent = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    price: o.Price = None,
+    effort: o.Effort = None,
+    max_tokens: o.MaxTokens = None,
+    trials: o.Trials = None,
+    cost: o.Cost = None,
+    time: o.Time = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    no_sandbox: o.NoSandbox = False,
+    as_json: o.Json = False,
+) -> None:
+    """Search for better code, then judge whether it is. Changes none of your files."""
+    with _handled(as_json):
+        with _live():
+            result = jumar.run(
+                task,
+                edit=edit,
+                eval=command,
+                metric=metric,
+                direction=_direction(minimize, maximize),
+                goal=goal,
+                agent=agent,
+                model=model,
+                base_url=base_url,
+                price=price,
+                effort=cast(Any, effort),
+                max_tokens=max_tokens,
+                trials=trials,
+                cost=cost,
+                time=time,
+                workers=workers,
+                seed=seed,
+                sandbox=not no_sandbox,
+            )
+        _report(result.run, task, as_json)
+
+
+@app.command()
+def check(
+    task: o.Task = Path(),
+    edit: o.Edit = None,
+    command: o.Eval = None,
+    metric: o.Metric = None,
+    minimize: o.Minimize = False,
+    maximize: o.Maximize = False,
+    trials: o.Trials = None,
+    cost: o.Cost = None,
+    time: o.Time = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    no_sandbox: o.NoSandbox = False,
+    as_json: o.Json = False,
+) -> None:
+    """Measure the original and its noise, and say what the budget buys."""
+    from jumar._cli import render
+
+    with _handled(as_json):
+        with _live(quiet=True):
+            found = jumar.check(
+                task,
+                edit=edit,
+                eval=command,
+                metric=metric,
+                direction=_direction(minimize, maximize),
+                trials=trials,
+                cost=cost,
+                time=time,
+                workers=workers,
+                seed=seed,
+                sandbox=not no_sandbox,
+            )
+        _emit(found.to_dict()) if as_json else render.check(found)
+
+
+@app.command()
+def resume(
+    run: o.Run = None,
+    trials: o.Trials = None,
+    cost: o.Cost = None,
+    time: o.Time = None,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+) -> None:
+    """Carry on a stopped run. A larger total budget extends a finished one."""
+    with _handled(as_json):
+        with _live():
+            jumar.resume(run, trials=trials, cost=cost, time=time, workers=workers)
+        _report(run, Path(), as_json)
+
+
+@app.command()
+def runs(task: o.Task = Path(), as_json: o.Json = False) -> None:
+    """List the task's runs."""
+    from jumar._cli import render
+
+    with _handled(as_json):
+        results = jumar.runs(task)
+        if as_json:
+            rows = [result.to_dict() for result in results]
+            _emit({"runs": [{k: v for k, v in r.items() if k != "candidates"} for r in rows]})
+        else:
+            render.runs(results)
+
+
+@app.command()
+def show(
+    run: o.Run = None,
+    candidate: Annotated[
+        int | None, typer.Option(metavar="ID", help="Show this one's prompt, reply and log.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show a run's verdict, or how far it has come."""
+    from jumar._cli import render
+    from jumar._project.store import find_run
+    from jumar._runs import opened
+
+    with _handled(as_json):
+        if candidate is None:
+            return _report(run, Path(), as_json)
+        with opened(find_run(run, Path())) as found:
+            story = found.story(candidate)
+        return _emit(story) if as_json else render.story(story)
+
+
+@app.command()
+def diff(
+    run: o.Run = None,
+    candidate: Annotated[
+        int | None, typer.Option(metavar="ID", help="Default: the submission.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print the change against the original, as a patch."""
+    from jumar._cli import render
+
+    with _handled(as_json):
+        patch = jumar.diff(run, candidate=candidate)
+        _emit({"diff": patch}) if as_json else render.patch(patch)
+
+
+@app.command()
+def apply(
+    run: o.Run = None,
+    force: Annotated[bool, typer.Option("--force", help="Apply whatever the verdict.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Write the submission into your files. Never overwrites your own later edits."""
+    from jumar._cli import render
+
+    with _handled(as_json):
+        written = jumar.apply(run, force=force)
+        _emit({"applied": list(map(str, written))}) if as_json else render.applied(written)
+
+
+def _direction(minimize: bool, maximize: bool) -> Any:
+    if minimize and maximize:
+        raise InputError("Give --minimize or --maximize, not both.")
+    return "min" if minimize else "max" if maximize else None
+
+
+def _report(run: str | None, task: Path, as_json: bool) -> None:
+    from jumar._cli import render
+    from jumar._project.config import locate
+    from jumar._project.store import find_run
+
+    folder = find_run(run, locate(task)[0])
+    result = jumar.show(folder.path)
+    if as_json:
+        _emit(result.to_dict())
+    else:
+        render.result(result, jumar.diff(folder.path), folder.name)
+
+
+def _emit(value: dict[str, Any]) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+@contextmanager
+def _live(*, quiet: bool = False) -> Iterator[None]:
+    from jumar._api import watcher
+    from jumar._cli.live import LiveView
+
+    with LiveView(quiet=quiet) as view:
+        token = watcher.set(view.hear)
+        try:
+            yield
+        finally:
+            watcher.reset(token)
+
+
+@contextmanager
+def _handled(as_json: bool) -> Iterator[None]:
+    """Turns each way of ending into one message and an exit status."""
+    try:
+        yield
+        return
+    except JumarError as error:
+        message, status = str(error), 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as interrupt:
+        message, status = "Interrupted.", 130
+        if folder := getattr(interrupt, "folder", None):
+            message += f" Finished work is kept. Carry on with: jumar resume {folder.name}"
+    from jumar._cli.render import plain
+
+    print(plain(message if status == 130 else f"Error: {message}"), file=sys.stderr)
+    if as_json:
+        _emit({"error": message})
+    raise typer.Exit(status)

@@ -1,0 +1,45 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Task = Annotated[Path, Argument(help="The task's folder, or its jumar.toml.")]
+Run = Annotated[
+    str | None,
+    Argument(help="A run's id or number, or a task's folder. Default: the latest run here."),
+]
+Edit = Annotated[
+    list[str] | None, Option("--edit", metavar="GLOB", help="Files that may change. Repeatable.")
+]
+Eval = Annotated[
+    str | None, Option("--eval", metavar="CMD", help="The command that prints the metric.")
+]
+Metric = Annotated[str | None, Option(metavar="NAME", help="The name that it prints it under.")]
+Minimize = Annotated[bool, Option("--minimize", help="Lower is better.")]
+Maximize = Annotated[bool, Option("--maximize", help="Higher is better.")]
+Goal = Annotated[str | None, Option(metavar="TEXT", help="What the agent is told to aim for.")]
+Agent = Annotated[
+    str | None,
+    Option(metavar="NAME|DIR", help="Default: climber with a model, tuner without."),
+]
+Model = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="openai:NAME, anthropic:NAME, google:NAME, or NAME with --base-url."
+    ),
+]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible server.")]
+Price = Annotated[str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")]
+Effort = Annotated[
+    str | None, Option(metavar="LEVEL", help="Reasoning: minimal, low, medium, high, xhigh or max.")
+]
+MaxTokens = Annotated[int | None, Option(metavar="N", help="The output cap of each model call.")]
+Trials = Annotated[int | None, Option(metavar="N", help="Cap on the search's trials.")]
+Cost = Annotated[float | None, Option(metavar="USD", help="Cap on all spending.")]
+Time = Annotated[str | None, Option(metavar="DURATION", help="Cap on all time: 90s, 5m, 1h30m.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Trials at once. Default: by the cores.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Seeds the whole run. Default: a new one.")]
+NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run unconfined. The verdict will say so.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

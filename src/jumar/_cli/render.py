@@ -1,0 +1,147 @@
+"""Results, for people. Nothing printed here is read as markup or as terminal commands."""
+
+import os
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from jumar._kernel.result import Check, Result
+from jumar._kernel.words import count, dollars, duration, number
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LONGEST_DIFF = 80
+_HEADLINES = {
+    "improved": ("The gain is real.", "bold green"),
+    "better_here": ("The number is better, but that is unproven.", "bold yellow"),
+    "not_shown": ("No gain was shown.", "bold yellow"),
+    "worse": ("The submission is worse.", "bold red"),
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def plain(text: str) -> str:
+    """With control characters made visible, so that no candidate can repaint the screen."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
+    pieces = [plain(p) if isinstance(p, str) else (plain(p[0]), p[1]) for p in parts]
+    console = console or Console()
+    console.print(Text.assemble(*pieces), soft_wrap=not console.is_terminal)
+
+
+def result(found: Result, diff: str, name: str) -> None:
+    if diff:
+        what = "Submitted" if found.verdict else "Best so far"
+        say((f"{what}, against the original:", "bold"))
+        lines = diff.removesuffix("\n").split("\n")
+        _diff(lines[:_LONGEST_DIFF])
+        if len(lines) > _LONGEST_DIFF:
+            say(f"... {count(len(lines) - _LONGEST_DIFF, 'more line')}: jumar diff {name}")
+        say("")
+    if found.verdict:
+        headline, style = _HEADLINES[found.verdict]
+        again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
+        say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {found.message}")
+    else:
+        say(("This run has no verdict yet.", "bold"))
+    for caveat in found.caveats:
+        say(("  - ", "yellow"), caveat)
+    statuses = Counter(candidate.status for candidate in found.candidates[1:])
+    tally = ", ".join(f"{amount} {status}" for status, amount in statuses.most_common())
+    stopped = f", stopped by {found.stopped_by}" if found.stopped_by else ""
+    say(
+        f"\nRun {found.run}: {count(found.trials, 'trial')}{stopped}; "
+        f"{count(statuses.total(), 'proposal')}{f' ({tally})' if tally else ''}; "
+        f"{duration(found.seconds)}; cost {dollars(found.cost)}."
+    )
+    say("Next: ", (_next_command(found, name), "bold"))
+
+
+def _next_command(found: Result, name: str) -> str:
+    if found.verdict in ("improved", "better_here"):
+        return f"jumar apply {name}"
+    if found.verdict is None:
+        return f"jumar resume {name}"
+    larger = {
+        "trials": f"--trials {2 * found.trials}",
+        "cost": f"--cost {max(2 * (found.cost or 0), 1):.2f}",
+        "time": f"--time {duration(2 * found.seconds)}",
+    }
+    if found.stopped_by in larger:
+        return f"jumar resume {name} {larger[found.stopped_by]}"
+    return f"jumar show {name} --candidate {found.candidates[-1].id}"
+
+
+def plan(found: Check) -> list[str]:
+    noise = f"noise {number(found.noise)} (s.d.)" if found.noise else "no noise"
+    cost = f" and {dollars(found.trial_cost)}" if found.trial_cost else ""
+    buys = (
+        f"about {count(found.trials, 'trial')}" if found.trials else "as many trials as it pays for"
+    )
+    return [
+        f"The original: {found.metric} {number(found.original)}, with {noise} over "
+        f"{count(len(found.scores), 'trial')}. "
+        f"A trial takes {duration(found.trial_seconds)}{cost}.",
+        f"The verdict: up to {found.pairs} pairs on the {'sealed' if found.sealed else 'public'} "
+        f"split, in up to {duration(found.verdict_seconds)}. The budget then buys {buys}.",
+    ]
+
+
+def check(found: Check) -> None:
+    say(("The task is ready.", "bold green"), " A broken candidate does not pass for a good one.")
+    for line in plan(found):
+        say(line)
+    for warning in found.warnings:
+        say(("  - ", "yellow"), warning)
+
+
+def runs(results: list[Result]) -> None:
+    if not results:
+        return say("There are no runs here yet. Start one with `jumar run`.")
+    table = Table("Run", "Verdict", "Metric", "Original", "Result", "Trials", "Cost", box=None)
+    for run in results:
+        scores = ("" if score is None else number(score) for score in (run.original, run.result))
+        cells = (
+            run.run,
+            run.verdict or "unfinished",
+            run.metric,
+            *scores,
+            str(run.trials),
+            dollars(run.cost),
+        )
+        table.add_row(*(Text(plain(cell)) for cell in cells))
+    return Console().print(table)
+
+
+def story(parts: dict[str, Any]) -> None:
+    calls = [(key, call[key]) for call in parts["calls"] for key in ("prompt", "reply")]
+    for title, value in [*calls, *parts.items()]:
+        if title != "calls" and value not in (None, "", []):
+            say((f"{title}:", "bold"), "\n" if "\n" in str(value) else " ", str(value).rstrip())
+
+
+def patch(diff: str) -> None:
+    """Byte for byte when piped, so that it can be applied."""
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(diff.encode())
+    elif diff:
+        _diff(diff.removesuffix("\n").split("\n"))
+
+
+def applied(written: list[Path]) -> None:
+    names = ", ".join(os.path.relpath(path) for path in written)
+    say(f"Wrote {names}." if written else "Nothing to write: your files are as submitted.")
+
+
+def _diff(lines: list[str]) -> None:
+    console = Console()
+    for line in lines:
+        text = Text(plain(line.removesuffix("\r")), _DIFF_STYLES.get(line[:1], ""))
+        console.print(text, soft_wrap=True)

@@ -1,0 +1,228 @@
+"""The kernel's side of `lab`, for one step. Nothing that an agent sends is trusted."""
+
+import json
+import statistics
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, JsonValue, ValidationError, validate_call
+
+from jumar._kernel.budget import Budget
+from jumar._kernel.edits import Unusable, apply_edit
+from jumar._kernel.errors import AgentFailed, InputError, LabError, Spent
+from jumar._kernel.history import Event
+from jumar._kernel.lab import Brief
+from jumar._kernel.ledger import digest
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.protocols import Effort, Model, Prompt
+from jumar._kernel.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
+from jumar._kernel.replies import idea_of
+from jumar._kernel.trials import Trials
+
+MAX_CALLS_WITHOUT_TRIAL = 100
+MAX_NOTE_BYTES = 100_000
+_MAX_IDEA = 400
+
+R = TypeVar("R")
+Id = Annotated[int, Field(ge=0, strict=True)]
+
+
+class Desk:
+    """Answers one step's calls, from the journal where the step is being replayed.
+
+    A step begins with one of the budget's trials in hand, and must hold one to ask the model. So
+    no reply is paid for that could not be tried.
+    """
+
+    def __init__(
+        self, trials: Trials, model: Model | None, budget: Budget, began: StepBegan
+    ) -> None:
+        self._trials, self._state, self._model = trials, trials.state, model
+        self._budget, self._began = budget, began
+        self._position = 0
+        self._idle_calls = 0
+        self.holds_trial = False
+        self.stop_wanted = False
+
+    def serve(self, call: str, arguments: dict[str, Any]) -> Any:
+        self._budget.check()
+        calls: dict[str, Callable[..., Any]] = {
+            "open": self._open,
+            "fetch": self._fetch,
+            "ask": self._ask,
+            "propose": self._propose,
+            "remeasure": self._remeasure,
+            "note": self._note,
+            "stop": self._stop,
+            "wait": lambda **_: None,
+        }
+        if call not in calls:
+            raise LabError(f"lab has no call named {call!r}.")
+        try:
+            json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError) as error:
+            raise LabError(f"lab.{call} takes only strict JSON and valid text: {error}") from None
+        try:
+            return calls[call](**arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise LabError(f"lab.{call}: {problem['loc'][0]}: {problem['msg']}") from None
+
+    def serve_reads(self, call: str, arguments: dict[str, Any]) -> Any:
+        """What `choose` gets: the search is over, so nothing more can be spent."""
+        if call not in ("open", "fetch", "wait"):
+            raise LabError(f"lab.{call} is not available in choose().")
+        return self.serve(call, arguments)
+
+    @validate_call
+    def _open(self, seen: Id, newest: Id) -> dict[str, Any]:
+        state, began = self._state, self._began
+        if seen > began.seen or newest >= began.seen:
+            seen = 0  # that process knows of things that happened after this step began
+        opened = {
+            "step": began.step,
+            "seed": state.seed("step", began.step),
+            "seen": began.seen,
+            "events": state.feed[seen : began.seen],
+        }
+        return opened if seen else {**opened, "task": asdict(self._brief())}
+
+    def _brief(self) -> Brief:
+        task = self._state.task
+        first = [t for t in self._state.trials[0] if (t.phase, t.split) == ("preflight", "public")]
+        return Brief(
+            goal=task.goal,
+            metric=task.public.metric,
+            direction=task.public.direction,
+            edit=list(task.edit or task.original),
+            context=task.context,
+            require=[str(requirement) for requirement in task.require],
+            sealed=task.sealed is not None,
+            seconds=statistics.median(trial.seconds for trial in first),
+            effort=self._model.effort if self._model else None,
+        )
+
+    @validate_call
+    def _fetch(self, id: Id, part: Literal["files", "log", "feedback", "items"]) -> Any:
+        with self._state.lock:
+            return self._state.fetch(self._known(id), part)
+
+    @validate_call
+    def _ask(self, prompt: str, system: str, effort: Effort | None) -> str:
+        if self._model is None:
+            raise InputError("This agent asks a model. Name one with --model, or use `tuner`.")
+        origin, state = self._next(), self._state
+        question = Prompt(system=system, user=prompt, effort=effort)
+        for call, _ in self._done(origin, CallBegan):
+            bill = state.bills.get(call.call)
+            if bill and bill.reply and call.prompt == digest(question.text):
+                return state.ledger.get(bill.reply)
+        self._hold_trial()
+        return self._model.ask(question, LedgerMeter(state, self._budget, origin))
+
+    @validate_call
+    def _propose(
+        self, parent: Id, edit: str | dict[str, str], idea: str, tags: dict[str, JsonValue]
+    ) -> list[Event]:
+        origin, state = self._next(), self._state
+        _bounded("tags", tags)
+        if not state.proposals[self._known(parent)].files:
+            raise LabError(f"Candidate {parent} was unusable, so it has no files to edit.")
+        reason, hashes = None, {}
+        try:
+            files = apply_edit(state.task, state.files(parent), edit)
+            hashes = {path: state.ledger.put(text) for path, text in sorted(files.items())}
+        except Unusable as unusable:
+            reason = str(unusable)
+        idea = (idea or (idea_of(edit) if isinstance(edit, str) else ""))[:_MAX_IDEA]
+        with state.lock:
+            replayed = [e for p, e in self._done(origin, Proposed) if p.files == hashes]
+            twin = state.by_files.get(frozenset(hashes.items()))
+            event = (
+                replayed[0]
+                if replayed
+                else state.record(
+                    Proposed(
+                        candidate=len(state.proposals),
+                        parent=parent,
+                        files=hashes,
+                        rejected="unusable" if reason else None if twin is None else "duplicate",
+                        reason=reason or (None if twin is None else _same_as(twin, parent)),
+                        idea=idea,
+                        tags=tags,
+                        origin=origin,
+                    )
+                )
+            )
+        assert event
+        if event["status"] != "unmeasured":
+            return [event]
+        return [event, self._trial(event["id"], origin)]
+
+    @validate_call
+    def _remeasure(self, id: Id) -> list[Event]:
+        origin = self._next()
+        proposal = self._state.proposals[self._known(id)]
+        if proposal.rejected:
+            raise LabError(f"Candidate {id} is {proposal.rejected}, so it cannot be measured.")
+        return [self._trial(id, origin)]
+
+    @validate_call
+    def _note(self, key: str, value: JsonValue) -> list[Event | None]:
+        origin = self._next()
+        _bounded("A note", [key, value])
+        note = Noted(key=key, value=value, origin=origin)
+        replayed = [event for done, event in self._done(origin, Noted) if done == note]
+        return replayed[:1] or [self._state.record(note)]
+
+    @validate_call
+    def _stop(self) -> None:
+        self.stop_wanted = True
+
+    def _trial(self, candidate: int, origin: Origin) -> Event:
+        def finished() -> list[Event | None]:
+            return [e for t, e in self._done(origin, Measured) if t.candidate == candidate]
+
+        if not finished():
+            self._hold_trial()
+            seed = self._state.seed("search", *origin)
+            self._trials.run(self._budget, candidate, "search", "public", seed, origin)
+            self.holds_trial = False
+        self._idle_calls = 0
+        event = finished()[0]
+        assert event
+        return event
+
+    def _hold_trial(self) -> None:
+        self.holds_trial = self.holds_trial or self._budget.take_trial()
+        if not self.holds_trial:
+            raise Spent("trials")
+
+    def _next(self) -> Origin:
+        self._position += 1
+        self._idle_calls += 1
+        if self._idle_calls > MAX_CALLS_WITHOUT_TRIAL:
+            raise AgentFailed(f"It made {MAX_CALLS_WITHOUT_TRIAL} calls in a row with no trial.")
+        return self._began.step, self._position
+
+    def _done(self, origin: Origin, kind: type[R]) -> list[tuple[R, Event | None]]:
+        with self._state.lock:
+            entries = self._state.journal.get(origin[0], [])
+            return [(r, event) for at, r, event in entries if at == origin and isinstance(r, kind)]
+
+    def _known(self, candidate: int) -> int:
+        if candidate >= len(self._state.proposals):
+            raise LabError(f"There is no candidate {candidate}.")
+        return candidate
+
+
+def _same_as(twin: int, parent: int) -> str:
+    if twin == parent:
+        return "The edit changes nothing."
+    return f"These files were already tried, as candidate {twin}."
+
+
+def _bounded(what: str, value: object) -> None:
+    if len(json.dumps(value)) > MAX_NOTE_BYTES:
+        raise LabError(f"{what} may hold at most {MAX_NOTE_BYTES:,} bytes of JSON.")

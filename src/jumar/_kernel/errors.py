@@ -1,0 +1,40 @@
+"""What can go wrong, by who has to act on it."""
+
+from typing import Literal
+
+StoppedBy = Literal["trials", "cost", "time", "stalled", "agent"]
+
+
+class JumarError(Exception):
+    """Jumar could not finish. The message names the cause."""
+
+
+class InputError(JumarError):
+    """The task, a flag or the environment is wrong. The message names the cause and the mend."""
+
+
+class LabError(Exception):
+    """A call on `lab` failed. An agent may catch this; otherwise it ends the step."""
+
+
+class Outage(JumarError):
+    """A trial failed through no fault of its candidate, and may be tried again."""
+
+
+class AgentFailed(Exception):
+    """The agent's own code crashed, hung or broke the protocol."""
+
+
+# These two unwind a step. They are BaseExceptions so that no `except Exception` holds them up.
+
+
+class Spent(BaseException):
+    """A limit of the budget is reached."""
+
+    def __init__(self, limit: StoppedBy) -> None:
+        super().__init__(limit)
+        self.limit: StoppedBy = limit
+
+
+class Cancelled(BaseException):
+    """The run is being shut down."""

@@ -1,0 +1,189 @@
+"""The statistics of paired trials: the gain, its variance, and its interval at a given level."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from jumar._kernel.errors import JumarError
+from jumar._kernel.protocols import Outcome
+from jumar._kernel.task import Aggregate, Task
+
+Array = NDArray[np.float64]
+_ROUNDING = 1e-12
+"""Scores closer than this, relative to their size, differ only by floating-point rounding."""
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The original and the submission on one seed."""
+
+    original: Outcome
+    submission: Outcome
+
+    @property
+    def complete(self) -> bool:
+        return self.original.score is not None and self.submission.score is not None
+
+
+@dataclass(frozen=True)
+class Source:
+    """One reason why the gain might be luck: the draw of seeds, or the draw of items."""
+
+    unit: str
+    differences: Array
+    """One for each independent unit; positive favours the submission."""
+    variance: float
+    """Its share of the variance of the gain."""
+
+
+class Evidence:
+    """What a set of pairs says. Needs at least one pair in which both sides have a score."""
+
+    def __init__(self, pairs: Sequence[Pair], task: Task) -> None:
+        self._task = task
+        self._complete = [pair for pair in pairs if pair.complete]
+        original = np.array([p.original.score for p in pairs if p.original.score is not None])
+        submission = np.array([p.submission.score for p in pairs if p.submission.score is not None])
+        self.original, self.result = _mean(original), _mean(submission)
+        self.tolerance = _ROUNDING * float(np.abs([*original, *submission]).max())
+        self.original_repeats = bool(np.ptp(original) <= self.tolerance)
+        self.submission_repeats = bool(np.ptp(submission) <= self.tolerance)
+        self.differences = self._differences(pairs)
+        self.gain = _mean(self.differences)
+
+    def _differences(self, pairs: Sequence[Pair]) -> Array:
+        """No pair is dropped. A lone failure loses by the largest difference seen; two, tie."""
+        scores = np.array([(p.original.score, p.submission.score) for p in pairs], dtype=float)
+        differences = self._snap(self._task.final.sign * (scores[:, 1] - scores[:, 0]))
+        failed = np.isnan(scores).astype(float)
+        penalties = (failed[:, 0] - failed[:, 1]) * np.nanmax(np.abs(differences))
+        return np.where(np.isnan(differences), penalties, differences)
+
+    def _snap(self, differences: Array) -> Array:
+        return np.where(np.abs(differences) <= self.tolerance, 0.0, differences)
+
+    @cached_property
+    def seeds(self) -> Source | None:
+        """None if nothing changes with the seed."""
+        equal = np.ptp(self.differences) <= self.tolerance
+        if equal and self.original_repeats and self.submission_repeats:
+            return None
+        variance = 0.0 if equal else float(np.var(self.differences, ddof=1))
+        return Source("pair", self.differences, variance / len(self.differences))
+
+    @cached_property
+    def items(self) -> Source | None:
+        """None unless one fixed set of items gives the metric in every trial."""
+        for pair in self._complete:
+            _check_match(pair)
+        outcomes = [side for pair in self._complete for side in (pair.original, pair.submission)]
+        first, aggregate = outcomes[0], self._task.aggregate
+        if not first.items or not all(reproduces(outcome, aggregate) for outcome in outcomes):
+            return None
+        if any((outcome.items or {}).keys() != first.items.keys() for outcome in outcomes):
+            return None  # each seed draws its own items, so the seeds' variance covers them
+        ids = list(first.items)
+        names = [first.groups[key] for key in ids] if first.groups else ids
+        _, group, sizes = np.unique(names, return_inverse=True, return_counts=True)
+        sums = np.array(
+            [np.bincount(group, [(o.items or {})[key] for key in ids]) for o in outcomes]
+        )
+        sign, unit = self._task.final.sign, "group" if first.groups else "item"
+        differences = self._snap(sign * (sums[1::2] - sums[::2]).mean(axis=0) / sizes)
+        if np.ptp(differences) <= self.tolerance:
+            return Source(unit, differences, 0.0)
+        # The jackknife: leave out one whole group at a time.
+        means = (sums.sum(axis=1, keepdims=True) - sums) / (len(ids) - sizes)
+        metrics = _aggregate(means, len(ids), aggregate)
+        gains = (metrics[1::2] - metrics[::2]).mean(axis=0)
+        return Source(unit, differences, float(np.var(gains)) * (len(sizes) - 1))
+
+    def interval(self, sources: Sequence[Source], level: float) -> tuple[float, float] | None:
+        """The gain's interval, with `level` in each tail; None if the data cannot give one.
+
+        Where all differences have one size, as with 0/1 items, a t-interval can be far too narrow.
+        An exact sign test must then agree before the interval may leave out zero.
+        """
+        margin = self._margin(sources, level, 0.5)
+        low, high = self.gain - margin, self.gain + margin
+        if self.unproven(sources, level):
+            return None if margin == 0 else (min(low, 0.0), max(high, 0.0))
+        return low, high
+
+    def unproven(self, sources: Sequence[Source], level: float) -> Source | None:
+        """The source, if any, whose differences call for a sign test and do not pass it."""
+        for source in sources:
+            decided = source.differences[source.differences != 0]
+            if len(decided) and np.ptp(np.abs(decided)) <= self.tolerance:
+                wins = int((np.sign(decided) == np.sign(self.gain)).sum())
+                if sign_test(wins, len(decided) - wins) > level:
+                    return source
+        return None
+
+    def detectable(self, sources: Sequence[Source], level: float) -> float:
+        """The gain that this much evidence would have shown four times in five."""
+        return self._task.min_gain + self._margin(sources, level, _POWER)
+
+    @staticmethod
+    def _margin(sources: Sequence[Source], level: float, power: float) -> float:
+        """Variances add, and Welch and Satterthwaite give the degrees of freedom."""
+        variance = sum(source.variance for source in sources)
+        if variance == 0:
+            return 0.0
+        shares = [(s.variance / variance, len(s.differences) - 1) for s in sources if s.variance]
+        freedom = 1 / sum(share**2 / units for share, units in shares)
+        quantiles = special.stdtrit(freedom, power) - special.stdtrit(freedom, level)
+        return float(quantiles * math.sqrt(variance))
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of at least this many wins from a fair coin."""
+    return float(special.bdtr(losses, wins + losses, 0.5)) if wins else 1.0
+
+
+def unseen_rate(failures: int, trials: int) -> float:
+    """The highest rate of failure that these trials cannot exclude, at 95% (Clopper-Pearson)."""
+    if failures >= trials:
+        return 1.0
+    return float(special.betaincinv(failures + 1, trials - failures, 0.95))
+
+
+def reproduces(outcome: Outcome, aggregate: Aggregate) -> bool:
+    """Whether the items give the score, as far as its printed digits can tell."""
+    if not outcome.items or outcome.score is None:
+        return False
+    values = np.array(list(outcome.items.values()))
+    decimals = -int(Decimal(repr(float(outcome.score))).as_tuple().exponent)
+    tolerance = max(0.51 * 10.0 ** -max(decimals, 2), 1e-4 * abs(outcome.score))
+    total = _aggregate(values.mean(keepdims=True), len(values), aggregate)[0]
+    return bool(abs(total - outcome.score) <= tolerance)
+
+
+def _aggregate(means: Array, size: int, aggregate: Aggregate) -> Array:
+    if aggregate == "root_mean":
+        return np.sqrt(np.maximum(means, 0.0))
+    return means * size if aggregate == "sum" else means
+
+
+def _mean(values: Array) -> float:
+    """Exact when the values repeat."""
+    return float(values[0] + np.mean(values - values[0]))
+
+
+def _check_match(pair: Pair) -> None:
+    ours, theirs = pair.original.items or {}, pair.submission.items or {}
+    if ours.keys() != theirs.keys():
+        raise JumarError(
+            f"The items do not match, so they cannot be paired: on one seed the original has "
+            f"{len(ours)} and the submission {len(theirs)}, with {len(ours.keys() & theirs)} in "
+            "common. The evaluator must score the same items for every candidate."
+        )
+    if pair.original.groups != pair.submission.groups:
+        raise JumarError("The items do not match: the two sides put them in different groups.")

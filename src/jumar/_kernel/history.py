@@ -1,0 +1,132 @@
+"""The public history of a run, as agents see it.
+
+It is built from a feed of plain events, in the kernel and in each agent's process alike. Nothing
+from the sealed split or the verdict ever enters the feed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from jumar._kernel.beliefs import Belief, believe, pooled_noise
+
+Event = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One version of the editable files, and how it fared on the public split."""
+
+    id: int
+    """0 is the original."""
+    parent: int | None
+    status: str
+    """`ok`, or a word that names the failure."""
+    reason: str | None
+    """Why it failed."""
+    idea: str
+    tags: dict[str, Any]
+    """Whatever the agent attached when it proposed this."""
+    scores: list[float]
+    """Empty if it failed."""
+    _history: "History" = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def gain(self) -> float | None:
+        """The believed gain over the original, allowing for luck; higher is always better."""
+        beliefs = self._history.beliefs
+        return beliefs[self.id].mean - beliefs[0].mean if self.id in beliefs else None
+
+    @property
+    def doubt(self) -> float | None:
+        """The standard deviation of the belief about this candidate's true score."""
+        beliefs = self._history.beliefs
+        return beliefs[self.id].sd if self.id in beliefs else None
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The editable files' text by path; empty if the proposal was unusable."""
+        return dict(self._history.fetch(self.id, "files"))
+
+    @property
+    def log(self) -> str:
+        """The head and tail of what its trial printed: the failed one, else the first."""
+        return str(self._history.fetch(self.id, "log"))
+
+    @property
+    def feedback(self) -> str:
+        """The evaluator's `feedback` from that trial."""
+        return str(self._history.fetch(self.id, "feedback"))
+
+    @property
+    def items(self) -> dict[str, float]:
+        """The evaluator's per-example scores from that trial, by id."""
+        return dict(self._history.fetch(self.id, "items") or {})
+
+
+class History:
+    def __init__(self, sign: int, fetch: Callable[[int, str], Any]) -> None:
+        self.fetch = fetch
+        self.candidates: dict[int, Candidate] = {}
+        self.notes: dict[str, Any] = {}
+        self._sign = sign
+        self._applied: set[int] = set()
+        self._beliefs: dict[int, Belief] | None = None
+
+    def apply(self, event: Event) -> None:
+        """Take in one event. A step hears of its own work twice: at once, and from the feed."""
+        if event["at"] in self._applied:
+            return
+        self._applied.add(event["at"])
+        self._beliefs = None
+        if event["kind"] == "note":
+            self.notes[event["key"]] = event["value"]
+        elif event["kind"] == "candidate":
+            self.candidates[event["id"]] = Candidate(
+                **{key: event[key] for key in ("id", "parent", "status", "reason", "idea", "tags")},
+                scores=[],
+                _history=self,
+            )
+        else:
+            self._trial(self.candidates[event["id"]], event)
+
+    def _trial(self, candidate: Candidate, event: Event) -> None:
+        """One failure disqualifies a candidate, but for the original: it is the fallback."""
+        if candidate.status not in ("ok", "unmeasured"):
+            return
+        if event["status"] == "ok":
+            candidate.status, candidate.reason = "ok", None
+            candidate.scores.append(event["score"])
+        elif candidate.id != 0:
+            candidate.status, candidate.reason = event["status"], event["reason"]
+            candidate.scores = []
+
+    @property
+    def noise(self) -> float:
+        return pooled_noise(candidate.scores for candidate in self.candidates.values())
+
+    @property
+    def beliefs(self) -> dict[int, Belief]:
+        if self._beliefs is None:
+            scores: dict[int, list[float]] = {}
+            parents: dict[int, int] = {}
+            nearest: dict[int | None, int] = {None: 0}  # each one's nearest scored ancestor, or it
+            for key, candidate in sorted(self.candidates.items()):
+                above = nearest.get(candidate.parent, 0)
+                nearest[key] = key if candidate.ok else above
+                if candidate.ok:
+                    scores[key] = [self._sign * score for score in candidate.scores]
+                    if key != 0:
+                        parents[key] = above
+            self._beliefs = believe(scores, parents, self.noise)
+        return self._beliefs
+
+    @property
+    def best(self) -> Candidate:
+        """The highest believed gain; the earliest, in a tie."""
+        beliefs = self.beliefs
+        return self.candidates[max(beliefs, key=lambda key: beliefs[key].mean, default=0)]

@@ -1,0 +1,92 @@
+"""A run from start to verdict. Every stage picks up where the ledger says it stopped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import StoppedBy
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.plan import make_plan
+from jumar._kernel.preflight import preflight
+from jumar._kernel.protocols import AgentHost, Measure, Model
+from jumar._kernel.records import Planned, Submitted
+from jumar._kernel.search import Search
+from jumar._kernel.state import State
+from jumar._kernel.trials import Trials
+from jumar._kernel.verdict import judge
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    measure: Measure
+    agent: AgentHost
+    model: Model | None = None
+    earlier_looks: Callable[[], int] = lambda: 0
+    """How many verdicts of other runs have used this run's sealed split."""
+
+
+def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None) -> None:
+    """Take a run to its verdict. Limits that differ from a finished run's extend it."""
+    budget, trials = _what_is_left(state, limits, parent), Trials(state, parts.measure)
+    try:
+        if state.submission and not state.finished:
+            _inspect(trials)
+            judge(trials, budget)
+        if state.finished and limits == state.limits:
+            return
+        search = Search(trials, parts.agent, parts.model, _plan(trials, budget, limits))
+        stopped_by = search.run(budget)
+        chosen = search.choose()
+        _inspect(trials)
+        _submit(state, chosen, stopped_by, parts.earlier_looks())
+        judge(trials, budget)
+    finally:
+        budget.cancel()
+
+
+def check(state: State, measure: Measure, limits: Limits) -> Planned:
+    """Preflight and the plan, with no search."""
+    return _plan(Trials(state, measure), _what_is_left(state, limits, None), limits)
+
+
+def _plan(trials: Trials, budget: Budget, limits: Limits) -> Planned:
+    state = trials.state
+    _inspect(trials)
+    if state.plan is None:
+        preflight(trials, budget, limits)
+    if state.plan is None or limits != state.limits:
+        state.record(make_plan(state, limits, trials.measure.slots))
+    assert state.plan
+    return state.plan
+
+
+def _inspect(trials: Trials) -> None:
+    for caveat in trials.measure.inspect(LedgerMeter(trials.state, Budget(Limits()))):
+        trials.state.warn(caveat, caveat=True)
+
+
+def _submit(state: State, candidate: int, stopped_by: StoppedBy, other_looks: int) -> None:
+    """Freeze the submission, with seeds that no trial of this run has had."""
+    assert state.plan
+    used = {trial.seed for trials in state.trials.values() for trial in trials}
+    seeds: list[int] = []
+    draw = 0
+    while len(seeds) < state.plan.looks[-1].pairs:
+        seed, draw = state.seed("verdict", len(state.verdicts), draw), draw + 1
+        if seed not in used:
+            used.add(seed)
+            seeds.append(seed)
+    state.record(
+        Submitted(
+            candidate=candidate,
+            stopped_by=stopped_by,
+            seeds=tuple(seeds),
+            earlier_looks=other_looks + len(state.submitted - {0, candidate}),
+        )
+    )
+
+
+def _what_is_left(state: State, limits: Limits, parent: Budget | None) -> Budget:
+    cost = None if limits.cost is None else max(limits.cost - state.spent, 0.0)
+    time = None if limits.time is None else limits.time - state.elapsed
+    return Budget(Limits(cost=cost, time=time), parent)

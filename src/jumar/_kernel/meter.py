@@ -1,0 +1,66 @@
+"""Paying for a model call: hold the money, write it down, then settle."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jumar._kernel.budget import Budget
+from jumar._kernel.protocols import Bill
+from jumar._kernel.records import CallBegan, CallEnded, Origin
+from jumar._kernel.state import State
+
+
+class LedgerMeter:
+    """The kernel's `Meter`, for one trial or one question."""
+
+    def __init__(self, state: State, budget: Budget, origin: Origin | None = None) -> None:
+        self._state, self._budget, self._origin = state, budget, origin
+        self.calls: list[int] = []
+        self.spent = 0.0
+
+    def check(self) -> None:
+        self._budget.check()
+
+    def sleep(self, seconds: float) -> None:
+        self._budget.sleep(seconds)
+
+    def affordable(self) -> float:
+        return self._budget.dollars_left
+
+    def warn(self, text: str) -> None:
+        self._state.warn(text)
+
+    @contextmanager
+    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
+        state, bill = self._state, Bill(cost=ceiling)
+        text = state.ledger.put(prompt)
+        self._budget.hold(ceiling or 0.0)
+        try:
+            with state.lock:
+                call = len(state.calls)
+                state.record(
+                    CallBegan(
+                        call=call, model=model, prompt=text, held=ceiling, origin=self._origin
+                    )
+                )
+                self.calls.append(call)
+            try:
+                yield bill
+            finally:
+                self._end(call, bill)
+        finally:
+            self._budget.settle(ceiling or 0.0, bill.cost or 0.0)
+
+    def _end(self, call: int, bill: Bill) -> None:
+        reply = None if bill.reply is None else self._state.ledger.put(bill.reply)
+        with self._state.lock:
+            self.spent += bill.cost or 0.0
+            self._state.record(
+                CallEnded(
+                    call=call,
+                    cost=bill.cost,
+                    reply=reply,
+                    error=bill.error,
+                    tokens=bill.tokens,
+                    sent=bill.sent,
+                )
+            )

@@ -1,0 +1,106 @@
+"""Before any search: does the original work, how noisy is it, and would a broken one fail?"""
+
+import statistics
+from functools import partial
+from pathlib import PurePosixPath
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import InputError, Spent
+from jumar._kernel.plan import make_plan
+from jumar._kernel.records import Measured
+from jumar._kernel.task import Files, Split
+from jumar._kernel.trials import Trials
+from jumar._kernel.words import number
+
+_BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
+_PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
+_SLOW_SECONDS, _QUICK_SECONDS = 30.0, 2.0
+_LOG_TAIL = 2000
+
+
+def preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
+    """Raises `InputError` for a task on which a search could not be believed."""
+    try:
+        _preflight(trials, budget, limits)
+    except Spent as spent:
+        raise InputError(
+            f"The {spent.limit} budget ran out in preflight, before any search. "
+            f"Give a larger --{spent.limit}; `jumar check` says how much a trial takes."
+        ) from None
+
+
+def _preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
+    state = trials.state
+    first = _working_original(trials, budget, "public")
+    dear = first.wall > _SLOW_SECONDS or first.cost > 0
+    cheap = not dear and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
+    repeats = 1 if dear or state.task.exact else 4 if cheap else 2
+    # Refuse a hopeless budget now, not after the rest of preflight has used it.
+    make_plan(state, limits, trials.measure.slots, unmeasured=repeats + bool(state.task.sealed))
+    jobs = [
+        partial(trials.run, budget, 0, "preflight", "public", state.seed("repeat", n))
+        for n in range(repeats)
+    ]
+    if state.task.sealed:  # so that a broken sealed split is found before the search is paid for
+        jobs.insert(0, partial(_working_original, trials, budget, "sealed"))
+    trials.each(budget, lambda job: job(), jobs)
+    tried = [trial for trial in state.trials[0] if trial.phase == "preflight"]
+    if failures := [t for t in tried if t.status != "ok" and t.split == "public"]:
+        state.warn(
+            f"The original failed in {len(failures)} of its {len(tried)} preflight trials: "
+            f"{failures[0].reason}",
+            caveat=True,
+        )
+    _broken_must_fail(trials, budget)
+
+
+def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
+    """A crash may be a rare one, so it gets a second seed. Other failures would only recur."""
+    state = trials.state
+    for attempt in range(2):
+        trial = trials.run(budget, 0, "preflight", split, state.seed("first", split, attempt))
+        if trial.status == "ok":
+            return trial
+        if trial.status not in ("crashed", "bad_metric"):
+            break
+    outcome = state.outcome(trial)
+    log = outcome.log[-_LOG_TAIL:].strip()
+    parts = (
+        f"The original fails on the {split} split. {trial.reason}",
+        log and f"Its output ends:\n{log}",
+        trials.measure.explain(outcome),
+    )
+    raise InputError("\n\n".join(part for part in parts if part))
+
+
+def _broken_must_fail(trials: Trials, budget: Budget) -> None:
+    """Otherwise the evaluator may be measuring something other than the candidate."""
+    state, task = trials.state, trials.state.task
+
+    def probe(name: str, files: Files) -> float | None:
+        return trials.run(budget, files, "probe", "public", state.seed("probe", name)).score
+
+    broken = probe("garbled", dict.fromkeys(task.original, _BROKEN))
+    if broken is None:
+        return
+    scores = state.history.candidates[0].scores
+    original = statistics.fmean(scores)
+    loss = task.public.sign * (original - broken)
+    clear = max(4 * state.history.noise, 1e-9 * abs(original))
+    if loss > clear:
+        state.warn(f"A broken candidate does not fail, but scores worse: {number(broken)}.")
+        return
+    prose = all(PurePosixPath(path).suffix in _PROSE for path in task.original)
+    if prose and loss >= -clear and probe("missing", {}) is None:
+        return  # any text is a valid prompt, but the files are at least read
+    scored = (
+        f"With {', '.join(task.original)} replaced by nonsense, the task still scores "
+        f"{number(broken)}; the original scores {number(original)}. A broken candidate must fail. "
+    )
+    if loss < -clear:
+        raise InputError(scored + "Make the evaluator exit with an error instead of a score.")
+    raise InputError(
+        scored + "Check that `edit` names the files that the command uses, that it loads them from "
+        "its working folder and not from an installed or compiled copy, and that it does not "
+        "swallow errors."
+    )

@@ -1,0 +1,135 @@
+"""The three parts that the kernel is given, and the values that pass between them and it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from jumar._kernel.task import Files, Split
+
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What one trial found."""
+
+    status: str = "ok"
+    """`ok`, or one word that names the failure."""
+    reason: str | None = None
+    score: float | None = None
+    """Finite if the status is `ok`, else None."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The values of the metrics in the task's `require`."""
+    seconds: float = 0.0
+    log: str = ""
+    feedback: str = ""
+    items: dict[str, float] | None = None
+    """Per-example scores by id; a list's ids are its positions."""
+    groups: dict[str, str] | None = None
+    """The group of each item."""
+
+
+@dataclass(kw_only=True)
+class Bill:
+    """One model call. Until told otherwise it costs all that was held for it."""
+
+    cost: float | None
+    reply: str | None = None
+    error: str | None = None
+    tokens: dict[str, int] = field(default_factory=dict)
+    sent: dict[str, Any] = field(default_factory=dict)
+    """The settings that really went with the request."""
+
+
+class Meter(Protocol):
+    """A trial's or a call's line to the budget and the ledger."""
+
+    def check(self) -> None:
+        """Raise if the work must end now."""
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, unless the work must end first."""
+
+    def affordable(self) -> float:
+        """The most dollars that one call could hold."""
+
+    def call(self, model: str, prompt: str, ceiling: float | None) -> AbstractContextManager[Bill]:
+        """Hold `ceiling` dollars (None: the price is unknown) and record the call."""
+
+    def warn(self, text: str) -> None:
+        """Tell the user, once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """A request for one trial."""
+
+    files: Files
+    split: Split
+    seed: int
+    patience: float | None = None
+    """Seconds after which to give up, where the task sets no time limit of its own."""
+
+
+class Measure(Protocol):
+    """Measures candidates. Called from up to `slots` threads at once."""
+
+    @property
+    def slots(self) -> int: ...
+
+    def inspect(self, meter: Meter) -> list[str]:
+        """Check that trials can be trusted, or raise `JumarError`. Returns caveats for the verdict.
+
+        Called before the first trial of a sitting, and again before the verdict.
+        """
+
+    def measure(self, order: Order, meter: Meter) -> Outcome:
+        """Run one trial. A candidate's failure is an `Outcome`; any other is an `Outage`."""
+
+    def explain(self, failure: Outcome) -> str:
+        """What the user could do about this failure of the original; may be empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    system: str = ""
+    user: str
+    effort: Effort | None = None
+
+    @property
+    def text(self) -> str:
+        """The whole prompt, as the ledger keeps it."""
+        return f"[system]\n{self.system}\n\n[user]\n{self.user}" if self.system else self.user
+
+
+class Model(Protocol):
+    """A language model. Called from several threads at once."""
+
+    @property
+    def effort(self) -> Effort | None:
+        """The effort of a prompt that names none."""
+
+    def ask(self, prompt: Prompt, meter: Meter) -> str:
+        """Return the reply, with every attempt billed through `meter.call` as `prompt.text`.
+
+        Raises `LabError` if this prompt got no reply, and `JumarError` if none ever will.
+        """
+
+
+Entry = Literal["step", "choose"]
+Serve = Callable[[str, dict[str, Any]], Any]
+"""Answers one call on `lab`, given its name and arguments. All values are JSON."""
+
+
+class AgentHost(Protocol):
+    """Runs an agent's code. Called from several threads at once."""
+
+    def run(self, entry: Entry, serve: Serve) -> int | None:
+        """Call `step(lab)` or `choose(lab)`, and return the id of the chosen candidate, if any.
+
+        A `LabError` from `serve` is raised in the agent. Whatever else `serve` raises ends the
+        agent's call and passes through. Raises `AgentFailed` for the agent's own faults, and
+        `InputError` if the agent does, to say that it cannot work on this task. While the
+        agent computes, serve it `wait` now and then: that raises once the run is ending.
+        """

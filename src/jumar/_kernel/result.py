@@ -1,0 +1,178 @@
+"""What a run reports: the public, typed view of its ledger."""
+
+import difflib
+import json
+import statistics
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jumar._kernel.errors import StoppedBy
+from jumar._kernel.plan import original_price
+from jumar._kernel.records import Ruling
+from jumar._kernel.seeds import find_pin
+from jumar._kernel.state import State
+from jumar._kernel.task import Direction, Files
+
+
+class _Json:
+    def to_dict(self: Any) -> dict[str, Any]:
+        """As `--json` prints it."""
+        plain: dict[str, Any] = json.loads(json.dumps(asdict(self), allow_nan=False))
+        return plain
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidateResult:
+    id: int
+    parent: int | None
+    status: str
+    """`ok`, or a word that names the failure."""
+    reason: str | None
+    scores: tuple[float, ...]
+    """Its public scores; empty if it failed."""
+    idea: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(_Json):
+    """A run as it stands. What the verdict gives is None until the run has finished."""
+
+    run: str
+    metric: str
+    direction: Direction
+    sealed: bool
+    """Whether the verdict is on a sealed split."""
+    verdict: Ruling | None = None
+    message: str | None = None
+    """The verdict in plain words."""
+    caveats: tuple[str, ...] = ()
+    verdict_number: int | None = None
+    submitted: int | None = None
+    original: float | None = None
+    """The original's mean score in the verdict's trials."""
+    result: float | None = None
+    """The submission's."""
+    gain: float | None = None
+    """Positive when better, in either direction."""
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    """The interval's two-sided level, such as 0.97."""
+    pairs: int | None = None
+    stopped_early: bool | None = None
+    trials: int
+    """The search's finished trials."""
+    cost: float | None
+    """US dollars; None if a price is unknown."""
+    seconds: float
+    stopped_by: StoppedBy | None
+    seed: int
+    sandboxed: bool
+    warnings: tuple[str, ...]
+    candidates: tuple[CandidateResult, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(_Json):
+    """What preflight found."""
+
+    metric: str
+    direction: Direction
+    sealed: bool
+    original: float
+    """The original's mean public score."""
+    scores: tuple[float, ...]
+    noise: float
+    """The standard deviation of one score."""
+    trial_seconds: float
+    trial_cost: float
+    pairs: int
+    """The most pairs that the verdict would use."""
+    verdict_seconds: float
+    trials: int | None
+    """About how many trials the budget buys; None if only the model's prices can tell."""
+    warnings: tuple[str, ...]
+
+
+def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
+    verdict: dict[str, Any] = {}
+    if state.finished:
+        verdict = asdict(state.verdicts[-1])
+        for old, new in (
+            ("ruling", "verdict"),
+            ("candidate", "submitted"),
+            ("number", "verdict_number"),
+        ):
+            verdict[new] = verdict.pop(old)
+    return Result(
+        run=run,
+        metric=state.task.final.metric,
+        direction=state.task.final.direction,
+        sealed=state.task.sealed is not None,
+        trials=state.search_trials,
+        cost=state.cost,
+        seconds=round(state.recorded_seconds, 3),
+        stopped_by=state.submission.stopped_by if state.submission else None,
+        seed=state.started.seed,
+        sandboxed=sandboxed,
+        warnings=tuple(text for text, warning in state.warnings.items() if not warning.caveat),
+        candidates=tuple(
+            CandidateResult(
+                id=c.id,
+                parent=c.parent,
+                status=c.status,
+                reason=c.reason,
+                scores=tuple(c.scores),
+                idea=c.idea,
+            )
+            for c in state.history.candidates.values()
+        ),
+        **verdict,
+    )
+
+
+def check_of(state: State) -> Check:
+    assert state.plan
+    task, price = state.task, original_price(state, "public")
+    scores, noise = state.history.candidates[0].scores, state.history.noise
+    warnings = list(state.warnings)
+    if pin := find_pin(task, task.original, repeats=noise == 0):
+        warnings.append(
+            f"The original fixes its seed ({pin}), so the best possible verdict is `better_here`. "
+            "Take the seed from the JUMAR_SEED variable there."
+        )
+    elif noise == 0 and not task.exact and not (task.sealed and state.fetch(0, "items")):
+        warnings.append(
+            "The score repeats exactly, and there are no sealed `items`, so the best possible "
+            "verdict is `better_here`. Set exact = true if this number is itself the objective."
+        )
+    return Check(
+        metric=task.public.metric,
+        direction=task.public.direction,
+        sealed=task.sealed is not None,
+        original=statistics.mean(scores),
+        scores=tuple(scores),
+        noise=noise,
+        trial_seconds=price.seconds,
+        trial_cost=price.cost,
+        pairs=state.plan.looks[-1].pairs,
+        verdict_seconds=state.plan.verdict_seconds,
+        trials=state.plan.search_trials,
+        warnings=tuple(warnings),
+    )
+
+
+def unified_diff(old: Files, new: Files) -> str:
+    """A patch that `git apply` and `patch -p1` accept."""
+    patch = []
+    for path in sorted({*old, *new}):
+        source = f"a/{path}" if path in old else "/dev/null"
+        tab = "\t" * (" " in path)  # marks where a name with spaces ends
+        sides = (_lines(files.get(path, "")) for files in (old, new))
+        for line in difflib.unified_diff(next(sides), next(sides), source + tab, f"b/{path}{tab}"):
+            patch.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
+    return "".join(patch)
+
+
+def _lines(text: str) -> list[str]:
+    *whole, rest = text.split("\n")
+    return [f"{line}\n" for line in whole] + [rest] * bool(rest)

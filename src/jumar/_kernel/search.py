@@ -1,0 +1,125 @@
+"""The search: call the agent's `step` whenever there is room, until the budget says stop."""
+
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.desk import Desk
+from jumar._kernel.errors import AgentFailed, JumarError, Spent, StoppedBy
+from jumar._kernel.plan import Price, original_price
+from jumar._kernel.protocols import AgentHost, Model
+from jumar._kernel.records import Planned, StepBegan, StepEnded
+from jumar._kernel.trials import Trials
+
+MAX_BARREN_STEPS = 15
+MAX_FAILED_STEPS = 5
+
+
+@dataclass
+class Search:
+    trials: Trials
+    agent: AgentHost
+    model: Model | None
+    plan: Planned
+
+    def run(self, whole: Budget) -> StoppedBy:
+        """Search within `whole`, less the verdict's share."""
+        state, slots = self.trials.state, self.trials.measure.slots
+        budget = self._share(whole)
+        cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
+        running: dict[Future[Spent | str | None], StepBegan] = {}
+        spent: StoppedBy | None = None
+        failures = 0
+        with ThreadPoolExecutor(slots) as pool:
+            try:
+                while True:
+                    stop = spent or self._reason_to_stop(budget)
+                    if not stop and len(running) < slots and budget.take_trial():
+                        began = cut_short.popleft() if cut_short else self._begin()
+                        running[pool.submit(self._step, budget, began)] = began
+                        continue
+                    if not running:
+                        return stop or "trials"
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        began, ended = running.pop(future), future.result()
+                        if isinstance(ended, Spent):
+                            cut_short.append(began)
+                            # Another step may yet hand a trial back; money and time never return.
+                            spent = spent or (None if ended.limit == "trials" else ended.limit)
+                            continue
+                        failures = failures + 1 if ended else 0
+                        if failures >= MAX_FAILED_STEPS:
+                            raise JumarError(f"{failures} steps in a row failed. The last: {ended}")
+                    budget.deadline = whole.deadline - self._verdict_seconds()
+            finally:
+                budget.cancel()
+
+    def choose(self) -> int:
+        """The agent's final pick; by default, or if that is no valid one, the best believed."""
+        state = self.trials.state
+        began = StepBegan(step=state.steps, seen=len(state.feed))
+        desk = Desk(self.trials, None, Budget(Limits()), began)
+        try:
+            chosen = self.agent.run("choose", desk.serve_reads)
+        except AgentFailed as failure:
+            state.warn(f"The agent's choose() failed, so Jumar chose: {failure}")
+            chosen = None
+        candidates = state.history.candidates
+        if chosen is not None and not (chosen in candidates and candidates[chosen].ok):
+            state.warn(f"The agent chose candidate {chosen}, which has no score, so Jumar chose.")
+            chosen = None
+        return state.history.best.id if chosen is None else chosen
+
+    def _begin(self) -> StepBegan:
+        state = self.trials.state
+        with state.lock:
+            began = StepBegan(step=state.steps, seen=len(state.feed))
+            state.record(began)
+        return began
+
+    def _step(self, budget: Budget, began: StepBegan) -> Spent | str | None:
+        """Returns the limit that cut the step short, or the error that ended it, or None."""
+        state, desk = self.trials.state, Desk(self.trials, self.model, budget, began)
+        desk.holds_trial, error = True, None
+        try:
+            self.agent.run("step", desk.serve)
+        except Spent as spent:
+            return spent
+        except AgentFailed as failure:
+            error = str(failure)
+        finally:
+            if desk.holds_trial:
+                budget.return_trial()
+        state.record(StepEnded(step=began.step, error=error, stop=desk.stop_wanted))
+        return error
+
+    def _reason_to_stop(self, budget: Budget) -> StoppedBy | None:
+        state = self.trials.state
+        with state.lock:
+            if state.agent_stopped:
+                return "agent"
+            if state.barren_steps >= MAX_BARREN_STEPS:
+                return "stalled"
+            trial = original_price(state, "public")
+        if budget.seconds_left < trial.seconds:
+            return "time"
+        return "cost" if trial.cost and budget.dollars_left < trial.cost else None
+
+    def _share(self, whole: Budget) -> Budget:
+        cap = self.plan.limits.trials
+        trials = None if cap is None else cap - self.trials.state.search_trials
+        cost = max(whole.dollars_left - self.plan.verdict_cost, 0.0)
+        budget = Budget(Limits(trials=trials, cost=cost), parent=whole)
+        budget.deadline = whole.deadline - self._verdict_seconds()
+        return budget
+
+    def _verdict_seconds(self) -> float:
+        """The plan's share, grown to at most half the budget if the leader is a slow program."""
+        state, planned = self.trials.state, self.plan.verdict_seconds
+        if self.plan.limits.time is None:
+            return planned
+        with state.lock:
+            public = [t for t in state.trials[state.history.best.id] if t.split == "public"]
+            slowdown = Price.of(public).seconds / max(original_price(state, "public").seconds, 1e-6)
+        return max(planned, min(planned * (1 + slowdown) / 2, self.plan.limits.time / 2))

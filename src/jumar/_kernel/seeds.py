@@ -1,0 +1,74 @@
+"""Pinned seeds. Reruns of a program that fixes its own seed measure jitter, and not its luck.
+
+No rerun can tell a pinned seed with jitter from honest noise, so this reads the source.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jumar._kernel.task import Files, Task
+
+_LITERAL = r"(?:0x[\da-f]+|\d[\d_]*)(?:u?l{0,2}|_?u\d+)(?![\w.])"
+_SEEDERS = (
+    r"\w*seed\w*|srand\w*|default_rng|RandomState|Random|PRNGKey|random\.key|PCG64\w*|MT19937\w*"
+    r"|Philox|SFC64|NewSource"
+)
+_NAMES = r"(?:\w*_)?(?:seed|random_state)(?:_(?:value|val|num|number))?|\w*(?-i:Seed)"
+_PIN = re.compile(
+    rf"""\b(?:{_SEEDERS})(?:\ \w+)?\s*[({{]\s*{_LITERAL}            # seed(1), mt19937 g(1)
+    | \b(?:{_NAMES})["']?\s*(?::\s*\w+\s*=|:=|<-|[=:])\s*{_LITERAL}  # SEED = 1, "seed": 1
+    | (?:--|\#define\s+)[\w-]*seed[\s=]+{_LITERAL}                   # --seed 1
+    | --[\w-]*seed["'].*\bdefault\s*=\s*{_LITERAL}                   # argparse's default
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
+_VARIABLE = "JUMAR_SEED"
+_LONGEST_LINE = 1000
+
+
+@dataclass(frozen=True)
+class Pin:
+    path: str
+    line: int
+    text: str
+    seed: str
+    """The part of the line that fixes the seed."""
+
+    def __str__(self) -> str:
+        return f"{self.path}, line {self.line}: `{self.text[:100]}`"
+
+
+def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:
+    """The line that keeps this program from following `JUMAR_SEED`, if there is one.
+
+    `repeats` says that its score was the same on every seed.
+    """
+    if task.noise == "reruns" or task.exact:
+        return None
+    own = list(_pins(files))
+    if not any(_VARIABLE in line for _, _, line in _code({**task.program, **files})):
+        return next(iter([*own, *_pins(task.program)]), None)
+    if repeats:
+        return next(iter(own), None)
+    # The program does follow the seed, so its old pins fix something else, such as a data split.
+    # But a pin that the search added or changed may be the very luck that it was chosen for.
+    old = Counter(pin.seed for pin in _pins(task.original))
+    added = Counter(pin.seed for pin in own) - old
+    unchanged = {pin.text for pin in _pins(task.original)}
+    new = [pin for pin in own if pin.seed in added and not pin.text.startswith("def ")]
+    return min(new, key=lambda pin: pin.text in unchanged, default=None)
+
+
+def _pins(files: Files) -> Iterator[Pin]:
+    for path, number, line in _code(files):
+        if _VARIABLE not in line and (found := _PIN.search(line[:_LONGEST_LINE])):
+            yield Pin(path, number, line.strip(), "".join(found[0].split()))
+
+
+def _code(files: Files) -> Iterator[tuple[str, int, str]]:
+    for path, text in files.items():
+        for number, line in enumerate(text.split("\n"), 1):
+            yield path, number, _COMMENT.sub("", line)

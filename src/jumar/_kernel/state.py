@@ -1,0 +1,208 @@
+"""Where a run stands: its records, folded. Resuming a run and showing one both start here."""
+
+import hashlib
+import json
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from jumar._kernel.errors import JumarError
+from jumar._kernel.history import Event, History
+from jumar._kernel.ledger import Ledger, digest
+from jumar._kernel.protocols import Outcome
+from jumar._kernel.records import (
+    CallBegan,
+    CallEnded,
+    Hash,
+    Judged,
+    Measured,
+    Noted,
+    Origin,
+    Planned,
+    Proposed,
+    Record,
+    Started,
+    StepBegan,
+    StepEnded,
+    Submitted,
+    Warned,
+)
+
+Watch = Callable[["State", Record], None]
+FileHashes = frozenset[tuple[str, Hash]]
+
+
+class State:
+    """Changes only through `record`, and only once the ledger has the record.
+
+    Hold `lock` to read it while steps are running.
+    """
+
+    def __init__(self, ledger: Ledger, watch: Watch = lambda state, record: None) -> None:
+        self.ledger = ledger
+        self.lock = threading.RLock()
+        self._watch = watch
+        self.plan: Planned | None = None
+        self.proposals: list[Proposed] = []
+        self.by_files: dict[FileHashes, int] = {}
+        self.trials: dict[int | None, list[Measured]] = defaultdict(list)
+        """By candidate, in every phase."""
+        self.search_trials = 0
+        self.calls: list[CallBegan] = []
+        self.bills: dict[int, CallEnded] = {}
+        self.steps = 0
+        self.open_steps: dict[int, StepBegan] = {}
+        self.journal: dict[int, list[tuple[Origin, Record, Event | None]]] = defaultdict(list)
+        """What each open step has done so far."""
+        self.barren_steps = 0
+        """Steps in a row that ended without a trial."""
+        self.agent_stopped = False
+        self.feed: list[Event] = []
+        self.warnings: dict[str, Warned] = {}
+        self.submission: Submitted | None = None
+        """The latest search's, if that has ended."""
+        self.submitted: set[int] = set()
+        self.verdicts: list[Judged] = []
+        self.finished = False
+        self.recorded_seconds = 0.0
+        for record, self.recorded_seconds in ledger.read():
+            self._apply(record)
+        if not hasattr(self, "started"):
+            raise JumarError("The ledger is empty: the run was killed before it began.")
+        self._epoch = time.monotonic() - self.recorded_seconds
+
+    @classmethod
+    def begin(cls, ledger: Ledger, started: Started) -> None:
+        """Write the first record of a run."""
+        for text in started.task.original.values():
+            ledger.put(text)
+        ledger.append(started, 0.0)
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds used, over all sittings."""
+        return time.monotonic() - self._epoch
+
+    @property
+    def spent(self) -> float:
+        """Dollars of known price. A call whose end was never seen costs all that it held."""
+        return math.fsum(cost or 0.0 for cost in self._costs())
+
+    @property
+    def cost(self) -> float | None:
+        return None if None in self._costs() else self.spent
+
+    def _costs(self) -> list[float | None]:
+        return [self.bills[c.call].cost if c.call in self.bills else c.held for c in self.calls]
+
+    def seed(self, *purpose: object) -> int:
+        """A 31-bit seed that depends only on the run's seed and `purpose`."""
+        key = hashlib.sha256(repr((self.started.seed, *purpose)).encode()).digest()
+        return int.from_bytes(key[:4]) >> 1
+
+    def files(self, candidate: int) -> dict[str, str]:
+        return {path: self.ledger.get(key) for path, key in self.proposals[candidate].files.items()}
+
+    def outcome(self, trial: Measured) -> Outcome:
+        return Outcome(**json.loads(self.ledger.get(trial.detail)))
+
+    def fetch(self, candidate: int, part: str) -> Any:
+        """A bulky part of a candidate, from trials that agents may know of."""
+        if part == "files":
+            return self.files(candidate)
+        public = [trial for trial in self.trials[candidate] if _visible(trial)]
+        wanted = self.history.candidates[candidate].status
+        trial = next((trial for trial in public if trial.status == wanted), None)
+        return getattr(self.outcome(trial) if trial else Outcome(), part)
+
+    def warn(self, text: str, *, caveat: bool = False) -> None:
+        with self.lock:
+            if text not in self.warnings:
+                self.record(Warned(text=text, caveat=caveat))
+
+    def record(self, record: Record) -> Event | None:
+        """Write a record. Returns what agents hear of it, if anything."""
+        with self.lock:
+            self.recorded_seconds = self.elapsed
+            self.ledger.append(record, self.recorded_seconds)
+            event = self._apply(record)
+            self._watch(self, record)
+            return event
+
+    def _apply(self, record: Record) -> Event | None:
+        event = self._fold(record)
+        if event:
+            event["at"] = len(self.feed)
+            self.feed.append(event)
+            self.history.apply(event)
+        if origin := getattr(record, "origin", None):
+            self.journal[origin[0]].append((origin, record, event))
+        return event
+
+    def _fold(self, record: Record) -> Event | None:
+        match record:
+            case Started():
+                self.started, self.task, self.limits = record, record.task, record.limits
+                self.history = History(record.task.public.sign, self.fetch)
+                files = {path: digest(text) for path, text in record.task.original.items()}
+                return self._fold(Proposed(candidate=0, parent=None, files=files))
+            case Planned():
+                self.plan, self.limits = record, record.limits
+                self.submission, self.finished = None, False
+                self.barren_steps, self.agent_stopped = 0, False
+            case StepBegan():
+                self.steps = record.step + 1
+                self.open_steps[record.step] = record
+            case StepEnded():
+                del self.open_steps[record.step]
+                done = self.journal.pop(record.step, [])
+                measured = any(isinstance(entry, Measured) for _, entry, _ in done)
+                self.barren_steps = 0 if measured else self.barren_steps + 1
+                self.agent_stopped |= record.stop
+            case CallBegan():
+                self.calls.append(record)
+            case CallEnded():
+                self.bills[record.call] = record
+            case Proposed():
+                self.proposals.append(record)
+                if not record.rejected:
+                    self.by_files[frozenset(record.files.items())] = record.candidate
+                return {
+                    "kind": "candidate",
+                    "id": record.candidate,
+                    "parent": record.parent,
+                    "status": record.rejected or "unmeasured",
+                    "reason": record.reason if record.rejected else "It has not been measured.",
+                    "idea": record.idea,
+                    "tags": record.tags,
+                }
+            case Measured():
+                self.trials[record.candidate].append(record)
+                self.search_trials += record.phase == "search"
+                if _visible(record):
+                    return {
+                        "kind": "trial",
+                        "id": record.candidate,
+                        "status": record.status,
+                        "reason": record.reason,
+                        "score": record.score,
+                    }
+            case Noted():
+                return {"kind": "note", "key": record.key, "value": record.value}
+            case Warned():
+                self.warnings[record.text] = record
+            case Submitted():
+                self.submission = record
+                self.submitted.add(record.candidate)
+            case Judged():
+                self.verdicts.append(record)
+                self.finished = True
+        return None
+
+
+def _visible(trial: Measured) -> bool:
+    """The one rule for which trials an agent may know of."""
+    return trial.split == "public" and trial.phase in ("preflight", "search")

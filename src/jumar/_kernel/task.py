@@ -1,0 +1,121 @@
+"""A task: what may change, and how it is measured."""
+
+import functools
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Files = Mapping[str, str]
+"""One version of the editable files: text by relative path, with `\\n` line ends."""
+
+Split = Literal["public", "sealed"]
+Direction = Literal["min", "max"]
+Aggregate = Literal["mean", "root_mean", "sum"]
+
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The number that one split is judged by."""
+
+    metric: str
+    direction: Direction
+
+    @property
+    def sign(self) -> int:
+        """Multiplying a score by this makes higher better. Every comparison goes through it."""
+        return 1 if self.direction == "max" else -1
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A bound that another metric must keep, such as `memory_gb < 40`."""
+
+    metric: str
+    comparison: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Requirement":
+        number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+        found = re.fullmatch(rf"\s*([^<>=!]+?)\s*({'|'.join(_COMPARISONS)})\s*({number})\s*", text)
+        if not found:
+            raise ValueError(f'{text!r} should be a metric, a comparison and a number: "ram < 40"')
+        return cls(found[1], found[2], float(found[3]))
+
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.comparison](value, self.bound))
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.comparison} {self.bound:g}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """All that the kernel knows of a task. Commands and folders are the `Measure`'s business."""
+
+    goal: str = ""
+    public: Objective
+    sealed: Objective | None = None
+    original: dict[str, str]
+    edit: tuple[str, ...] = ()
+    """Globs within which a candidate may also create files."""
+    off_limits: tuple[str, ...] = ()
+    """Paths that no candidate may create, whatever the globs say."""
+    context: dict[str, str] = field(default_factory=dict)
+    """Read-only files for the agent."""
+    program: dict[str, str] = field(default_factory=dict)
+    """The command, and the frozen source that runs with a candidate; searched for pinned seeds."""
+    require: tuple[Requirement, ...] = ()
+    exact: bool = False
+    aggregate: Aggregate = "mean"
+    noise: Literal["seeds", "reruns"] = "seeds"
+    pairs: int = 20
+    min_gain: float = 0.0
+    optimum: float | None = None
+
+    @property
+    def final_split(self) -> Split:
+        return "sealed" if self.sealed else "public"
+
+    @property
+    def final(self) -> Objective:
+        return self.sealed or self.public
+
+    def may_write(self, path: str) -> bool:
+        if path in self.original:
+            return True
+        plain = path.isprintable() and all(part[:1] not in ("", ".") for part in path.split("/"))
+        return plain and matches(path, self.edit) and not matches(path, self.off_limits)
+
+
+def matches(path: str, globs: Iterable[str]) -> bool:
+    """Whether a glob names `path` or a folder above it. Only `**` crosses folders."""
+    return any(_compile(glob).fullmatch(path) for glob in globs)
+
+
+@functools.lru_cache(maxsize=4096)
+def _compile(glob: str) -> re.Pattern[str]:
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    pattern = "".join(
+        wildcards.get(token) or (_class(token) if len(token) > 1 else re.escape(token))
+        for token in re.findall(r"\*\*/|\*\*|\[!?(?:\w(?:-\w)?)+\]|.", glob, re.DOTALL)
+    )
+    return re.compile(f"(?:{re.escape(glob)}|{pattern})(?:/.*)?", re.DOTALL)
+
+
+def _class(token: str) -> str:
+    """`[a-c]` as a regular expression; as plain text if it is no valid range, like `[z-a]`."""
+    if any(low > high for low, high in re.findall(r"(\w)-(\w)", token)):
+        return re.escape(token)
+    return token.replace("!", "^")

@@ -1,0 +1,130 @@
+"""Running one trial for the kernel: retry outages, apply `require`, write it down."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from jumar._kernel.budget import Budget
+from jumar._kernel.errors import JumarError, Outage
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.protocols import Measure, Order, Outcome
+from jumar._kernel.records import Measured, Origin, Phase
+from jumar._kernel.state import State
+from jumar._kernel.task import Files, Split, Task
+
+_OUTAGE_PAUSES = (0.2, 1.0, 5.0)
+_PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 60.0
+_LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Trials:
+    state: State
+    measure: Measure
+
+    def run(
+        self,
+        budget: Budget,
+        candidate: int | Files,
+        phase: Phase,
+        split: Split,
+        seed: int,
+        origin: Origin | None = None,
+    ) -> Measured:
+        """Measure a candidate, or files that are none. A trial is never run twice."""
+        state = self.state
+        key = candidate if isinstance(candidate, int) else None
+        with state.lock:
+            for trial in state.trials[key]:
+                if (trial.phase, trial.split, trial.seed) == (phase, split, seed):
+                    return trial
+        files = state.files(candidate) if isinstance(candidate, int) else candidate
+        order = Order(files=files, split=split, seed=seed, patience=self._patience(split))
+        meter, began = LedgerMeter(state, budget), time.monotonic()
+        outcome = _vet(self._despite_outages(order, meter), state.task)
+        trial = Measured(
+            candidate=key,
+            phase=phase,
+            split=split,
+            seed=seed,
+            status=outcome.status,
+            reason=outcome.reason,
+            score=outcome.score,
+            seconds=outcome.seconds,
+            wall=time.monotonic() - began,
+            cost=meter.spent,
+            calls=tuple(meter.calls),
+            detail=state.ledger.put(json.dumps(vars(outcome))),
+            origin=origin,
+        )
+        state.record(trial)
+        return trial
+
+    def each(self, budget: Budget, job: Callable[[T], object], items: Iterable[T]) -> None:
+        """Do `job` for each item, on all slots. After a failure, no new job starts."""
+        failed = threading.Event()
+
+        def guarded(item: T) -> None:
+            try:
+                if not failed.is_set():
+                    job(item)
+            except BaseException:
+                failed.set()
+                raise
+
+        with ThreadPoolExecutor(self.measure.slots) as pool:
+            try:
+                for future in as_completed([pool.submit(guarded, item) for item in items]):
+                    future.result()
+            except KeyboardInterrupt:
+                budget.cancel()
+                raise
+
+    def _despite_outages(self, order: Order, meter: LedgerMeter) -> Outcome:
+        pauses = iter(_OUTAGE_PAUSES)
+        while True:
+            meter.check()
+            try:
+                return self.measure.measure(order, meter)
+            except Outage as outage:
+                if (pause := next(pauses, None)) is None:
+                    raise JumarError(f"Trials cannot run at present: {outage}") from outage
+                meter.warn(f"A trial is repeated, as its candidate was not at fault: {outage}")
+                meter.sleep(pause)
+
+    def _patience(self, split: Split) -> float | None:
+        """None until the original has shown how long a trial takes."""
+        with self.state.lock:
+            walls = [
+                t.wall for t in self.state.trials[0] if (t.phase, t.split) == ("preflight", split)
+            ]
+        return max(_LEAST_PATIENCE, _PATIENCE_FACTOR * max(walls)) if walls else None
+
+
+def _vet(outcome: Outcome, task: Task) -> Outcome:
+    """The one place that decides whether a score counts."""
+
+    def failed(status: str, reason: str) -> Outcome:
+        return replace(outcome, status=status, reason=reason, score=None)
+
+    if outcome.status != "ok":
+        return replace(outcome, score=None)
+    if outcome.score is None or not math.isfinite(outcome.score):
+        return failed("bad_metric", f"The score is {outcome.score}, which is not a finite number.")
+    if abs(outcome.score) > _LARGEST_SCORE:
+        return failed("bad_metric", f"The score {outcome.score:g} is too large to compute with.")
+    for requirement in task.require:
+        value = outcome.metrics.get(requirement.metric)
+        if value is None:
+            reason = f"`{requirement}` is required, but `{requirement.metric}` was not printed."
+            return failed("no_metric", reason)
+        if not requirement.holds(value):
+            return failed("unmet", f"`{requirement}` is required, but it was {value:g}.")
+    return outcome

@@ -1,0 +1,147 @@
+"""The verdict: the frozen submission against the original, in pairs, look by look."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from jumar._kernel.budget import Budget
+from jumar._kernel.caveats import caveats, run_caveats
+from jumar._kernel.errors import Spent
+from jumar._kernel.evidence import Evidence, Pair
+from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
+from jumar._kernel.records import Judged, Look, Submitted
+from jumar._kernel.ruling import Finding, rule
+from jumar._kernel.state import State
+from jumar._kernel.trials import Trials
+
+
+def judge(trials: Trials, budget: Budget) -> None:
+    """Give the run's submission its verdict. Trials already in the ledger are not run again."""
+    state = trials.state
+    assert state.plan and state.submission
+    chosen = state.submission.candidate
+    earlier = next((verdict for verdict in state.verdicts if verdict.candidate == chosen), None)
+    if earlier:
+        stands = (
+            f"The longer search submitted the same candidate, so verdict {earlier.number} stands: "
+            f"the {state.task.final_split} split was used for it before, and it gets no second try."
+        )
+        state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
+    elif chosen == 0:
+        state.record(_original_alone(trials, budget, state.submission))
+    else:
+        state.record(_in_pairs(trials, budget, state.submission, state.plan.looks))
+
+
+def _in_pairs(
+    trials: Trials, budget: Budget, submission: Submitted, looks: Sequence[Look]
+) -> Judged:
+    state, task = trials.state, trials.state.task
+    files, tried = state.files(submission.candidate), len(state.by_files)
+    unspent, ran_out, pairs = LEVEL, None, []
+    if state.history.noise == 0:
+        # If nothing varies, later looks would see the same data, so this one may stand for all.
+        looks = [Look(FEWEST_PAIRS, 0.0), *looks]
+    for look in looks:
+        ran_out = _measure(trials, budget, submission, [0, submission.candidate], look.pairs)
+        pairs = _pairs(state, submission)[: look.pairs]
+        last = (
+            ran_out is not None or look is looks[-1] or (not look.level and _static(pairs, state))
+        )
+        if not look.level and not last:
+            continue
+        level = unspent if last else look.level
+        if len(pairs) < FEWEST_PAIRS:
+            finding = Finding(ruling="not_shown", message="There are too few pairs for a verdict.")
+        else:
+            finding = rule(pairs, task, files, level, tried)
+        if finding.decided or last:
+            break
+        unspent -= level
+    notes = caveats(state, pairs, finding, stopped_early=not last)
+    if ran_out:
+        planned = looks[-1].pairs
+        notes.insert(
+            0, f"The {ran_out.limit} budget ran out after {len(pairs)} of {planned} pairs."
+        )
+    return Judged(
+        number=_next_number(state),
+        candidate=submission.candidate,
+        ruling=finding.ruling,
+        message=finding.message,
+        original=finding.original,
+        result=finding.result,
+        gain=finding.gain,
+        interval=finding.interval,
+        confidence=round(1 - 2 * level, 6) if finding.interval else None,
+        pairs=len(pairs),
+        stopped_early=not last,
+        caveats=tuple(notes),
+    )
+
+
+def _original_alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
+    state = trials.state
+    _measure(trials, budget, submission, [0], FEWEST_PAIRS)
+    measured = [t for t in state.trials[0] if t.phase == "verdict" and t.seed in submission.seeds]
+    scores = [trial.score for trial in measured if trial.score is not None]
+    score = statistics.mean(scores) if scores else None
+    return Judged(
+        number=_next_number(state),
+        candidate=0,
+        ruling="not_shown",
+        message="The search found nothing that it believed better, so it submitted the original.",
+        original=score,
+        result=score,
+        gain=0.0,
+        caveats=tuple(run_caveats(state)),
+    )
+
+
+def _measure(
+    trials: Trials, budget: Budget, submission: Submitted, sides: list[int], pairs: int
+) -> Spent | None:
+    """Measure both sides on the first `pairs` seeds. Returns the limit that cut this short."""
+
+    def pair(index: int) -> None:
+        # Who goes first alternates, so that a drifting machine favours neither.
+        for side in sides[:: -1 if index % 2 else 1]:
+            split = trials.state.task.final_split
+            trials.run(budget, side, "verdict", split, submission.seeds[index])
+
+    deadline = budget.deadline
+    try:
+        # A run that overshoots its time a little is worth more than one with no verdict.
+        if budget.seconds_left < math.inf:
+            budget.deadline = math.inf
+            trials.each(budget, pair, range(FEWEST_PAIRS))
+            budget.deadline = deadline
+        trials.each(budget, pair, range(pairs))
+    except Spent as spent:
+        return spent
+    finally:
+        budget.deadline = deadline
+    return None
+
+
+def _pairs(state: State, submission: Submitted) -> list[Pair]:
+    """The finished pairs up to the first gap: a later one must not count for being quicker."""
+    original, submitted = (
+        {trial.seed: trial for trial in state.trials[side] if trial.phase == "verdict"}
+        for side in (0, submission.candidate)
+    )
+    pairs = []
+    for seed in submission.seeds:
+        if seed not in original or seed not in submitted:
+            break
+        pairs.append(Pair(state.outcome(original[seed]), state.outcome(submitted[seed])))
+    return pairs
+
+
+def _static(pairs: Sequence[Pair], state: State) -> bool:
+    return all(pair.complete for pair in pairs) and Evidence(pairs, state.task).seeds is None
+
+
+def _next_number(state: State) -> int:
+    return 1 + max((verdict.number for verdict in state.verdicts), default=0)

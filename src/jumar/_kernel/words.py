@@ -1,0 +1,31 @@
+"""Numbers as they appear in messages."""
+
+import math
+
+
+def duration(seconds: float) -> str:
+    """Rounded up, in a form that `--time` accepts."""
+    if seconds < 10:
+        return f"{math.ceil(max(seconds, 0) * 10) / 10:g}s"
+    if seconds < 120:
+        return f"{math.ceil(seconds)}s"
+    hours, minutes = divmod(math.ceil(seconds / 60), 60)
+    return f"{hours}h" * bool(hours) + f"{minutes}m" * bool(minutes)
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:.2f}"
+
+
+def number(value: float, beside: float | None = None) -> str:
+    """Four significant digits, or as many as it takes to differ from `beside`."""
+    digits = max(4, min(len(f"{abs(value):.0f}"), 12))
+    while beside not in (None, value) and f"{value:.{digits}g}" == f"{beside:.{digits}g}":
+        digits += 1
+    return f"{value + 0.0:.{digits}g}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + "s" * (amount != 1)

@@ -1,0 +1,157 @@
+"""The kernel's `Model`: every attempt is capped, reserved and billed; some are worth repeating."""
+
+import re
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from jumar._kernel.errors import JumarError, LabError
+from jumar._kernel.protocols import Effort, Meter, Prompt
+from jumar._models.address import Address
+from jumar._models.prices import Price, affordable_cap, ceiling
+
+if TYPE_CHECKING:
+    from jumar._models.providers import Connection, Failure, Reply
+
+DEFAULT_OUTPUT_CAP = 16_000
+_EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
+_LEAST_CAP = 256
+_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
+_LONGEST_PAUSE = 120.0
+_NAMES_EFFORT = re.compile("reasoning|effort|thinking", re.IGNORECASE)
+_NAMES_CAP = re.compile(
+    r"max_?(?:completion_?|output_?|new_?)?tokens|context length", re.IGNORECASE
+)
+_SMALLEST_USUAL_LIMIT = 2000
+
+
+class ModelClient:
+    def __init__(
+        self, address: Address, price: Price | None, effort: Effort | None, output_cap: int | None
+    ) -> None:
+        self.effort, self.priced = effort, price is not None
+        self._address, self._price, self._output_cap = address, price, output_cap
+        # What this server has taught us so far.
+        self._legacy_cap_field = address.provider is None
+        self._refused_efforts: set[Effort] = set()
+        self._server_cap: int | None = None
+        self._longest_reply = 0
+        self._worst_overrun = 0.0
+
+    @cached_property
+    def _connection(self) -> "Connection":
+        from jumar._models.providers import Connection
+
+        return Connection(self._address)
+
+    def close(self) -> None:
+        if "_connection" in vars(self):
+            self._connection.close()
+
+    def ask(self, prompt: Prompt, meter: Meter) -> str:
+        from jumar._models.providers import Failure
+
+        pauses = iter(_PAUSES)
+        while True:
+            effort = self._effort(prompt, meter)
+            cap = self._output_cap or _EFFORT_CAPS.get(effort, DEFAULT_OUTPUT_CAP)
+            cap, legacy = min(cap, self._server_cap or cap), self._legacy_cap_field
+            try:
+                return self._attempt(prompt, meter, effort, cap, legacy)
+            except Failure as failure:
+                if self._adapt(failure, meter, effort, cap, legacy):
+                    continue
+                problem = self._raise_unless_passing(failure)
+                if (pause := next(pauses, None)) is None:
+                    raise LabError(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
+                meter.sleep(min(failure.retry_after or pause, _LONGEST_PAUSE))
+
+    def _attempt(
+        self, prompt: Prompt, meter: Meter, effort: Effort | None, cap: int, legacy: bool
+    ) -> str:
+        from jumar._models.providers import Failure
+
+        connection, held, size = self._connection, None, len(prompt.text.encode())
+        if self._price:  # near the end of the budget, a smaller cap may still fit a whole reply
+            least = max(_LEAST_CAP, int(1.25 * self._longest_reply))
+            cap = affordable_cap(self._price, size, cap, least, meter.affordable())
+            held = max(ceiling(self._price, size, cap), self._worst_overrun)
+        with meter.call(str(self._address), prompt.text, held) as bill:
+            bill.sent = {"url": self._address.url, "output_cap": cap, "effort": effort}
+            try:
+                reply = connection.request(prompt, cap, effort, legacy, meter.check)
+            except Failure as failure:
+                bill.error = self._address.scrub(failure)
+                bill.cost = 0.0 if failure.free else held
+                raise
+            if reply.tokens:
+                bill.tokens = asdict(reply.tokens)
+                bill.cost = self._price.cost(reply.tokens) if self._price else None
+                self._longest_reply = max(self._longest_reply, reply.tokens.output)
+            elif self._price:
+                meter.warn("The server reports no usage, so such a call is billed at its most.")
+            if held is not None and bill.cost is not None and bill.cost > held:
+                self._worst_overrun = bill.cost
+                meter.warn(
+                    "The server billed more tokens than the prompt and the output cap allow."
+                )
+            bill.reply = reply.text
+        if problem := _shortfall(reply, cap):
+            meter.warn(problem)
+        return reply.text
+
+    def _effort(self, prompt: Prompt, meter: Meter) -> Effort | None:
+        """What the agent asks for; failing that, what the user chose; failing that, none."""
+        wanted = [e for e in (prompt.effort, self.effort) if e and e not in self._refused_efforts]
+        if wanted and not self._connection.takes_effort:
+            meter.warn(f"{self._address} has no reasoning effort, so none is sent.")
+            return None
+        return wanted[0] if wanted else None
+
+    def _adapt(
+        self, failure: "Failure", meter: Meter, effort: Effort | None, cap: int, legacy: bool
+    ) -> bool:
+        """If the server refused a setting by name, change it, say so, and remember."""
+        said = str(failure)
+        if failure.status not in (400, 422):
+            return False
+        if legacy and "max_completion_tokens" in said:
+            self._legacy_cap_field = False
+        elif effort and _NAMES_EFFORT.search(said):
+            self._refused_efforts.add(effort)
+            meter.warn(
+                f"{self._address} refuses the reasoning effort `{effort}`, so it is dropped."
+            )
+        elif _NAMES_CAP.search(said) and not self._output_cap and cap > _SMALLEST_USUAL_LIMIT:
+            self._server_cap = cap // 2
+            meter.warn(f"{self._address} refuses an output cap of {cap:,} tokens, so it is halved.")
+        else:
+            return False
+        return True
+
+    def _raise_unless_passing(self, failure: "Failure") -> str:
+        address, status = self._address, failure.status
+        problem = f"{address} at {address.url} gave no reply: {address.scrub(failure)}"
+        if status in (401, 403):
+            raise JumarError(f"{problem}\nCheck the key in {address.key_variable}.") from None
+        if status in (404, 405):
+            raise JumarError(
+                f"{problem}\nCheck --model, and whether the address needs /v1."
+            ) from None
+        if failure.no_credit or status == 402:
+            raise JumarError(f"{problem}\nThe account has no credit left.") from None
+        if status and 400 <= status < 500 and status not in (408, 409, 429):
+            raise LabError(problem) from None
+        return problem
+
+
+def _shortfall(reply: "Reply", cap: int) -> str | None:
+    if reply.finish == "length":
+        what = "was cut off" if reply.text.strip() else "had no text: reasoning used all of it"
+        return (
+            f"A reply reached the length limit, an output cap of {cap:,} tokens, and {what}. "
+            "Raise --max-tokens, or lower --effort."
+        )
+    if reply.finish == "content_filter":
+        return "The provider's content filter withheld a reply."
+    return None

@@ -1,0 +1,236 @@
+"""`jumar.toml`: its keys, and one clear message for each way of getting them wrong."""
+
+import difflib
+import posixpath
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+
+from jumar._kernel.errors import InputError
+from jumar._kernel.task import Aggregate, Direction, Requirement
+from jumar._project import units
+
+FILE_NAME = "jumar.toml"
+_MISSING = {
+    "edit": 'Name the files that may change: edit = ["train.py"], or --edit train.py.',
+    "metric": 'Name the number that the command prints: metric = "loss", or --metric loss.',
+    "direction": 'Say which is better: direction = "min" or "max", or --minimize or --maximize.',
+    "public": 'Give the command that measures a candidate: run = "python train.py" under [public], '
+    'or --eval "python train.py".',
+}
+_DIRECTIONS = {"minimize": "min", "minimise": "min", "maximize": "max", "maximise": "max"}
+
+T = TypeVar("T")
+
+
+def _any_path(text: str) -> str:
+    return posixpath.normpath(text.replace("\\", "/"))
+
+
+def _inner_path(text: str) -> str:
+    path = _any_path(text)
+    if path.startswith(("/", "~")) or path.split("/")[0] == "..":
+        raise ValueError(f"{text!r} must be a path inside the task's folder, relative to it")
+    return "**" if path == "." else path
+
+
+def _variable(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text):
+        raise ValueError("give only a variable's name; its value is taken from your environment")
+    return text
+
+
+def _requirement(text: str) -> str:
+    Requirement.parse(text)
+    return text
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+Many = Annotated[
+    list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+InnerPath = Annotated[Text, AfterValidator(_inner_path)]
+Seconds = Annotated[float, BeforeValidator(units.seconds), PlainSerializer(lambda s: f"{s:f}s")]
+Bytes = Annotated[int, BeforeValidator(units.size), PlainSerializer(lambda b: f"{b / 1024:f}KB")]
+Way = Annotated[
+    Direction, BeforeValidator(lambda text: _DIRECTIONS.get(str(text).lower(), str(text).lower()))
+]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _Split(Table):
+    score: Text | None = None
+    hidden: Many[InnerPath] = []
+    timeout: Seconds | None = None
+    memory: Bytes | None = None
+
+
+class Public(_Split):
+    run: Text
+
+
+class Sealed(_Split):
+    run: Text | None = None
+    files: Many[InnerPath] = []
+    metric: Text | None = None
+    direction: Way | None = None
+
+
+class BudgetTable(Table):
+    trials: Annotated[int, Field(ge=1)] | None = None
+    cost: Annotated[float, Field(gt=0)] | None = None
+    time: Seconds | None = None
+
+
+class VerdictTable(Table):
+    pairs: Annotated[int, Field(ge=3, le=1000)] = 20
+    min_gain: Annotated[float, Field(ge=0)] = 0.0
+
+
+class Anchors(Table):
+    uninformative: Annotated[float, Field(allow_inf_nan=True), PlainSerializer(str)] | None = None
+    optimum: float | None = None
+
+
+class Config(Table):
+    goal: str = ""
+    edit: Annotated[Many[InnerPath], Field(min_length=1)]
+    metric: Text
+    direction: Way
+    require: Many[Annotated[str, AfterValidator(_requirement)]] = []
+    context: Many[InnerPath] = []
+    exact: bool = False
+    aggregate: Aggregate = "mean"
+    noise: Literal["seeds", "reruns"] = "seeds"
+    prepare: Text | None = None
+    python: Text | None = None
+    ignore: Many[InnerPath] = []
+    share: Many[Annotated[Text, AfterValidator(_any_path)]] = []
+    env: Many[Annotated[Text, AfterValidator(_variable)]] = []
+    network: bool = False
+    public: Public
+    sealed: Sealed | None = None
+    budget: BudgetTable = BudgetTable()
+    verdict: VerdictTable = VerdictTable()
+    anchors: Anchors = Anchors()
+
+    def split(self, name: str) -> Public:
+        """A split's commands and limits. The sealed one inherits all but `hidden`."""
+        if name == "public" or self.sealed is None:
+            return self.public
+        own = {key: getattr(self.sealed, key) for key in Public.model_fields}
+        return self.public.model_copy(update={k: v for k, v in own.items() if v is not None})
+
+    @property
+    def commands(self) -> list[str]:
+        splits = (self.split("public"), self.split("sealed"))
+        return [command for split in splits for command in (split.run, split.score) if command]
+
+
+_TABLES: dict[str, type[Table]] = {
+    "": Config,
+    "public": Public,
+    "sealed": Sealed,
+    "budget": BudgetTable,
+    "verdict": VerdictTable,
+    "anchors": Anchors,
+}
+
+
+def locate(task: Path) -> tuple[Path, Path]:
+    """The task's folder and its file, given either."""
+    if not task.exists():
+        raise InputError(f"There is no {task}. Give the task's folder, or its {FILE_NAME}.")
+    if task.is_dir():
+        return task.resolve(), task.resolve() / FILE_NAME
+    if task.suffix != ".toml":
+        raise InputError(f"{task} is not a task. Give its folder, with --edit {task.name}.")
+    return task.parent.resolve(), task.parent.resolve() / task.name
+
+
+def load(file: Path, flags: Mapping[str, Any]) -> Config:
+    """Read `file` if it is there. `flags`, by dotted key, override it where they are not None."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    if not file.exists() and not given.keys() & {"edit", "public.run", "metric"}:
+        raise InputError(
+            f"There is no {FILE_NAME} in {file.parent}. Write one, or give the task as flags:\n"
+            '  jumar run --edit train.py --eval "python train.py" --metric loss --minimize'
+        )
+    data = _read(file) if file.exists() else {}
+    for dotted, value in given.items():
+        table, _, key = dotted.rpartition(".")
+        target = data.setdefault(table, {}) if table else data
+        if isinstance(target, dict):
+            target[key] = value
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        problems = error.errors()
+        # A misspelt key is also a missing one; the misspelling is the cause.
+        problems = [p for p in problems if p["type"] == "extra_forbidden"] or problems
+        raise InputError("\n".join(_explain(p, file.name, given) for p in problems)) from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        text = file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1] if at else ""
+        if re.search("[\u2018\u2019\u201c\u201d]", line):
+            mend = 'Replace the curly quotes with straight ones (").'
+        elif "\\" in line:
+            mend = "Write paths with /, or put text that has a backslash in 'single quotes'."
+        elif re.search(r"[^\x00-\x7f]", line):
+            mend = "The line has a character outside ASCII, perhaps an invisible one."
+        else:
+            mend = 'Write each key once, as key = "text", with text and durations in quotes.'
+        shown = f"\n  {line.strip()}" if line else ""
+        raise InputError(f"{file.name} is not valid TOML: {error}.{shown}\n{mend}") from None
+
+
+def _explain(problem: ErrorDetails, file: str, flags: Mapping[str, Any]) -> str:
+    place = [part for part in problem["loc"] if isinstance(part, str)]
+    dotted = ".".join(place)
+    if problem["type"] == "missing":
+        name = "public.run" if dotted == "public" else dotted
+        return f"The task has no `{name}`. {_MISSING.get(place[0], '')}".strip()
+    if problem["type"] == "extra_forbidden":
+        return f"{file}: unknown key `{dotted}`. {_suggestion(place)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        message = f"this must be a table, under a line [{dotted}]"
+    elif problem["type"] != "value_error":
+        message = f"{message}, not {problem['input']!r}"
+    return f"--{place[-1]}: {message}." if dotted in flags else f"{file}: `{dotted}`: {message}."
+
+
+def _suggestion(place: list[str]) -> str:
+    table, key = ".".join(place[:-1]), place[-1]
+    for name, other in _TABLES.items():
+        if key in other.model_fields:
+            return f"It belongs {f'under [{name}]' if name else 'at the top, above any [table]'}."
+    known = list(_TABLES.get(table, Config).model_fields)
+    close = difflib.get_close_matches(key.lower(), known, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"The keys here are: {', '.join(known)}."

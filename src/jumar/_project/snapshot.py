@@ -1,0 +1,157 @@
+"""A run's own copy of the task, so that the user may keep working while it goes on."""
+
+import hashlib
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from jumar._kernel.errors import InputError
+from jumar._kernel.regions import regions
+from jumar._kernel.task import Files, Objective, Requirement, Task, matches
+from jumar._project.config import FILE_NAME, Config
+from jumar._project.layout import Entry, Layout, no_match, stamp
+from jumar._project.text import encode_like, read_text
+
+MAX_PROMPT_BYTES = 2_000_000
+_LARGEST_SOURCE = 200_000
+_SOURCE = re.compile(
+    r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|ya?ml|toml|json|cfg|ini)"
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    root: Path
+    """The user's folder."""
+    folder: Path
+    """Holds the entries of kind `copy`."""
+    config: Config
+    layout: Layout
+
+    def take(self) -> None:
+        for entry in self.layout.entries:
+            if entry.kind == "copy":
+                (self.folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(self.root / entry.path, self.folder / entry.path)
+
+    def source(self, entry: Entry) -> Path:
+        return (self.folder if entry.kind == "copy" else self.root) / entry.path
+
+    def original(self, path: str) -> bytes | None:
+        """An editable file as it was when the run began; None if a candidate made it."""
+        return (self.folder / path).read_bytes() if (self.folder / path).is_file() else None
+
+    def encode(self, files: Files) -> dict[str, bytes]:
+        """A candidate's files as they go on disk."""
+        return {path: encode_like(text, self.original(path) or b"") for path, text in files.items()}
+
+    def check_links(self) -> None:
+        for entry in self.layout.entries:
+            source = self.source(entry)
+            if entry.kind == "link" and (not source.exists() or stamp(source) != entry.stamp):
+                raise InputError(
+                    f"{entry.path} has changed since the run began. It is too large to copy, so "
+                    "trials read it in place, and their scores would no longer compare. Restore "
+                    "it, or start a new run. If it is only output, list it in `ignore`."
+                )
+
+    def sealed_hashes(self) -> list[str]:
+        """What identifies the sealed split: its files' content, whatever their names."""
+        if not self.config.sealed:
+            return []
+        split, hashes = self.config.split("sealed"), []
+        for entry in self.layout.entries:
+            if entry.role in ("sealed", "sealed_hidden", "both_hidden"):
+                with self.source(entry).open("rb") as file:
+                    hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return sorted(hashes) or [hashlib.sha256(f"{split.run} {split.score}".encode()).hexdigest()]
+
+    def task(self) -> Task:
+        config, sealed = self.config, self.config.sealed
+        original = {p: read_text(self.folder / p, p) for p in self.layout.paths("editable")}
+        context = self._context()
+        for path, text in original.items():
+            if regions(text) is None:
+                raise InputError(f"{path}: each EVOLVE-BLOCK-START needs one EVOLVE-BLOCK-END.")
+        if (size := sum(map(len, [*original.values(), *context.values()]))) > MAX_PROMPT_BYTES:
+            raise InputError(
+                f"The files in `edit` and `context` have {size:,} characters, and the limit is "
+                f"{MAX_PROMPT_BYTES:,}. Name fewer."
+            )
+        final, held_out = config.split("sealed").run, None
+        if sealed:
+            held_out = Objective(
+                sealed.metric or config.metric, sealed.direction or config.direction
+            )
+        return Task(
+            goal=config.goal.strip(),
+            public=Objective(config.metric, config.direction),
+            sealed=held_out,
+            original=original,
+            edit=tuple(config.edit),
+            off_limits=(
+                FILE_NAME,
+                *config.ignore,
+                *self.layout.environments,
+                *(
+                    e.path
+                    for e in self.layout.entries
+                    if e.kind != "folder" and e.path not in original
+                ),
+            ),
+            context=context,
+            program={"the `run` command": final, **self.reached_from(final, *original.values())},
+            require=tuple(map(Requirement.parse, config.require)),
+            exact=config.exact,
+            aggregate=config.aggregate,
+            noise=config.noise,
+            pairs=config.verdict.pairs,
+            min_gain=config.verdict.min_gain,
+            optimum=config.anchors.optimum,
+        )
+
+    def reached_from(self, *texts: str) -> dict[str, str]:
+        """The frozen source files that these texts name, those that they name, and so on."""
+        waiting = {
+            entry.path: PurePosixPath(entry.path)
+            for entry in self.layout.entries
+            if (entry.kind, entry.role) == ("copy", "frozen")
+            and (_SOURCE.fullmatch(entry.path) or entry.path.endswith("Makefile"))
+            and entry.path != FILE_NAME
+            and self.source(entry).stat().st_size <= _LARGEST_SOURCE
+        }
+        reached: dict[str, str] = {}
+        unread = list(texts)
+        while unread:
+            text = unread.pop()
+            modules = " ".join(re.findall(r"(?:\bimport|\bfrom|\bmod|\buse|-m|require)\b.*", text))
+            words = {*re.findall(r"[\w-]+(?:\.[\w-]+)*", text)}
+            stems = {*re.findall(r"\w+", modules)}
+            for path, pure in list(waiting.items()):
+                stem = pure.parent.name if pure.stem in ("__init__", "__main__") else pure.stem
+                if pure.name in words or stem in stems or (stem == "Makefile" and "make" in words):
+                    del waiting[path]
+                    reached[path] = (self.folder / path).read_text("utf-8-sig", "replace")
+                    unread.append(reached[path])
+        return reached
+
+    def _context(self) -> dict[str, str]:
+        files = {e.path: e for e in self.layout.entries if self.source(e).is_file()}
+        context = {}
+        for glob in self.config.context:
+            named = [entry for path, entry in files.items() if matches(path, [glob])]
+            if not named:
+                raise InputError(no_match("context", glob, list(files)))
+            for entry in named:
+                real = self.source(entry).resolve() if entry.kind != "copy" else None
+                guarded = real and any(
+                    real == (self.root / g).resolve() for g in self.layout.guarded
+                )
+                if guarded or entry.role not in ("frozen", "editable"):
+                    raise InputError(
+                        f"{entry.path} is hidden or sealed, so it cannot be `context`."
+                    )
+                if entry.role == "frozen":
+                    context[entry.path] = read_text(self.source(entry), entry.path)
+        return context

@@ -1,0 +1,158 @@
+"""`.jumar/`: one folder for each run."""
+
+import fcntl
+import json
+import os
+import secrets
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from jumar._kernel.errors import InputError
+from jumar._project.workspace import remove_tree
+
+FOLDER = ".jumar"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, root: Path, shelf: str = "runs") -> "RunFolder":
+        runs = root / FOLDER / shelf
+        runs.mkdir(parents=True, exist_ok=True)
+        (root / FOLDER / ".gitignore").write_text("*\n")
+        number = max(map(_number, runs.iterdir()), default=0)
+        while True:
+            number += 1
+            path = runs / f"{number}-{time.strftime('%Y%m%d')}"
+            try:
+                path.mkdir()
+            except FileExistsError:
+                continue
+            return cls(path)
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def name(self) -> str:
+        """What to type for this run, from the current folder."""
+        if self.root == Path.cwd():
+            return self.id
+        latest = list_runs(self.root)[-1:] == [self]
+        path = self.root if latest else self.path
+        return shlex.quote(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
+
+    @property
+    def root(self) -> Path:
+        return self.path.parents[2]
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.sqlite"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.path / "task"
+
+    @property
+    def agent(self) -> Path:
+        return self.path / "agent"
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """One Jumar at a time may write to a run. The lock ends with the process that holds it."""
+        with (self.path / "lock").open("w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"Another Jumar is working on run {self.id}. Wait for it, or stop it first."
+                ) from None
+            yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder for workspaces. One that a killed Jumar left is removed first.
+
+        It is outside the task, since tools such as uv and cargo look for a project in the folders
+        above their own.
+        """
+        pointer = self.path / "scratch"
+        if pointer.is_symlink():
+            if pointer.readlink().name.startswith("jumar-") and self._owns(pointer.readlink()):
+                remove_tree(pointer.readlink())
+            pointer.unlink()
+        folder = Path(tempfile.gettempdir()).resolve() / f"jumar-{secrets.token_hex(4)}"
+        pointer.symlink_to(folder)
+        folder.mkdir(0o700)
+        (folder / "run").symlink_to(self.path)
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+            pointer.unlink(missing_ok=True)
+
+    def _owns(self, scratch: Path) -> bool:
+        """False in a copy of a task whose run is still going on in the first place."""
+        owner = scratch / "run"
+        return not owner.exists() or owner.resolve() == self.path.resolve()
+
+    def mark_sealed_look(self, candidate: int, hashes: list[str]) -> None:
+        """Note, beside the runs, that a verdict used this sealed data. It outlives the run."""
+        looks = self.root / FOLDER / "looks"
+        looks.mkdir(exist_ok=True)
+        draft = looks / f"{self.id}.tmp"
+        draft.write_text(json.dumps({"format": 1, "run": self._identity(), "sealed": hashes}))
+        draft.replace(looks / f"{self._identity()}.{candidate}.json")
+
+    def earlier_sealed_looks(self, hashes: list[str]) -> int:
+        """Verdicts of other runs that used any of this sealed data."""
+        files = (self.root / FOLDER / "looks").glob("*.json")
+        looks = [json.loads(file.read_text()) for file in files]
+        return sum(x["run"] != self._identity() and bool({*hashes} & {*x["sealed"]}) for x in looks)
+
+    def _identity(self) -> str:
+        """Differs between two runs even if the first was deleted and its number used again."""
+        file = self.path / "identity"
+        if not file.exists() or not file.stat().st_size:
+            file.write_text(secrets.token_hex(8))
+        return file.read_text()
+
+
+def list_runs(root: Path) -> list[RunFolder]:
+    """Oldest first."""
+    ledgers = (root / FOLDER / "runs").glob("*/ledger.sqlite")
+    return [RunFolder(path) for path in sorted((file.parent for file in ledgers), key=_number)]
+
+
+def find_run(run: str | Path | None, root: Path) -> RunFolder:
+    """By id or number; or by the path of a run, or of a task for its latest run."""
+    runs = list_runs(root.resolve())
+    if run is not None:
+        if named := [r for r in runs if str(run) in (r.id, str(_number(r.path)))]:
+            return named[-1]
+        if (Path(run) / "ledger.sqlite").is_file():
+            return RunFolder(Path(run).resolve())
+        if not Path(run).is_dir():
+            raise InputError(f"There is no run {run} in {root.resolve()}. `jumar runs` lists them.")
+        return find_run(None, Path(run))
+    if not runs:
+        nearby = sorted(path.parent.name for path in root.glob(f"*/{FOLDER}"))
+        hint = (
+            f"Name the task's folder, such as {nearby[0]}." if nearby else "Start with `jumar run`."
+        )
+        raise InputError(f"There are no runs in {root.resolve()}. {hint}")
+    return runs[-1]
+
+
+def _number(path: Path) -> int:
+    head = path.name.partition("-")[0]
+    return int(head) if head.isdecimal() else 0

@@ -1,0 +1,1 @@
+"""Confining one process, and ending it. Knows nothing of tasks."""

@@ -1,0 +1,65 @@
+"""Compiling a program's libraries once, outside the sandbox.
+
+uv installs packages with no bytecode, and a confined process cannot write any. Left so, every trial
+would compile numpy or torch afresh, which can take longer than the trial itself.
+"""
+
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from jumar._sandbox.toolchain import Python, harmless_variables
+
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE
+)
+_TRY_EACH = """
+import sys
+for name in sys.argv[1:]:
+    try:
+        __import__(name)
+    except BaseException:
+        pass
+"""
+_PATIENCE = 300
+
+
+def warm(python: Python, sources: Iterable[str]) -> None:
+    """Import the installed libraries that `sources` name, if they lack bytecode.
+
+    This writes only the `__pycache__` folders that any ordinary use of them would. It runs none of
+    the task's own code.
+    """
+    libraries = [
+        p for p in python.path if p.name == "site-packages" or p.name.startswith("python3")
+    ]
+    cold = [name for name in sorted(set(_imports(sources))) if _is_cold(name, libraries)]
+    if cold:
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(
+                [python.executable, "-I", "-c", _TRY_EACH, *cold],
+                cwd="/",
+                env=harmless_variables(),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_PATIENCE,
+                check=False,
+            )
+
+
+def _imports(sources: Iterable[str]) -> Iterator[str]:
+    for source in sources:
+        for package, listed in _IMPORT.findall(source):
+            names = [package] if package else [p.split()[0] for p in listed.split(",") if p.strip()]
+            yield from (name for name in names if not name.startswith("."))
+
+
+def _is_cold(name: str, libraries: list[Path]) -> bool:
+    for library in libraries:
+        place = library.joinpath(*name.split("."))
+        for file in (place / "__init__.py", place.parent / f"{place.name}.py"):
+            if file.is_file():
+                return not any(file.parent.glob(f"__pycache__/{file.stem}.*.pyc"))
+    return False

@@ -1,0 +1,79 @@
+"""Keeping what matters of a process's output, in bounded memory."""
+
+import json
+import re
+from collections import deque
+
+from jumar._sandbox.job import MAX_LINE_BYTES
+
+_HEAD, _TAIL = 8 << 10, 24 << 10
+_LINES_KEPT = 50
+_COLOUR = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
+
+
+class Log:
+    """The head and the tail."""
+
+    def __init__(self) -> None:
+        self._head, self._tail = b"", b""
+        self.size = 0
+
+    def add(self, chunk: bytes) -> None:
+        room = _HEAD - len(self._head)
+        self._head += chunk[:room]
+        self._tail = (self._tail + chunk[room:])[-_TAIL:]
+        self.size += len(chunk)
+
+    def text(self) -> str:
+        """As a terminal would have shown it: no colours, and a progress bar's last state only."""
+        cut = self.size - len(self._head) - len(self._tail)
+        gap = f"\n[... {cut:,} bytes left out ...]\n".encode() if cut else b""
+        lines = _COLOUR.sub(b"", self._head + gap + self._tail).split(b"\n")
+        shown = b"\n".join(line.rstrip(b"\r").rpartition(b"\r")[2] for line in lines)
+        return shown.decode(errors="replace")
+
+
+class Sieve:
+    """The last lines in which each name is followed by `:` or `=`, however much else is printed."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._patterns = [
+            re.compile(rb"(?:%b|%b)[\"']?[ \t]*[:=]" % (re.escape(raw), re.escape(escaped)))
+            for raw, escaped in ((name.encode(), _json_escaped(name)) for name in names)
+        ]
+        self._kept: list[deque[tuple[int, bytes]]] = [deque(maxlen=_LINES_KEPT) for _ in names]
+        self._open = bytearray()
+        self._count = 0
+        self.overflowed = False
+        """Whether a line that named a metric was too long to keep."""
+
+    def add(self, chunk: bytes) -> None:
+        whole, newline, rest = chunk.replace(b"\r", b"\n").rpartition(b"\n")
+        if newline:
+            self._sift(bytes(self._open) + whole)
+            self._open.clear()
+        self._open += rest
+        if len(self._open) > MAX_LINE_BYTES:
+            self.overflowed |= any(pattern.search(self._open) for pattern in self._patterns)
+            del self._open[:-1024]
+
+    def lines(self) -> list[str]:
+        self.add(b"\n")
+        kept = sorted({entry for entries in self._kept for entry in entries})
+        return [line.decode("utf-8-sig", "replace") for _, line in kept]
+
+    def _sift(self, block: bytes) -> None:
+        block = _COLOUR.sub(b"", block)
+        for pattern, kept in zip(self._patterns, self._kept, strict=True):
+            at = 0
+            while found := pattern.search(block, at):
+                start = block.rfind(b"\n", 0, found.start()) + 1
+                at = end if (end := block.find(b"\n", found.end())) >= 0 else len(block)
+                kept.append((self._count + start, block[start:at]))
+            while len(kept) > 1 and sum(len(line) for _, line in kept) > MAX_LINE_BYTES:
+                kept.popleft()
+        self._count += len(block) + 1
+
+
+def _json_escaped(name: str) -> bytes:
+    return json.dumps(name)[1:-1].encode()

@@ -1,0 +1,63 @@
+"""What passes between Jumar and a spawner."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+MAX_PROCESSES = 512
+MAX_OUTPUT_BYTES = 2 << 30
+MAX_LINE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grants:
+    """All that a process may reach. Each path includes everything beneath it."""
+
+    read: list[str] = field(default_factory=list)
+    write: list[str] = field(default_factory=list)
+    network: bool = False
+    ports: list[int] = field(default_factory=list)
+    """TCP ports that it may connect to even with no network."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    grants: Grants | None
+    """None runs it unconfined, but still limited and reaped."""
+    timeout: float | None = None
+    memory: int | None = None
+    """Resident bytes, over all its processes."""
+    watch: list[str] = field(default_factory=list)
+    """Names of metrics: the last lines of standard output that may give each are kept whole."""
+    stdin: int | None = None
+    """A descriptor that the spawner inherited; it serves one job."""
+
+
+Ending = Literal["exited", "timeout", "memory", "processes", "output", "cancelled", "not_started"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    ending: Ending
+    code: int
+    """The exit status, or minus the signal."""
+    seconds: float
+    log: str
+    """The head and tail of both streams."""
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """What this system can enforce."""
+
+    problem: str | None
+    """Why processes cannot be confined, if they cannot."""
+    namespaces: bool = False
+    """Whether each gets its own /dev/shm, and sees all else mounted read-only."""
+    ports: bool = False
+    """Whether single TCP ports can be granted."""
+    signals: bool = False
+    """Whether signals to outside processes are denied."""

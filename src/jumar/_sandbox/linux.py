@@ -1,0 +1,105 @@
+"""What Landlock leaves open, closed with Linux's own calls. Runs in the child, before `exec`."""
+
+import ctypes
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+_PR_SET_PDEATHSIG, _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER = 1, 24, 36
+_PR_SET_NO_NEW_PRIVS, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL = 38, 47, 4
+_CAPABILITY_VERSION_3 = 0x20080522
+_CLONE_NEWNS, _CLONE_NEWIPC, _CLONE_NEWUSER = 0x20000, 0x8000000, 0x10000000
+_MS_NOSUID, _MS_NODEV, _MS_BIND, _MS_REC, _MS_PRIVATE = 2, 4, 0x1000, 0x4000, 0x40000
+_SYS_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
+SHARED_MEMORY = "/dev/shm"
+
+
+def adopt_orphans() -> None:
+    """Make this process the parent of any descendant whose own parent has gone."""
+    _check(_prctl(_PR_SET_CHILD_SUBREAPER, 1))
+
+
+def die_with_parent(signal: int) -> None:
+    _check(_prctl(_PR_SET_PDEATHSIG, signal))
+
+
+def drop_capabilities() -> None:
+    """As root, these would let a process read the environment of its parents, keys and all."""
+    for capability in range(64):
+        if _prctl(_PR_CAPBSET_DROP, capability) != 0:
+            break  # past the last one; or we never had any to drop
+    _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL)
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
+    _check(_libc.capset(header, (ctypes.c_uint32 * 6)()))
+    _check(_prctl(_PR_SET_NO_NEW_PRIVS, 1))
+
+
+def enter_namespaces(writable: Iterable[str], covered: Iterable[str]) -> None:
+    """Take a private view of the machine.
+
+    Landlock does not stop `chmod`, `utime` or `setxattr`, so every mount becomes read-only but for
+    the `writable` paths. It does not stop a connection to a Unix socket, so the `covered` ones are
+    mounted over. And shared memory becomes the process's own, so no trial can signal the next.
+    """
+    user, group = os.getuid(), os.getgid()
+    if _libc.unshare(_CLONE_NEWNS | _CLONE_NEWIPC) != 0:
+        _check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS | _CLONE_NEWIPC))
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    _mount(None, "/", None, _MS_REC | _MS_PRIVATE)
+    for socket in covered:
+        with suppress(OSError):  # it may have gone, or be out of this user's reach anyway
+            _mount("/dev/null", socket, None, _MS_BIND)
+    folders = [path for path in writable if os.path.isdir(path) and path != SHARED_MEMORY]
+    for folder in folders:
+        _mount(folder, folder, None, _MS_BIND | _MS_REC)
+    _set_read_only("/", True)
+    for folder in folders:
+        _set_read_only(folder, False)
+    _mount("tmpfs", SHARED_MEMORY, "tmpfs", _MS_NOSUID | _MS_NODEV)
+
+
+def listening_sockets() -> list[str]:
+    """The Unix sockets on this machine that have a path, such as Docker's and ssh-agent's."""
+    rows = Path("/proc/net/unix").read_text(errors="surrogateescape").split("\n")[1:]
+    paths = {fields[7] for row in rows if len(fields := row.split(None, 7)) == 8}
+    sockets = []
+    for path in sorted(paths):
+        with suppress(OSError):
+            if path.startswith("/") and stat.S_ISSOCK(os.stat(path).st_mode):
+                sockets.append(path)
+    return sockets
+
+
+def _set_read_only(path: str, on: bool) -> None:
+    flags = (_MOUNT_ATTR_RDONLY, 0) if on else (0, _MOUNT_ATTR_RDONLY)
+    attributes = (ctypes.c_uint64 * 4)(*flags, 0, 0)
+    _check(
+        _libc.syscall(
+            ctypes.c_long(_SYS_MOUNT_SETATTR),
+            ctypes.c_long(_AT_FDCWD),
+            os.fsencode(path),
+            ctypes.c_ulong(_AT_RECURSIVE if on else 0),
+            attributes,
+            ctypes.c_size_t(ctypes.sizeof(attributes)),
+        )
+    )
+
+
+def _mount(source: str | None, target: str, kind: str | None, flags: int) -> None:
+    names = (name and os.fsencode(name) for name in (source, target, kind))
+    _check(_libc.mount(*names, ctypes.c_ulong(flags), None))
+
+
+def _prctl(option: int, value: int) -> int:
+    return int(_libc.prctl(option, *(ctypes.c_ulong(n) for n in (value, 0, 0, 0))))
+
+
+def _check(result: int) -> None:
+    if result != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

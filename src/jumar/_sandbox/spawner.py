@@ -1,0 +1,102 @@
+"""Jumar's handle on one spawner, which runs one job at a time."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from jumar._kernel.errors import Outage
+from jumar._sandbox.job import Finished, Job, Support
+
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 10
+
+
+def python_calling(module: str) -> list[str]:
+    """The command that calls `main` in one of Jumar's modules, from whatever folder."""
+    home = str(Path(__file__).parents[2])
+    path = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    code = f"import sys; sys.path += {[*path, home]!r}; from {module} import main; main()"
+    return [sys.executable, "-P", "-c", code]
+
+
+class Spawner:
+    def __init__(self, pass_fds: Sequence[int] = ()) -> None:
+        # Its own session keeps Ctrl-C from it: Jumar decides when trials end.
+        self._process = subprocess.Popen(
+            python_calling("jumar._sandbox.supervisor"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"}
+            | {"PYTHONUTF8": "1"},
+            cwd="/",
+            start_new_session=True,
+            pass_fds=pass_fds,
+        )
+
+    @cached_property
+    def support(self) -> Support:
+        return Support(**self._receive())
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, job: Job, check: Callable[[], None]) -> Finished:
+        """Run a job to its end. If `check` raises meanwhile, the job is ended first."""
+        self.start(job)
+        assert self._process.stdout
+        try:
+            while not select.select([self._process.stdout], [], [], _POLL_SECONDS)[0]:
+                check()
+        except BaseException:
+            with suppress(Outage):
+                self.cancel()
+            raise
+        return self.finish()
+
+    def start(self, job: Job) -> None:
+        self.support  # noqa: B018 - its first line must be read before any job's result
+        self._send(json.dumps(asdict(job)))
+
+    def finish(self) -> Finished:
+        finished = Finished(**self._receive())
+        if finished.ending == "not_started":
+            raise Outage(f"a process could not be started ({finished.log})")
+        return finished
+
+    def cancel(self) -> Finished:
+        self._send("")
+        return self.finish()
+
+    def close(self) -> None:
+        for pipe in (self._process.stdin, self._process.stdout):
+            with suppress(BrokenPipeError):
+                assert pipe
+                pipe.close()
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _send(self, line: str) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # the reply will be missing, and that says so
+            self._process.stdin.write(f"{line}\n".encode())
+            self._process.stdin.flush()
+
+    def _receive(self) -> dict[str, Any]:
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise Outage(f"the process that starts trials ended with status {self._process.wait()}")
+        message: dict[str, Any] = json.loads(line)
+        return message

@@ -1,0 +1,62 @@
+"""How a run is carried out, as opposed to what its task is. Stored with the run for `resume`."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.protocols import Effort
+from jumar._project.config import BudgetTable, Config, Table
+from jumar._project.layout import Layout
+
+Rate = Annotated[float, Field(ge=0)]
+T = TypeVar("T", bound=Table)
+
+
+def _pair(value: object) -> object:
+    if isinstance(value, str) and len(value := value.replace("$", "").split(",")) != 2:
+        raise ValueError("give two numbers, IN,OUT, in dollars per million tokens, such as 3,15")
+    return value
+
+
+class Settings(Table):
+    agent: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    price: Annotated[tuple[Rate, Rate] | None, BeforeValidator(_pair)] = None
+    effort: Effort | None = None
+    max_tokens: Annotated[int, Field(ge=1)] | None = None
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    sandbox: bool = True
+
+
+class Setup(Table):
+    """The ledger's `Started.setup`, and so part of the stored format."""
+
+    version: str
+    config: Config
+    layout: Layout
+    settings: Settings
+    sealed_hashes: list[str]
+
+
+def settings_from(**flags: Any) -> Settings:
+    settings = _from_flags(Settings, flags)
+    if settings.effort and not settings.model:
+        raise InputError("--effort is for a model. Name one with --model.")
+    return settings
+
+
+def limits_from(old: Limits, **flags: Any) -> Limits:
+    given = _from_flags(BudgetTable, flags)
+    return Limits(given.trials or old.trials, given.cost or old.cost, given.time or old.time)
+
+
+def _from_flags(table: type[T], flags: dict[str, Any]) -> T:
+    try:
+        return table.model_validate({k: v for k, v in flags.items() if v is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag}: {problem['msg'].removeprefix('Value error, ')}.") from None

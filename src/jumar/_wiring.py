@@ -1,0 +1,97 @@
+"""Gives the kernel its parts: the task's files, the sandbox, the agent and the model."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from jumar._kernel.errors import InputError
+from jumar._kernel.loop import Parts
+from jumar._kernel.task import Task
+from jumar._models.address import Address
+from jumar._models.client import ModelClient
+from jumar._models.prices import find_price
+from jumar._project.snapshot import Snapshot
+from jumar._project.store import RunFolder
+from jumar._sandbox.bytecode import warm
+from jumar._sandbox.paths import carve, system_paths
+from jumar._sandbox.toolchain import Python, find_python
+from jumar._settings import Settings, Setup
+from jumar._workers.agent_host import SandboxedAgent
+from jumar._workers.local import LocalMeasure
+from jumar._workers.setting import Setting, default_slots
+
+_PACKAGE = Path(__file__).resolve().parent
+BUNDLED_AGENTS = _PACKAGE / "_agents"
+
+
+def find_agent(settings: Settings) -> Path:
+    """A bundled agent by its name, or the user's by its folder."""
+    name = settings.agent or ("climber" if settings.model else "tuner")
+    bundled = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
+    if name in bundled:
+        if name != "tuner" and not settings.model:
+            raise InputError(f"`{name}` asks a model. Name one with --model, or use --agent tuner.")
+        return BUNDLED_AGENTS / name
+    folder = Path(name).expanduser()
+    folder = folder.parent if folder.name == "agent.py" else folder
+    if not (folder / "agent.py").is_file():
+        raise InputError(
+            f"There is no agent {name!r}. Use {', '.join(bundled)}, or a folder with an agent.py."
+        )
+    return folder.resolve()
+
+
+def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
+    """Sends nothing; but refuses a missing key, or a cap on cost with no price."""
+    if not settings.model:
+        return None
+    address = Address.parse(settings.model, settings.base_url)
+    address.key()
+    price = find_price(address, settings.price, capped=capped)
+    return ModelClient(address, price, settings.effort, settings.max_tokens)
+
+
+@contextmanager
+def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
+    """On leaving, every process has ended and every workspace is gone."""
+    config, settings = setup.config, setup.settings
+    snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
+    with ExitStack() as stack:
+        if model := make_model(settings, capped=capped):
+            stack.callback(model.close)
+        scratch = stack.enter_context(folder.scratch())
+        python, slots = (
+            find_python(folder.root, config.python),
+            settings.workers or default_slots(config),
+        )
+        setting = Setting(snapshot, python, scratch, slots)
+        measure = LocalMeasure(task, setting, scratch, slots, sandbox=settings.sandbox)
+        stack.enter_context(closing(measure))
+        if python:
+            sources = snapshot.reached_from(*config.commands, *task.original.values())
+            warm(python, [*task.original.values(), *sources.values()])
+        yield Parts(
+            measure=measure,
+            agent=stack.enter_context(closing(_agent(folder, setting, scratch, settings.sandbox))),
+            model=model,
+            earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
+        )
+
+
+def _agent(folder: RunFolder, setting: Setting, scratch: Path, sandbox: bool) -> SandboxedAgent:
+    """It runs on Jumar's own interpreter, from a copy of the run's copy of its folder."""
+    python, home = Python.probe(sys.executable, Path("/")), scratch / "agent"
+    if folder.agent.is_dir():
+        shutil.copytree(folder.agent, home, symlinks=True)
+        warm(python, [file.read_text(errors="replace") for file in home.rglob("*.py")])
+    named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    libraries = [path for path in python.readable if str(path) not in named]
+    readable = [
+        *carve([*system_paths(), *libraries], setting.denied),
+        *carve([python.prefix] if python.prefix != python.base else [], setting.guarded),
+        *carve([_PACKAGE.parent], setting.guarded),  # these two may lie inside the task
+    ]
+    return SandboxedAgent(home, readable if sandbox else None, scratch)

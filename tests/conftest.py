@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from hypothesis import settings
+from support.server import ScriptedServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_provider(monkeypatch):
+    """Whatever keys the developer has, no test can use them."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "JUMAR_API")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*replies):
+        servers.append(ScriptedServer(*replies))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A task's folder, with room beside it for things that must stay out of reach."""
+    (tmp_path / "task").mkdir()
+    return tmp_path / "task"

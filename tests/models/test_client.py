@@ -1,0 +1,202 @@
+"""The model client, over real HTTP on loopback."""
+
+import socket
+
+import pytest
+from support.memory import Bench
+from support.server import Raw, chat
+
+from jumar import InputError, JumarError, LabError
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import Spent
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.protocols import Prompt
+from jumar._models import address, client
+from jumar._settings import Settings
+from jumar._wiring import make_model
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(client, "_PAUSES", (0.0,) * 5)
+
+
+class Asker:
+    def __init__(self, url, model="scripted", cost=None, **settings):
+        self.state, self.budget = Bench.of(None).state, Budget(Limits(cost=cost))
+        self.model = make_model(Settings(model=model, base_url=url, **settings), capped=bool(cost))
+
+    def __call__(self, text="Hello", **options):
+        prompt = Prompt(system="Be brief.", user=text, **options)
+        return self.model.ask(prompt, LedgerMeter(self.state, self.budget))
+
+    @property
+    def warnings(self):
+        return " ".join(self.state.warnings)
+
+
+def refusing(field, message):
+    return lambda request: (
+        Raw(400, {"error": {"message": message}}) if field in request.body else "ok"
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "variable", "path", "cap", "effort", "cost"),
+    [
+        (
+            "openai:gpt-5",
+            "OPENAI_API_KEY",
+            "/responses",
+            "max_output_tokens",
+            "'effort': 'low'",
+            625e-6,
+        ),
+        (
+            "anthropic:claude-sonnet-4-5",
+            "ANTHROPIC_API_KEY",
+            "/messages",
+            "max_tokens",
+            "budget_tokens",
+            1050e-6,
+        ),
+        (
+            "google:gemini-2.5-pro",
+            "GEMINI_API_KEY",
+            ":generateContent",
+            "maxOutputTokens",
+            "hinking",
+            625e-6,
+        ),
+    ],
+)
+def test_each_provider_gets_its_key_a_cap_and_the_effort_and_is_priced_offline(
+    serve, monkeypatch, model, variable, path, cap, effort, cost
+):
+    server, provider = serve("Hi"), model.partition(":")[0]
+    known = address._PROVIDERS[provider]
+    monkeypatch.setitem(
+        address._PROVIDERS, provider, address._Provider(server.host, "UNSET", known.keys)
+    )
+    monkeypatch.setenv(variable, "dummy-key")
+    ask = Asker(None, model, effort="low")
+    assert ask() == "Hi"
+    (request,) = server.requests
+    assert path in request.path
+    assert "dummy-key" in str(request.headers)
+    assert f"'{cap}': 16000" in str(request.body)
+    assert effort in str(request.body)
+    assert ask.state.cost == pytest.approx(cost)
+
+
+def test_a_compatible_server_needs_no_key_and_gets_only_what_was_set(serve):
+    server = serve("Hi")
+    ask = Asker(server.url, "qwen2.5:7b")
+    assert ask() == "Hi"
+    assert server.requests[0].path == "/v1/chat/completions"
+    assert server.requests[0].body.keys() <= {"model", "messages", "max_tokens", "stream"}
+    assert server.requests[0].body["model"] == "qwen2.5:7b"
+    assert ask.state.cost is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"model": "anthropic:claude-sonnet-4-5"}, "export ANTHROPIC_API_KEY"),
+        ({"model": "gpt-5"}, "provider:name"),
+        ({"model": "m", "base_url": "localhost:1"}, "must look like"),
+        ({"model": "gpt-5", "base_url": "http://127.0.0.1:1/v1"}, "--price IN,OUT"),
+    ],
+)
+def test_a_model_that_cannot_work_is_refused_before_any_call(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        make_model(Settings(**settings), capped=True)
+
+
+def test_cached_and_reasoning_tokens_are_billed_once(serve):
+    details = {
+        "prompt_tokens_details": {"cached_tokens": 40},
+        "completion_tokens_details": {"reasoning_tokens": 400},
+    }
+    server = serve(chat("Hi", usage=(100, 500), **details))
+    flat, listed = Asker(server.url, price=(2, 10)), Asker(server.url, "openai:gpt-5")
+    flat(), listed()
+    assert flat.state.cost == pytest.approx((100 * 2 + 500 * 10) / 1e6)
+    assert listed.state.cost == pytest.approx((60 * 1.25 + 40 * 0.125 + 500 * 10) / 1e6)
+
+
+def test_a_server_that_uses_every_token_it_may_cannot_pass_the_cap(serve):
+    server = serve(
+        lambda request: chat("Hi", usage=(len(request.text), request.body["max_tokens"]))
+    )
+    ask = Asker(server.url, price=(10, 10), cost=0.1)
+    with pytest.raises(Spent, match="cost"):
+        while True:
+            ask()
+    assert 0.09 < ask.state.cost <= 0.1
+
+
+def test_passing_faults_are_retried_and_a_call_with_no_usage_is_not_free(serve):
+    server = serve(
+        Raw(429, headers={"Retry-After": "0.01"}),
+        Raw(500),
+        Raw(200, b"<html>busy</html>"),
+        Raw(200, {"id": "x", "object": "chat.completion"}),
+        chat("Hi", usage=None),
+    )
+    ask = Asker(server.url, price=(1, 1))
+    assert ask() == "Hi"
+    costs = [bill.cost for bill in ask.state.bills.values()]
+    assert costs == [0, 0, *[ask.state.calls[-1].held] * 3]
+    assert costs[-1] > 0
+
+
+def test_a_server_that_is_down_fails_the_step_and_costs_nothing():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        ask = Asker(f"http://127.0.0.1:{unused.getsockname()[1]}/v1", price=(1, 1))
+        with pytest.raises(LabError, match="tried 6 times"):
+            ask()
+    assert ask.state.cost == 0
+
+
+def test_a_refused_key_stops_at_once_and_is_not_shown(serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
+    server = serve(Raw(401, {"error": {"message": "dummy-key is wrong"}}))
+    ask = Asker(server.url)
+    with pytest.raises(JumarError, match=rf"(?s){server.url}.*401.*OPENAI_API_KEY") as refusal:
+        ask()
+    assert len(server.requests) == 1
+    assert "dummy-key" not in str(refusal.value) + str(ask.state.bills)
+
+
+def test_a_refused_effort_is_dropped_once_with_a_warning(serve):
+    server = serve(refusing("reasoning_effort", "Unsupported parameter: 'reasoning_effort'"))
+    ask = Asker(server.url, effort="high")
+    assert (ask(), ask()) == ("ok", "ok")
+    assert ["reasoning_effort" in request.body for request in server.requests] == [
+        True,
+        False,
+        False,
+    ]
+    assert "dropped" in ask.warnings
+    assert [bill.sent["effort"] for bill in ask.state.bills.values()] == ["high", None, None]
+
+
+def test_the_cap_is_renamed_or_lowered_for_a_server_that_asks(serve):
+    renaming = serve(refusing("max_tokens", "Use 'max_completion_tokens' instead of 'max_tokens'."))
+    assert Asker(renaming.url)() == "ok"
+    assert renaming.requests[1].body["max_completion_tokens"] == 16000
+    small = serve(
+        lambda r: (
+            Raw(400, {"error": "max_tokens is too large"}) if r.body["max_tokens"] > 4096 else "ok"
+        )
+    )
+    assert Asker(small.url)() == "ok"
+
+
+def test_reasoning_that_uses_the_whole_cap_is_named_and_billed(serve):
+    ask = Asker(serve(chat(None, finish="length", usage=(10, 16000))).url, price=(0, 1))
+    assert ask() == ""
+    assert "reasoning used all of it. Raise --max-tokens" in ask.warnings
+    assert ask.state.cost == pytest.approx(0.016)

@@ -1,0 +1,135 @@
+"""Small real tasks, and the real command line."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from textwrap import dedent
+
+import psutil
+
+from jumar import _runs
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.protocols import Order
+from jumar._project.config import load
+from jumar._project.store import RunFolder
+from jumar._settings import Settings
+from jumar._wiring import parts_of
+
+JUMAR = [sys.executable, "-m", "jumar"]
+
+TRAIN = """\
+import os
+import random
+
+QUALITY = 1.0
+
+noise = random.Random(os.environ["JUMAR_SEED"] + repr(QUALITY)).gauss(0, 0.01)
+print("loss:", abs(5 - QUALITY) + noise)
+"""
+
+
+def write(root, files):
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+    return root
+
+
+def toml(top="", public='run = "python train.py"', rest="", edit="train.py"):
+    head = f'edit = ["{edit}"]\nmetric = "loss"\ndirection = "min"\n'
+    return f"{head}{dedent(top)}\n[public]\n{dedent(public)}\n{dedent(rest)}\n"
+
+
+def simple(root, files=None, **parts):
+    """Lower the loss by moving QUALITY towards 5."""
+    return write(root, {"train.py": TRAIN, "jumar.toml": toml(**parts), **(files or {})})
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=refuse)
+
+
+def jumar(cwd, *arguments, **options):
+    command = [*JUMAR, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=cwd, capture_output=True, timeout=300, check=False, **options
+    )
+    assert b"Traceback" not in done.stderr.partition(b"Its output ends")[0], done.stderr.decode()
+    return Done(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@contextmanager
+def started(cwd, *arguments, **options):
+    """A Jumar in the background, which does not outlive the test."""
+    command = [*JUMAR, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=cwd, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def gone(processes):
+    def alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(alive, processes))
+
+
+@dataclass
+class Rig:
+    """A task's real parts, with no search around them."""
+
+    parts: object
+    state: object
+
+    @property
+    def meter(self):
+        return LedgerMeter(self.state, Budget(Limits()))
+
+    def trial(self, code=None, *, split="public", seed=1, files=None):
+        original = self.state.task.original
+        changed = {} if code is None else {next(iter(original)): dedent(code)}
+        order = Order(files={**original, **changed, **(files or {})}, split=split, seed=seed)
+        return self.parts.measure.measure(order, self.meter)
+
+
+@contextmanager
+def rig(root, agent=None, **settings):
+    config, folder = load(root / "jumar.toml", {}), RunFolder.create(root)
+    if agent:
+        write(folder.agent, {"agent.py": agent})
+    _runs._begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
+    with (
+        _runs.opened(folder) as run,
+        parts_of(folder, run.setup, run.state.task, capped=False) as parts,
+    ):
+        yield Rig(parts, run.state)
