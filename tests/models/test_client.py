@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from genai_prices import Usage, calc_price
 from support.memory import Bench
 from support.server import Raw, chat
 
@@ -35,43 +36,40 @@ class Asker:
         return " ".join(self.state.warnings)
 
 
+def listed_price(model, **tokens):
+    provider, _, name = model.partition(":")
+    return pytest.approx(float(calc_price(Usage(**tokens), name, provider_id=provider).total_price))
+
+
 def refusing(field, message):
     return lambda request: (
         Raw(400, {"error": {"message": message}}) if field in request.body else "ok"
     )
 
 
+@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 @pytest.mark.parametrize(
-    ("model", "variable", "path", "cap", "effort", "cost"),
+    ("model", "variable", "path", "cap", "effort"),
     [
         (
-            "openai:gpt-5",
+            "openai:gpt-6.2-sol",
             "OPENAI_API_KEY",
             "/responses",
             "max_output_tokens",
             "'effort': 'low'",
-            625e-6,
         ),
         (
-            "anthropic:claude-sonnet-4-5",
+            "anthropic:claude-sonnet-5-5",
             "ANTHROPIC_API_KEY",
             "/messages",
             "max_tokens",
-            "budget_tokens",
-            1050e-6,
+            "'effort': 'low'",
         ),
-        (
-            "google:gemini-2.5-pro",
-            "GEMINI_API_KEY",
-            ":generateContent",
-            "maxOutputTokens",
-            "hinking",
-            625e-6,
-        ),
+        ("google:gemini-3.8-flash", "GEMINI_API_KEY", ":generateContent", "maxOutputTokens", "LOW"),
     ],
 )
 def test_each_provider_gets_its_key_a_cap_and_the_effort_and_is_priced_offline(
-    serve, monkeypatch, model, variable, path, cap, effort, cost
+    serve, monkeypatch, model, variable, path, cap, effort
 ):
     server, provider = serve("Hi"), model.partition(":")[0]
     known = address._PROVIDERS[provider]
@@ -86,7 +84,7 @@ def test_each_provider_gets_its_key_a_cap_and_the_effort_and_is_priced_offline(
     assert "dummy-key" in str(request.headers)
     assert f"'{cap}': 16000" in str(request.body)
     assert effort in str(request.body)
-    assert ask.state.cost == pytest.approx(cost)
+    assert ask.state.cost == listed_price(model, input_tokens=100, output_tokens=50)
 
 
 def test_a_compatible_server_needs_no_key_and_gets_only_what_was_set(serve):
@@ -119,10 +117,12 @@ def test_cached_and_reasoning_tokens_are_billed_once(serve):
         "completion_tokens_details": {"reasoning_tokens": 400},
     }
     server = serve(chat("Hi", usage=(100, 500), **details))
-    flat, listed = Asker(server.url, price=(2, 10)), Asker(server.url, "openai:gpt-5")
+    flat, listed = Asker(server.url, price=(2, 10)), Asker(server.url, "openai:gpt-6.2-sol")
     flat(), listed()
     assert flat.state.cost == pytest.approx((100 * 2 + 500 * 10) / 1e6)
-    assert listed.state.cost == pytest.approx((60 * 1.25 + 40 * 0.125 + 500 * 10) / 1e6)
+    assert listed.state.cost == listed_price(
+        "openai:gpt-6.2-sol", input_tokens=100, cache_read_tokens=40, output_tokens=500
+    )
 
 
 def test_a_server_that_uses_every_token_it_may_cannot_pass_the_cap(serve):

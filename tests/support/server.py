@@ -44,7 +44,10 @@ def chat(text, *, finish="stop", usage=(100, 50), **more_usage):
 def _native(path, text):
     if "/messages" in path:
         return {
-            "id": "msg_1", "type": "message", "role": "assistant", "model": "scripted",
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": "scripted",
             "content": [{"type": "text", "text": text}],
             "stop_reason": "end_turn",
             "usage": {"input_tokens": 100, "output_tokens": 50},
@@ -63,7 +66,10 @@ def _native(path, text):
         part = {"type": "output_text", "text": text, "annotations": []}
         message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
         return {
-            "id": "resp_1", "object": "response", "created_at": 1, "model": "scripted",
+            "id": "resp_1",
+            "object": "response",
+            "created_at": 1,
+            "model": "scripted",
             "status": "completed",
             "output": [{**message, "content": [part]}],
             "usage": {"input_tokens": 100, "output_tokens": 50, "total_tokens": 150},

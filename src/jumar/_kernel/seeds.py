@@ -12,7 +12,7 @@ from jumar._kernel.task import Files, Task
 
 _LITERAL = r"(?:0x[\da-f]+|\d[\d_]*)(?:u?l{0,2}|_?u\d+)(?![\w.])"
 _SEEDERS = (
-    r"\w*seed\w*|srand\w*|default_rng|RandomState|Random|PRNGKey|random\.key|PCG64\w*|MT19937\w*"
+    r"\w*seed\w*|srand\w*|default_rng|RandomState|(?-i:Random)|PRNGKey|random\.key|PCG64\w*|MT19937\w*"
     r"|Philox|SFC64|NewSource"
 )
 _NAMES = r"(?:\w*_)?(?:seed|random_state)(?:_(?:value|val|num|number))?|\w*(?-i:Seed)"

@@ -49,25 +49,21 @@ def _last(lines: Sequence[str], name: str) -> tuple[Any, dict[str, Any]]:
     """The value, and the JSON object that it came in, if any."""
     plain = re.compile(rf"(?<![\w./@-]){re.escape(name)}[\"']?[ \t]*[:=](?!=)[ \t]*(\S*)")
     for line in reversed(lines):
-        if (report := _json_object(line)) is not None:
-            if name in report:
-                return report[name], report
-        elif words := plain.findall(line):
+        text, report = _split_json(line)
+        if name in report:
+            return report[name], report
+        if words := plain.findall(text):
             return _word(words[-1]), {}
     return _MISSING, {}
 
 
-def _json_object(line: str) -> dict[str, Any] | None:
-    """The object that ends the line; a progress bar or a log prefix may stand before it."""
-    if "{" not in line or not line.rstrip().endswith("}"):
-        return None
+def _split_json(line: str) -> tuple[str, dict[str, Any]]:
+    """The object that ends the line, and what stands before it: a progress bar, or a log prefix."""
+    text, brace, rest = line.partition("{")
     try:
-        report: dict[str, Any] = json.loads(line[line.index("{") :], object_pairs_hook=_no_repeats)
+        return text, json.loads(brace + rest, object_pairs_hook=_no_repeats)
     except (ValueError, RecursionError):
-        return None
-    return (
-        report if line.lstrip().startswith("{") or not re.search(r"[:=]\s*\S+\s+\{", line) else None
-    )
+        return line, {}
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

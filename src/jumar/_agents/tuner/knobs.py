@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from jumar import InputError
 
 NUMBER = r"[-+]?(?:\d[\d_]*(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-COMMENT = re.compile(r"(?:#|//|--|;|/\*|%)[^\n]*?\btune:\s*(.*?)\s*(?:\*/)?$")
+COMMENT = re.compile(r"(?:#|//|--|;|/\*|%)[^#/\n]*?\btune:\s*(.*?)\s*(?:\*/)?$")
 RANGE = re.compile(rf"({NUMBER})\s*\.\.\s*({NUMBER})\s*(log\b)?")
 SEED = re.compile(r"seed|random_?state|\brng\b|_rng|prngkey|srand|^Random$|random\.key", re.I)
 STRUCTURAL = re.compile(
