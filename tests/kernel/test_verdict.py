@@ -61,8 +61,11 @@ def test_a_clear_gain_stops_early_and_says_so():
 
 
 def test_no_gain_says_what_could_have_been_detected():
-    result = judged("0 harmless", noisy(), seed=1)
-    assert (result.verdict, result.pairs, result.confidence) == ("not_shown", 20, 0.97)
+    results = [judged("0 harmless", noisy(), seed=seed) for seed in range(40)]
+    unshown = [result for result in results if result.verdict == "not_shown"]
+    assert len(unshown) >= 35  # 38 are expected
+    result = unshown[0]
+    assert (result.pairs, result.confidence) == (20, 0.97)
     assert result.interval[0] < 0 < result.interval[1]
     assert "would be detected" in result.message
 
@@ -185,7 +188,9 @@ def test_item_and_seed_variances_add():
         return with_items(np.array(list(spread(x, order).items.values())) + noisy(5)(0, order))
 
     assert judged(0.5, spread, **SEALED).verdict == "improved"
-    assert judged(0.5, both, **SEALED, seed=1).verdict == "not_shown"
+    assert (
+        sum(judged(0.5, both, **SEALED, seed=seed).verdict == "improved" for seed in range(20)) <= 4
+    )
 
 
 def test_groups_are_resampled_whole():

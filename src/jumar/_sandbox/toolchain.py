@@ -25,7 +25,8 @@ import site
 mapped = [p for n, m in list(sys.modules.items()) if n.startswith("__editable__")
           for p in getattr(m, "MAPPING", {}).values()]
 user = getattr(site, "USER_BASE", None) if getattr(site, "ENABLE_USER_SITE", 0) else None
-print(repr((sys.executable, sys.prefix, getattr(sys, "base_prefix", sys.prefix), sys.path, mapped, user)))
+base = getattr(sys, "base_prefix", sys.prefix)
+print(repr((sys.executable, sys.prefix, base, sys.path, mapped, user)))
 """
 
 
