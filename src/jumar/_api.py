@@ -79,6 +79,8 @@ def check(
     eval: str | None = None,
     metric: str | None = None,
     direction: Direction | None = None,
+    base_url: str | None = None,
+    price: tuple[float, float] | str | None = None,
     trials: int | None = None,
     cost: float | None = None,
     time: float | str | None = None,
@@ -88,7 +90,7 @@ def check(
 ) -> Check:
     """Preflight alone: measure the original and its noise, and see that a broken one fails."""
     with _os_errors():
-        settings = settings_from(workers=workers, sandbox=sandbox)
+        settings = settings_from(base_url=base_url, price=price, workers=workers, sandbox=sandbox)
         root, config = _task(task, edit, eval, metric, direction, None, trials, cost, time)
         return _runs.check(root, config, settings, seed, watcher.get())
 

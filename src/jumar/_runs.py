@@ -15,21 +15,21 @@ from typing import Any
 
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
-from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.errors import InputError, ItemMismatch, JumarError
 from jumar._kernel.ledger import Ledger
 from jumar._kernel.records import Record, Started, Submitted
 from jumar._kernel.result import Check, Result, check_of, result_of
 from jumar._kernel.state import State, Watch
 from jumar._kernel.words import dollars
+from jumar._models.address import Address
 from jumar._project.config import Config
 from jumar._project.layout import PRIVATE, survey
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._project.workspace import remove_tree
-from jumar._sandbox.toolchain import find_python
+from jumar._sandbox.toolchain import find_python, search_path
 from jumar._settings import Settings, Setup, limits_from, settings_from
-from jumar._wiring import find_agent, make_model, parts_of
-from jumar._workers.setting import search_path
+from jumar._wiring import find_agent, make_model, make_routes, parts_of
 
 DEFAULT_TRIALS, DEFAULT_COST = 30, 2.0
 MAX_AGENT_BYTES = 20 << 20
@@ -92,6 +92,11 @@ def start(
 ) -> RunFolder:
     """Create a run and take it to its verdict. One refused before it spent anything is not kept."""
     agent = find_agent(settings)
+    if (settings.base_url or settings.price) and not (settings.model or config.models):
+        raise InputError("--base-url and --price are for a model. Name one with --model.")
+    if settings.model and not (address := Address.parse(settings.model, settings.base_url)).at_home:
+        # It may have come from a variable, which need not be set when the run is resumed.
+        settings = settings.model_copy(update={"base_url": address.url})
     limits, notice = _limits(config, settings)
     _prepare(root, config)
     folder = RunFolder.create(root)
@@ -150,7 +155,7 @@ def _carry_on(run: Run, limits: Limits, setup: Setup) -> None:
             loop.run(run.state, parts, limits)
     except KeyboardInterrupt:
         raise Interrupted(run.folder) from None
-    except InputError:
+    except (InputError, ItemMismatch):
         raise
     except (JumarError, OSError) as error:
         kept = f"Finished work is kept: mend the cause, then `jumar resume {run.folder.name}`."
@@ -161,9 +166,11 @@ def _limits(config: Config, settings: Settings) -> tuple[Limits, str | None]:
     """The budget, with a notice if it is the default. Also checks the model's key and price."""
     limits = Limits(**dict(config.budget))
     model = make_model(settings, capped=limits.cost is not None)
+    routes = make_routes(config, settings, capped=limits.cost is not None)
     if limits != Limits():
         return limits, None
-    cost = DEFAULT_COST if model and model.priced else None
+    priced = [*(route.price is not None for route in routes), *([model.priced] if model else [])]
+    cost = DEFAULT_COST if priced and all(priced) else None
     return Limits(trials=DEFAULT_TRIALS, cost=cost), (
         f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
         f"{f' and {dollars(cost)}' if cost else ''}. Set one with --trials, --cost or --time."
@@ -199,7 +206,7 @@ def _prepare(root: Path, config: Config) -> None:
     if not config.prepare:
         return
     with tempfile.TemporaryDirectory() as links:
-        path = search_path(find_python(root, config.python), Path(links))
+        path = search_path(find_python(root, config.python), [], root, Path(links))
         status = subprocess.call(
             config.prepare,
             shell=True,

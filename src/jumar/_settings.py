@@ -2,29 +2,22 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import Effort
-from jumar._project.config import BudgetTable, Config, Table
+from jumar._project.config import BudgetTable, Config, Prices, Table
 from jumar._project.layout import Layout
 
-Rate = Annotated[float, Field(ge=0)]
 T = TypeVar("T", bound=Table)
-
-
-def _pair(value: object) -> object:
-    if isinstance(value, str) and len(value := value.replace("$", "").split(",")) != 2:
-        raise ValueError("give two numbers, IN,OUT, in dollars per million tokens, such as 3,15")
-    return value
 
 
 class Settings(Table):
     agent: str | None = None
     model: str | None = None
     base_url: str | None = None
-    price: Annotated[tuple[Rate, Rate] | None, BeforeValidator(_pair)] = None
+    price: Prices | None = None
     effort: Effort | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None

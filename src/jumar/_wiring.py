@@ -12,7 +12,10 @@ from jumar._kernel.loop import Parts
 from jumar._kernel.task import Task
 from jumar._models.address import Address
 from jumar._models.client import ModelClient
+from jumar._models.gateway import Gateway
 from jumar._models.prices import find_price
+from jumar._models.relay import Route
+from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._sandbox.bytecode import warm
@@ -21,7 +24,8 @@ from jumar._sandbox.toolchain import Python, find_python
 from jumar._settings import Settings, Setup
 from jumar._workers.agent_host import SandboxedAgent
 from jumar._workers.local import LocalMeasure
-from jumar._workers.setting import Setting, default_slots
+from jumar._workers.setting import Setting
+from jumar._workers.slots import plan_slots
 
 _PACKAGE = Path(__file__).resolve().parent
 BUNDLED_AGENTS = _PACKAGE / "_agents"
@@ -54,6 +58,21 @@ def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
     return ModelClient(address, price, settings.effort, settings.max_tokens)
 
 
+def make_routes(config: Config, settings: Settings, *, capped: bool) -> list[Route]:
+    """The task's `models`. --base-url and --price are theirs too, unless they plainly belong to
+    --model alone: that is, where the entry names some other provider's model."""
+    routes = []
+    for entry in config.models:
+        same = entry.model == settings.model or not Address.names_provider(entry.model)
+        shared = not entry.base_url and (same or not settings.model)
+        address = Address.parse(entry.model, settings.base_url if shared else entry.base_url)
+        address.key()
+        given = entry.price or (settings.price if shared else None)
+        names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, entry.model)))
+        routes.append(Route(names, address, find_price(address, given, capped=capped)))
+    return routes
+
+
 @contextmanager
 def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
     """On leaving, every process has ended and every workspace is gone."""
@@ -63,12 +82,12 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
         if model := make_model(settings, capped=capped):
             stack.callback(model.close)
         scratch = stack.enter_context(folder.scratch())
-        python, slots = (
-            find_python(folder.root, config.python),
-            settings.workers or default_slots(config),
-        )
-        setting = Setting(snapshot, python, scratch, slots)
-        measure = LocalMeasure(task, setting, scratch, slots, sandbox=settings.sandbox)
+        routes = make_routes(config, settings, capped=capped)
+        gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
+        python = find_python(folder.root, config.python)
+        slots = plan_slots(snapshot, settings.workers)
+        setting = Setting(snapshot, python, scratch, len(slots))
+        measure = LocalMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
         stack.enter_context(closing(measure))
         if python:
             sources = snapshot.reached_from(*config.commands, *task.original.values())

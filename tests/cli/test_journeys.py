@@ -196,3 +196,10 @@ def test_the_demo_ends_improved_with_no_key(tmp_path):
 def test_the_public_api_is_exactly_what_is_listed():
     assert all(getattr(api, name).__doc__ for name in api.__all__)
     assert not [name for name in vars(api) if not name.startswith("_")]
+
+
+def test_a_run_whose_model_never_answers_fails(root, serve):
+    server = serve(Raw(200, b"<html>Sign in</html>"))
+    done = jumar(simple(root), "run", *server.flags, "--price", "3,15", "--cost", 0.3, *ONE)
+    assert done.status == 1
+    assert "before the model gave any reply" in done.err

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -206,7 +207,7 @@ def test_groups_are_resampled_whole():
 
 def test_items_are_paired_by_id_whatever_their_order():
     def score(x, order):
-        items = {f"q{n}": 100.0 * n + x * (1 + n % 2) for n in range(30)}
+        items = {f"{order.split}{n}": 100.0 * n + x * (1 + n % 2) for n in range(30)}
         return Outcome(
             score=sum(items.values()) / 30, items=dict(sorted(items.items(), reverse=x > 0))
         )
@@ -230,7 +231,9 @@ def test_items_that_do_not_give_the_metric_are_no_evidence():
 
 def test_root_mean_gives_the_interval_on_the_metrics_own_scale():
     def rmse(x, order):
-        errors = np.random.default_rng(int(x)).normal(0, 10 - x, 2000) ** 2
+        errors = (
+            np.random.default_rng([int(x), order.split == "sealed"]).normal(0, 10 - x, 2000) ** 2
+        )
         return Outcome(score=math.sqrt(errors.mean()), items=with_items(errors).items)
 
     lower = Objective("score", "min")
@@ -247,7 +250,10 @@ def test_equal_differences_get_an_exact_sign_test(size, verdict):
 
 
 def test_a_few_wins_among_ties_prove_nothing():
-    assert judged(1, lambda x, _: with_items([x] * 5 + [1] * 3), **SEALED).verdict == "not_shown"
+    def score(x, order):
+        return with_items([x] * 5 + [1] * (3 if order.split == "sealed" else 2))
+
+    assert judged(1, score, **SEALED).verdict == "not_shown"
 
 
 def test_noise_that_both_sides_share_gets_a_sign_test_over_pairs():
@@ -283,3 +289,30 @@ def test_the_sealed_split_may_have_its_own_direction():
         return noisy()(-x if order.split == "sealed" else x, order)
 
     assert judged(9, score, sealed=Objective("error", "min")).verdict == "improved"
+
+
+def test_a_rounded_metric_does_not_make_a_gain_of_luck():
+    def rounded(x, order):
+        items = with_items(0.005 + 1e-4 * np.array(list(spread(0, order).items.values())) + 5e-5)
+        return Outcome(score=round(items.score, 4), items=items.items)
+
+    assert sum(judged(f"0 {n}", rounded, **SEALED).verdict == "improved" for n in range(60)) <= 5
+
+
+def test_a_sealed_split_that_scores_the_public_items_is_not_held_out():
+    result = judged(1, lambda x, order: spread(x, replace(order, split="public")), **SEALED)
+    assert result.verdict == "better_here"
+    assert any("not held out" in caveat for caveat in result.caveats)
+
+
+def test_items_that_are_only_feedback_need_not_match():
+    def curve(x, order):
+        return Outcome(score=noisy()(x, order), items={str(n): 99.0 for n in range(int(x) + 1)})
+
+    assert judged(9, curve, **SEALED).verdict == "improved"
+
+
+def test_mentioning_the_variable_does_not_free_a_pinned_seed():
+    for text in ('"""TODO use JUMAR_SEED"""\nseed(42)', "JUMAR_SEED=3 python train.py"):
+        assert find_pin(task(original={"x": text}), {"x": text}, repeats=False)
+    assert find_pin(task(), {"x": "seed(12 or environ['JUMAR_SEED'])"}, repeats=False)

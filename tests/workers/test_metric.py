@@ -106,3 +106,11 @@ def test_a_log_keeps_its_head_and_tail_as_a_terminal_would_show_them():
     assert log.text().startswith("first\n")
     assert log.text().endswith("x\nlast\n")
     assert "bytes left out" in log.text()
+
+
+def test_an_indented_json_object_is_read_whole():
+    report = {"loss": 0.5, "items": [0, 1], "cases": [{"loss": 0}, {"loss": 1}]}
+    outcome = read(f"loss: 9\n{json.dumps(report, indent=2)}\ndone")
+    assert (outcome.score, outcome.items) == (0.5, {"0": 0, "1": 1})
+    assert read(json.dumps({"loss": 0, "error": "boom"}, indent=2)).status == "invalid"
+    assert read(json.dumps({"cases": [{"loss": 0}]}, indent=2)).status == "no_metric"

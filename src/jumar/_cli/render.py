@@ -59,7 +59,8 @@ def result(found: Result, diff: str, name: str) -> None:
     say(
         f"\nRun {found.run}: {count(found.trials, 'trial')}{stopped}; "
         f"{count(statuses.total(), 'proposal')}{f' ({tally})' if tally else ''}; "
-        f"{duration(found.seconds)}; cost {dollars(found.cost)}."
+        f"{duration(found.seconds)}; cost {dollars(found.cost)}"
+        f"{', some of it unmetered' * found.unmetered}."
     )
     say("Next: ", (_next_command(found, name), "bold"))
 

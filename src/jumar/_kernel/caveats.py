@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from jumar._kernel.evidence import Evidence, Pair, reproduces, unseen_rate
+from jumar._kernel.preflight import as_measured
 from jumar._kernel.ruling import Finding
+from jumar._kernel.seeds import pins
 from jumar._kernel.state import State
 from jumar._kernel.words import count
 
@@ -32,6 +34,11 @@ def caveats(
 def run_caveats(state: State) -> list[str]:
     """Those that hold whatever was submitted."""
     notes = [warning.text for warning in state.warnings.values() if warning.caveat]
+    if state.task.unmetered:
+        notes.append(
+            "Trials had a key of their own and the network, so their spending is unmetered: it is "
+            "not in the cost, and --cost did not cap it. `models` would meter it."
+        )
     candidates = list(state.history.candidates.values())
     scored = [candidate for candidate in candidates if candidate.ok]
     if len(scored) >= _ENOUGH_TO_NOTICE and len({s for c in scored for s in c.scores}) == 1:
@@ -70,7 +77,7 @@ def _failures(pairs: Sequence[Pair]) -> Iterator[str]:
 
 
 def _about_the_data(state: State, pairs: Sequence[Pair], finding: Finding) -> Iterator[str]:
-    task, complete = state.task, [pair for pair in pairs if pair.complete]
+    task, complete = as_measured(state), [pair for pair in pairs if pair.complete]
     if not complete:
         return
     if task.exact:
@@ -85,9 +92,12 @@ def _about_the_data(state: State, pairs: Sequence[Pair], finding: Finding) -> It
         )
     if finding.ruling != "improved":
         return
-    if not task.sealed:
+    assert state.submission
+    if task.noise == "seeds" and (pin := next(pins(state.files(state.submission.candidate)), None)):
+        yield f"The program follows JUMAR_SEED, but luck in this fixed seed is not measured: {pin}"
+    if not task.unseen:
         yield (
-            "There is no sealed split: the gain holds for new seeds on the data that the search "
+            "No data was held out: the gain holds for new seeds on the data that the search "
             "saw, and may not carry over to other data."
         )
     elif not Evidence(pairs, task).items:

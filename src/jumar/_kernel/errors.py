@@ -21,6 +21,10 @@ class Outage(JumarError):
     """A trial failed through no fault of its candidate, and may be tried again."""
 
 
+class ItemMismatch(JumarError):
+    """The two sides of a verdict scored different items."""
+
+
 class AgentFailed(Exception):
     """The agent's own code crashed, hung or broke the protocol."""
 

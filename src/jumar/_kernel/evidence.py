@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from jumar._kernel.errors import JumarError
+from jumar._kernel.errors import ItemMismatch
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Aggregate, Task
 
@@ -48,6 +48,12 @@ class Evidence:
 
     def __init__(self, pairs: Sequence[Pair], task: Task) -> None:
         self._task = task
+        scored = [o for p in pairs for o in (p.original, p.submission) if o.score is not None]
+        self._itemised = not task.exact and all(reproduces(o, task.aggregate) for o in scored)
+        if self._itemised:  # a printed score may be rounded by more than the items' variance
+            pairs = [
+                Pair(*(_unrounded(o, task) for o in (p.original, p.submission))) for p in pairs
+            ]
         self._complete = [pair for pair in pairs if pair.complete]
         original = np.array([p.original.score for p in pairs if p.original.score is not None])
         submission = np.array([p.submission.score for p in pairs if p.submission.score is not None])
@@ -81,11 +87,12 @@ class Evidence:
     @cached_property
     def items(self) -> Source | None:
         """None unless one fixed set of items gives the metric in every trial."""
-        for pair in self._complete:
-            _check_match(pair)
         outcomes = [side for pair in self._complete for side in (pair.original, pair.submission)]
         first, aggregate = outcomes[0], self._task.aggregate
-        if not first.items or not all(reproduces(outcome, aggregate) for outcome in outcomes):
+        if all(reproduces(outcome, aggregate) for outcome in outcomes[::2]):
+            for pair in self._complete:
+                _check_match(pair)
+        if not first.items or not self._itemised:
             return None
         if any((outcome.items or {}).keys() != first.items.keys() for outcome in outcomes):
             return None  # each seed draws its own items, so the seeds' variance covers them
@@ -111,7 +118,7 @@ class Evidence:
         Where all differences have one size, as with 0/1 items, a t-interval can be far too narrow.
         An exact sign test must then agree before the interval may leave out zero.
         """
-        margin = self._margin(sources, level, 0.5)
+        margin = _margin(sources, level, 0.5)
         low, high = self.gain - margin, self.gain + margin
         if self.unproven(sources, level):
             return None if margin == 0 else (min(low, 0.0), max(high, 0.0))
@@ -129,18 +136,24 @@ class Evidence:
 
     def detectable(self, sources: Sequence[Source], level: float) -> float:
         """The gain that this much evidence would have shown four times in five."""
-        return self._task.min_gain + self._margin(sources, level, _POWER)
+        return self._task.min_gain + _margin(sources, level, _POWER)
 
-    @staticmethod
-    def _margin(sources: Sequence[Source], level: float, power: float) -> float:
-        """Variances add, and Welch and Satterthwaite give the degrees of freedom."""
-        variance = sum(source.variance for source in sources)
-        if variance == 0:
-            return 0.0
-        shares = [(s.variance / variance, len(s.differences) - 1) for s in sources if s.variance]
-        freedom = 1 / sum(share**2 / units for share, units in shares)
-        quantiles = special.stdtrit(freedom, power) - special.stdtrit(freedom, level)
-        return float(quantiles * math.sqrt(variance))
+
+def _margin(sources: Sequence[Source], level: float, power: float) -> float:
+    """Variances add, and Welch and Satterthwaite give the degrees of freedom."""
+    variance = sum(source.variance for source in sources)
+    if variance == 0:
+        return 0.0
+    shares = [(s.variance / variance, len(s.differences) - 1) for s in sources if s.variance]
+    freedom = 1 / sum(share**2 / units for share, units in shares)
+    quantiles = special.stdtrit(freedom, power) - special.stdtrit(freedom, level)
+    return float(quantiles * math.sqrt(variance))
+
+
+def detectable_gain(noise: float, pairs: int, level: float) -> float:
+    """What that many pairs would show four times in five, if each score has this noise."""
+    source = Source("pair", np.zeros(pairs), 2 * noise * noise / pairs)
+    return _margin([source], level, _POWER)
 
 
 def sign_test(wins: int, losses: int) -> float:
@@ -159,11 +172,20 @@ def reproduces(outcome: Outcome, aggregate: Aggregate) -> bool:
     """Whether the items give the score, as far as its printed digits can tell."""
     if not outcome.items or outcome.score is None:
         return False
-    values = np.array(list(outcome.items.values()))
     decimals = -int(Decimal(repr(float(outcome.score))).as_tuple().exponent)
     tolerance = max(0.51 * 10.0 ** -max(decimals, 2), 1e-4 * abs(outcome.score))
-    total = _aggregate(values.mean(keepdims=True), len(values), aggregate)[0]
-    return bool(abs(total - outcome.score) <= tolerance)
+    return abs(_total(outcome.items, aggregate) - outcome.score) <= tolerance
+
+
+def _unrounded(outcome: Outcome, task: Task) -> Outcome:
+    if outcome.score is None or not outcome.items:
+        return outcome
+    return replace(outcome, score=_total(outcome.items, task.aggregate))
+
+
+def _total(items: dict[str, float], aggregate: Aggregate) -> float:
+    mean = np.array([math.fsum(items.values()) / len(items)])
+    return float(_aggregate(mean, len(items), aggregate)[0])
 
 
 def _aggregate(means: Array, size: int, aggregate: Aggregate) -> Array:
@@ -180,10 +202,10 @@ def _mean(values: Array) -> float:
 def _check_match(pair: Pair) -> None:
     ours, theirs = pair.original.items or {}, pair.submission.items or {}
     if ours.keys() != theirs.keys():
-        raise JumarError(
+        raise ItemMismatch(
             f"The items do not match, so they cannot be paired: on one seed the original has "
             f"{len(ours)} and the submission {len(theirs)}, with {len(ours.keys() & theirs)} in "
             "common. The evaluator must score the same items for every candidate."
         )
     if pair.original.groups != pair.submission.groups:
-        raise JumarError("The items do not match: the two sides put them in different groups.")
+        raise ItemMismatch("The items do not match: the two sides put them in different groups.")

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import StoppedBy
-from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.errors import JumarError, StoppedBy
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
 from jumar._kernel.protocols import AgentHost, Measure, Model
@@ -30,14 +29,15 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
     budget, trials = _what_is_left(state, limits, parent), Trials(state, parts.measure)
     try:
         if state.submission and not state.finished:
-            _inspect(trials)
+            trials.inspect()
             judge(trials, budget)
         if state.finished and limits == state.limits:
             return
         search = Search(trials, parts.agent, parts.model, _plan(trials, budget, limits))
         stopped_by = search.run(budget)
+        _require_a_reply(state)
         chosen = search.choose()
-        _inspect(trials)
+        trials.inspect()
         _submit(state, chosen, stopped_by, parts.earlier_looks())
         judge(trials, budget)
     finally:
@@ -51,7 +51,7 @@ def check(state: State, measure: Measure, limits: Limits) -> Planned:
 
 def _plan(trials: Trials, budget: Budget, limits: Limits) -> Planned:
     state = trials.state
-    _inspect(trials)
+    trials.inspect()
     if state.plan is None:
         preflight(trials, budget, limits)
     if state.plan is None or limits != state.limits:
@@ -60,9 +60,12 @@ def _plan(trials: Trials, budget: Budget, limits: Limits) -> Planned:
     return state.plan
 
 
-def _inspect(trials: Trials) -> None:
-    for caveat in trials.measure.inspect(LedgerMeter(trials.state, Budget(Limits()))):
-        trials.state.warn(caveat, caveat=True)
+def _require_a_reply(state: State) -> None:
+    """A search whose model never answered has not failed to find a gain: it has not looked."""
+    bills = [state.bills[c.call] for c in state.calls if c.origin and c.call in state.bills]
+    errors = [bill.error for bill in bills if bill.error]
+    if errors and not any(bill.reply for bill in bills):
+        raise JumarError(f"The budget ran out before the model gave any reply: {errors[-1]}")
 
 
 def _submit(state: State, candidate: int, stopped_by: StoppedBy, other_looks: int) -> None:

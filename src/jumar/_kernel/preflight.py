@@ -1,6 +1,7 @@
 """Before any search: does the original work, how noisy is it, and would a broken one fail?"""
 
 import statistics
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -8,7 +9,8 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import InputError, Spent
 from jumar._kernel.plan import make_plan
 from jumar._kernel.records import Measured
-from jumar._kernel.task import Files, Split
+from jumar._kernel.state import State
+from jumar._kernel.task import Files, Split, Task
 from jumar._kernel.trials import Trials
 from jumar._kernel.words import number
 
@@ -51,14 +53,33 @@ def _preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
             f"{failures[0].reason}",
             caveat=True,
         )
+    if state.task.sealed and not as_measured(state).held_out:
+        state.warn(
+            "The sealed split scores the same data as the public one, so it is not held out. Give "
+            "it files of its own, and have the commands choose by JUMAR_SPLIT.",
+            caveat=True,
+        )
     _broken_must_fail(trials, budget)
 
 
+def as_measured(state: State) -> Task:
+    """The task, corrected if preflight's sealed trial gave just the items of its public twin."""
+    firsts = [
+        t for t in state.trials[0] if t.phase == "preflight" and t.seed == state.seed("first", 0)
+    ]
+    items = [state.outcome(trial).items or {} for trial in firsts]
+    same = len(items) == 2 and items[0] == items[1] and len(set(items[0].values())) > 1
+    return replace(state.task, held_out=False) if same else state.task
+
+
 def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
-    """A crash may be a rare one, so it gets a second seed. Other failures would only recur."""
+    """A crash may be a rare one, so it gets a second seed. Other failures would only recur.
+
+    Both splits get the same seeds, which lets `as_measured` see whether they differ at all.
+    """
     state = trials.state
     for attempt in range(2):
-        trial = trials.run(budget, 0, "preflight", split, state.seed("first", split, attempt))
+        trial = trials.run(budget, 0, "preflight", split, state.seed("first", attempt))
         if trial.status == "ok":
             return trial
         if trial.status not in ("crashed", "bad_metric"):

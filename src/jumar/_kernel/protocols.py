@@ -81,7 +81,7 @@ class Measure(Protocol):
     def inspect(self, meter: Meter) -> list[str]:
         """Check that trials can be trusted, or raise `JumarError`. Returns caveats for the verdict.
 
-        Called before the first trial of a sitting, and again before the verdict.
+        Called before the first trial of a sitting, and before and after the verdict's trials.
         """
 
     def measure(self, order: Order, meter: Meter) -> Outcome:

@@ -62,7 +62,9 @@ class Result(_Json):
     trials: int
     """The search's finished trials."""
     cost: float | None
-    """US dollars; None if a price is unknown."""
+    """US dollars; None if a price is unknown, or if all spending was unmetered."""
+    unmetered: bool
+    """Whether trials held a key of their own, whose spending is not in `cost`."""
     seconds: float
     stopped_by: StoppedBy | None
     seed: int
@@ -109,7 +111,8 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         direction=state.task.final.direction,
         sealed=state.task.sealed is not None,
         trials=state.search_trials,
-        cost=state.cost,
+        cost=None if state.task.unmetered and not state.cost else state.cost,
+        unmetered=state.task.unmetered,
         seconds=round(state.recorded_seconds, 3),
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,

@@ -66,7 +66,7 @@ class _Judge:
             if ruling == "not_shown":
                 exactly += f" Any gain above {number(task.min_gain)} would have counted."
             return Finding(ruling=ruling, message=exactly, interval=(evidence.gain, evidence.gain))
-        items = evidence.items if task.sealed and not task.exact else None
+        items = evidence.items if task.unseen and not task.exact else None
         sources = [source for source in (evidence.seeds, items) if source]
         if not sources:
             return self._by_the_number(self._pinned() or self._no_interval())
@@ -80,8 +80,10 @@ class _Judge:
         )
         if ruling == "not_shown":
             message += self._sensitivity(sources)
-        elif doubt := self._pinned() or (ruling == "improved" and self._other_doubt(items)):
+        elif doubt := self._pinned():
             return replace(self._by_the_number(doubt), decided=True)
+        elif ruling == "improved" and (doubt := self._other_doubt(items)):
+            return self._by_the_number(doubt)  # more pairs may yet dispel it
         return Finding(
             ruling=ruling, message=message, interval=interval, decided=ruling != "not_shown"
         )
@@ -161,7 +163,7 @@ class _Judge:
         return (
             "The score repeats exactly and no `items` add up to it, so it has no interval. Take "
             "randomness from JUMAR_SEED, or report `items` on a [sealed] split, or set "
-            "exact = true if this number is itself the objective."
+            "exact = true in jumar.toml if this number is itself the objective."
         )
 
     def _too_few(self, sources: Sequence[Source]) -> str:

@@ -25,7 +25,7 @@ _PIN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
-_VARIABLE = "JUMAR_SEED"
+_READS_SEED = re.compile(r"""(?:["'.:(]|\$[{(]?)JUMAR_SEED\b(?! \w)""")
 _LONGEST_LINE = 1000
 
 
@@ -48,23 +48,23 @@ def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:
     """
     if task.noise == "reruns" or task.exact:
         return None
-    own = list(_pins(files))
-    if not any(_VARIABLE in line for _, _, line in _code({**task.program, **files})):
-        return next(iter([*own, *_pins(task.program)]), None)
+    own = list(pins(files))
+    if not any(_READS_SEED.search(line) for _, _, line in _code({**task.program, **files})):
+        return next(iter([*own, *pins(task.program)]), None)
     if repeats:
         return next(iter(own), None)
     # The program does follow the seed, so its old pins fix something else, such as a data split.
     # But a pin that the search added or changed may be the very luck that it was chosen for.
-    old = Counter(pin.seed for pin in _pins(task.original))
+    old = Counter(pin.seed for pin in pins(task.original))
     added = Counter(pin.seed for pin in own) - old
-    unchanged = {pin.text for pin in _pins(task.original)}
+    unchanged = {pin.text for pin in pins(task.original)}
     new = [pin for pin in own if pin.seed in added and not pin.text.startswith("def ")]
     return min(new, key=lambda pin: pin.text in unchanged, default=None)
 
 
-def _pins(files: Files) -> Iterator[Pin]:
+def pins(files: Files) -> Iterator[Pin]:
     for path, number, line in _code(files):
-        if _VARIABLE not in line and (found := _PIN.search(line[:_LONGEST_LINE])):
+        if found := _PIN.search(line[:_LONGEST_LINE]):
             yield Pin(path, number, line.strip(), "".join(found[0].split()))
 
 

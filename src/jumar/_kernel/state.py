@@ -58,7 +58,7 @@ class State:
         self.journal: dict[int, list[tuple[Origin, Record, Event | None]]] = defaultdict(list)
         """What each open step has done so far."""
         self.barren_steps = 0
-        """Steps in a row that ended without a trial."""
+        """Steps in a row that ended well, but without a trial."""
         self.agent_stopped = False
         self.feed: list[Event] = []
         self.warnings: dict[str, Warned] = {}
@@ -160,7 +160,7 @@ class State:
                 del self.open_steps[record.step]
                 done = self.journal.pop(record.step, [])
                 measured = any(isinstance(entry, Measured) for _, entry, _ in done)
-                self.barren_steps = 0 if measured else self.barren_steps + 1
+                self.barren_steps = 0 if measured else self.barren_steps + (record.error is None)
                 self.agent_stopped |= record.stop
             case CallBegan():
                 self.calls.append(record)

@@ -67,6 +67,8 @@ class Task:
     goal: str = ""
     public: Objective
     sealed: Objective | None = None
+    held_out: bool = True
+    """False if the sealed split is known to score the same data as the public one."""
     original: dict[str, str]
     edit: tuple[str, ...] = ()
     """Globs within which a candidate may also create files."""
@@ -83,6 +85,8 @@ class Task:
     pairs: int = 20
     min_gain: float = 0.0
     optimum: float | None = None
+    unmetered: bool = False
+    """Whether trials hold a key of their own, and so may spend what Jumar cannot see."""
 
     @property
     def final_split(self) -> Split:
@@ -91,6 +95,11 @@ class Task:
     @property
     def final(self) -> Objective:
         return self.sealed or self.public
+
+    @property
+    def unseen(self) -> bool:
+        """Whether the verdict is on data that the search never saw."""
+        return self.sealed is not None and self.held_out
 
     def may_write(self, path: str) -> bool:
         if path in self.original:

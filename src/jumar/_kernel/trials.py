@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from jumar._kernel.budget import Budget
+from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError, Outage
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Measure, Order, Outcome
@@ -66,6 +66,10 @@ class Trials:
         )
         state.record(trial)
         return trial
+
+    def inspect(self) -> None:
+        for caveat in self.measure.inspect(LedgerMeter(self.state, Budget(Limits()))):
+            self.state.warn(caveat, caveat=True)
 
     def each(self, budget: Budget, job: Callable[[T], object], items: Iterable[T]) -> None:
         """Do `job` for each item, on all slots. After a failure, no new job starts."""

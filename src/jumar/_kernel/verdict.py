@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.caveats import caveats, run_caveats
-from jumar._kernel.errors import Spent
-from jumar._kernel.evidence import Evidence, Pair
+from jumar._kernel.errors import InputError, ItemMismatch, Spent
+from jumar._kernel.evidence import Evidence, Pair, detectable_gain
 from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
+from jumar._kernel.preflight import as_measured
 from jumar._kernel.records import Judged, Look, Submitted
 from jumar._kernel.ruling import Finding, rule
 from jumar._kernel.state import State
@@ -31,13 +32,21 @@ def judge(trials: Trials, budget: Budget) -> None:
     elif chosen == 0:
         state.record(_original_alone(trials, budget, state.submission))
     else:
-        state.record(_in_pairs(trials, budget, state.submission, state.plan.looks))
+        try:
+            verdict = _in_pairs(trials, budget, state.submission, state.plan.looks)
+        except ItemMismatch as error:  # no resuming can mend it, so the run ends here
+            number = _next_number(state)
+            state.record(
+                Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
+            )
+            raise
+        state.record(verdict)
 
 
 def _in_pairs(
     trials: Trials, budget: Budget, submission: Submitted, looks: Sequence[Look]
 ) -> Judged:
-    state, task = trials.state, trials.state.task
+    state, task = trials.state, as_measured(trials.state)
     files, tried = state.files(submission.candidate), len(state.by_files)
     unspent, ran_out, pairs = LEVEL, None, []
     if state.history.noise == 0:
@@ -59,6 +68,11 @@ def _in_pairs(
         if finding.decided or last:
             break
         unspent -= level
+    try:
+        trials.inspect()
+    except InputError as error:
+        state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
+        raise
     notes = caveats(state, pairs, finding, stopped_early=not last)
     if ran_out:
         planned = looks[-1].pairs
@@ -87,11 +101,15 @@ def _original_alone(trials: Trials, budget: Budget, submission: Submitted) -> Ju
     measured = [t for t in state.trials[0] if t.phase == "verdict" and t.seed in submission.seeds]
     scores = [trial.score for trial in measured if trial.score is not None]
     score = statistics.mean(scores) if scores else None
+    message = "The search found nothing that it believed better, so it submitted the original."
+    if len(scores) > 1 and (noise := statistics.stdev(scores)):
+        gain = state.task.min_gain + detectable_gain(noise, len(submission.seeds), LEVEL)
+        message += f" A true gain of about {gain:.2g} would be detected four times in five."
     return Judged(
         number=_next_number(state),
         candidate=0,
         ruling="not_shown",
-        message="The search found nothing that it believed better, so it submitted the original.",
+        message=message,
         original=score,
         result=score,
         gain=0.0,

@@ -1,8 +1,8 @@
 """Where a model is, and which key opens it."""
 
 import os
+import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from jumar._kernel.errors import InputError
 
@@ -14,20 +14,22 @@ class _Provider:
     url: str
     url_variable: str
     keys: tuple[str, ...]
+    compatible: str = ""
+    """Where, under its address, it speaks OpenAI's formats."""
 
 
 _PROVIDERS = {
     "openai": _Provider("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
     "anthropic": _Provider(
-        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)
+        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), "/v1"
     ),
     "google": _Provider(
         "https://generativelanguage.googleapis.com",
         "GOOGLE_GEMINI_BASE_URL",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "/v1beta/openai",
     ),
 }
-KEY_VARIABLES = (OVERRIDING_KEY, *(key for known in _PROVIDERS.values() for key in known.keys))
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,25 @@ class Address:
         if name and prefix in _PROVIDERS:
             known = _PROVIDERS[prefix]
             address = cls(prefix, name, base_url or os.environ.get(known.url_variable) or known.url)
-        elif base_url:
-            address = cls(None, model, base_url)
+        elif elsewhere := base_url or os.environ.get("OPENAI_BASE_URL"):
+            address = cls(None, model, elsewhere)
         else:
             raise InputError(
                 f"It is unclear where the model {model!r} is. Write provider:name, with "
                 f"one of {', '.join(_PROVIDERS)}; or add --base-url for an OpenAI-style server."
             )
-        url = urlsplit(address.url)
-        if url.scheme not in ("http", "https") or not url.hostname or "@" in url.netloc:
+        if not re.fullmatch(
+            r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?", address.url
+        ):
             raise InputError(
                 "--base-url must look like http://localhost:8000/v1, with no password in it. "
                 f"A key goes in {OVERRIDING_KEY}."
             )
         return cls(address.provider, address.name, address.url.rstrip("/"))
+
+    @staticmethod
+    def names_provider(model: str) -> bool:
+        return model.partition(":")[0] in _PROVIDERS
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}" if self.provider else self.name
@@ -66,6 +73,10 @@ class Address:
     def at_home(self) -> bool:
         """Whether this is the provider's own service."""
         return self.provider is not None and self.url == _PROVIDERS[self.provider].url
+
+    @property
+    def compatible_url(self) -> str:
+        return self.url + _PROVIDERS[self.provider or "openai"].compatible
 
     @property
     def key_variable(self) -> str:

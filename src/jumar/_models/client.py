@@ -18,6 +18,7 @@ _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max"
 _LEAST_CAP = 256
 _PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
 _LONGEST_PAUSE = 120.0
+_MOST_WARNINGS = 5
 _NAMES_EFFORT = re.compile("reasoning|effort|thinking", re.IGNORECASE)
 _NAMES_CAP = re.compile(
     r"max_?(?:completion_?|output_?|new_?)?tokens|context length", re.IGNORECASE
@@ -37,6 +38,7 @@ class ModelClient:
         self._server_cap: int | None = None
         self._longest_reply = 0
         self._worst_overrun = 0.0
+        self._told: set[str] = set()
 
     @cached_property
     def _connection(self) -> "Connection":
@@ -62,6 +64,9 @@ class ModelClient:
                 if self._adapt(failure, meter, effort, cap, legacy):
                     continue
                 problem = self._raise_unless_passing(failure)
+                if problem not in self._told and len(self._told) < _MOST_WARNINGS:
+                    self._told.add(problem)
+                    meter.warn(f"{problem}. Trying again.")
                 if (pause := next(pauses, None)) is None:
                     raise LabError(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
                 meter.sleep(min(failure.retry_after or pause, _LONGEST_PAUSE))

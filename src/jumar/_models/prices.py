@@ -70,7 +70,8 @@ def find_price(
     if capped:
         raise InputError(
             f"The price of {address} is unknown, so a cap on cost cannot be kept. Give it with "
-            "--price IN,OUT, in dollars per million tokens; --price 0,0 if it is free."
+            "--price IN,OUT, in dollars per million tokens (0,0 if it is free); or, in `models`, "
+            "with { model = ..., price = [IN, OUT] }."
         )
     return None
 

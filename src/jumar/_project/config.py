@@ -54,6 +54,16 @@ def _variable(text: str) -> str:
     return text
 
 
+def _model_table(value: object) -> object:
+    return {"model": value} if isinstance(value, str) else value
+
+
+def _two_prices(value: object) -> object:
+    if isinstance(value, str) and len(value := value.replace("$", "").split(",")) != 2:
+        raise ValueError("give two numbers, IN,OUT, in dollars per million tokens, such as 3,15")
+    return value
+
+
 def _requirement(text: str) -> str:
     Requirement.parse(text)
     return text
@@ -64,8 +74,11 @@ Many = Annotated[
     list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
 InnerPath = Annotated[Text, AfterValidator(_inner_path)]
+AnyPath = Annotated[Text, AfterValidator(_any_path)]
 Seconds = Annotated[float, BeforeValidator(units.seconds), PlainSerializer(lambda s: f"{s:f}s")]
 Bytes = Annotated[int, BeforeValidator(units.size), PlainSerializer(lambda b: f"{b / 1024:f}KB")]
+Rate = Annotated[float, Field(ge=0)]
+Prices = Annotated[tuple[Rate, Rate], BeforeValidator(_two_prices)]
 Way = Annotated[
     Direction, BeforeValidator(lambda text: _DIRECTIONS.get(str(text).lower(), str(text).lower()))
 ]
@@ -77,7 +90,7 @@ class Table(BaseModel):
 
 class _Split(Table):
     score: Text | None = None
-    hidden: Many[InnerPath] = []
+    hidden: Many[AnyPath] = []
     timeout: Seconds | None = None
     memory: Bytes | None = None
 
@@ -88,7 +101,7 @@ class Public(_Split):
 
 class Sealed(_Split):
     run: Text | None = None
-    files: Many[InnerPath] = []
+    files: Many[AnyPath] = []
     metric: Text | None = None
     direction: Way | None = None
 
@@ -109,6 +122,14 @@ class Anchors(Table):
     optimum: float | None = None
 
 
+class TaskModel(Table):
+    model: Text
+    name: Text | None = None
+    """What trials call it, if they are not to know which it is."""
+    base_url: Text | None = None
+    price: Prices | None = None
+
+
 class Config(Table):
     goal: str = ""
     edit: Annotated[Many[InnerPath], Field(min_length=1)]
@@ -120,11 +141,15 @@ class Config(Table):
     aggregate: Aggregate = "mean"
     noise: Literal["seeds", "reruns"] = "seeds"
     prepare: Text | None = None
+    build: Text | None = None
     python: Text | None = None
     ignore: Many[InnerPath] = []
-    share: Many[Annotated[Text, AfterValidator(_any_path)]] = []
+    share: Many[AnyPath] = []
     env: Many[Annotated[Text, AfterValidator(_variable)]] = []
     network: bool = False
+    gpus: Annotated[int, Field(ge=0)] = 0
+    exclusive: bool | None = None
+    models: Many[Annotated[TaskModel, BeforeValidator(_model_table)]] = []
     public: Public
     sealed: Sealed | None = None
     budget: BudgetTable = BudgetTable()
@@ -141,7 +166,8 @@ class Config(Table):
     @property
     def commands(self) -> list[str]:
         splits = (self.split("public"), self.split("sealed"))
-        return [command for split in splits for command in (split.run, split.score) if command]
+        lines = [self.build, *(line for split in splits for line in (split.run, split.score))]
+        return [line for line in lines if line]
 
 
 _TABLES: dict[str, type[Table]] = {
@@ -151,6 +177,7 @@ _TABLES: dict[str, type[Table]] = {
     "budget": BudgetTable,
     "verdict": VerdictTable,
     "anchors": Anchors,
+    "models": TaskModel,
 }
 
 

@@ -3,6 +3,8 @@
 import difflib
 import filecmp
 import fnmatch
+import glob
+import itertools
 import os
 import posixpath
 import re
@@ -15,6 +17,7 @@ from typing import Literal
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Config
+from jumar._project.stamps import content_hash, stamp
 
 Role = Literal["frozen", "editable", "sealed", "public_hidden", "sealed_hidden", "both_hidden"]
 HIDDEN: tuple[Role, ...] = ("public_hidden", "sealed_hidden", "both_hidden")
@@ -33,16 +36,20 @@ PRIVATE = (
 """Names that no trial may read: secrets, and stores of other versions of the files."""
 _PRIVATE = re.compile("|".join(map(fnmatch.translate, PRIVATE)))
 _TOO_SHORT_TO_TELL = 8
+_SHARED_NAMES_CHECKED = 50_000
 
 
 @dataclass(frozen=True)
 class Entry:
     path: str
-    kind: Literal["copy", "link", "share", "symlink", "folder"]
-    """A `link` is read in place and must not change; a `share` is read in place and may."""
+    kind: Literal["copy", "link", "share", "symlink", "folder", "outside"]
+    """A `link` is read in place and must not change; a `share` is read in place and may.
+    `outside` is a hidden or sealed file beyond the task's folder, with an absolute path."""
     role: Role = "frozen"
     stamp: str = ""
     """For a `link`, its size and time; for a `symlink`, its target."""
+    content: str = ""
+    """For a `link` that is not huge, its hash: `prepare` may write the same bytes again."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ class Layout:
 
 def survey(root: Path, config: Config) -> Layout:
     """Walk the task's folder, and decide about everything in it."""
-    walk = _Walk(root, config, inner_shares(root, config))
+    walk = _Walk(root, config, _inner(root, config.share))
     found = list(walk.below(""))
     files = [entry.path for entry in found if entry.kind != "folder"]
     roles = _roles(root, files, config)
@@ -80,8 +87,9 @@ def survey(root: Path, config: Config) -> Layout:
         elif path not in apart and matches(path, walk.shares):
             entry = Entry(path, "share")
         elif path not in apart and counts[path] > MOST_FILES_COPIED:
-            entry = Entry(path, "link", stamp=stamp(root / path))
+            entry = _linked(root, entry)
         entries.append(entry)
+    entries += [Entry(path, "outside", role) for path, role in roles.items() if os.path.isabs(path)]
     if len(entries) > MAX_ENTRIES:
         crowded = Counter(posixpath.dirname(entry.path) for entry in entries).most_common(1)[0][0]
         raise InputError(
@@ -92,19 +100,11 @@ def survey(root: Path, config: Config) -> Layout:
     return Layout(tuple(_link_large(root, entries, walk.sizes)), tuple(walk.environments))
 
 
-def inner_shares(root: Path, config: Config) -> list[str]:
-    """The `share` paths that lie in the task's folder, relative to it."""
-    paths = (Path(os.path.normpath(root / os.path.expanduser(share))) for share in config.share)
+def _inner(root: Path, globs: list[str]) -> list[str]:
+    """Those that lie in the task's folder, relative to it."""
+    paths = (Path(os.path.normpath(root / os.path.expanduser(pattern))) for pattern in globs)
     inside = [path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)]
     return ["**" if path == "." else path for path in inside]
-
-
-def stamp(path: Path) -> str:
-    """Changes whenever a file does, or anything in a folder."""
-    below = [Path(top, name) for top, _, names in os.walk(path) for name in names]
-    stats = [file.lstat() for file in below if "__pycache__" not in file.parts] or [path.stat()]
-    size, newest = sum(s.st_size for s in stats), max(s.st_mtime_ns for s in stats)
-    return f"{len(stats)} files, {size} bytes, {newest}"
 
 
 @dataclass
@@ -122,11 +122,15 @@ class _Walk:
             children = sorted(listing, key=lambda child: child.name)
         for child in children:
             path = posixpath.join(folder, child.name)
+            if re.search("[\udc80-\udcff]", child.name) and not matches(path, self.config.ignore):
+                raise InputError(
+                    f"The name {path!a} is not UTF-8. Rename the file, or `ignore` it."
+                )
             if child.is_dir() and _is_environment(child.path):
                 self.environments.append(path)
-            elif _PRIVATE.match(child.name) or matches(path, self.config.ignore):
+            elif is_private(child.name) or matches(path, self.config.ignore):
                 self.withheld.append(path)
-            elif child.is_dir() and (not child.is_symlink() or self._guards_below(path)):
+            elif child.is_dir() and (not child.is_symlink() or self._follows(path)):
                 yield from self._folder(path)
             elif child.is_symlink() or child.is_file():
                 if child.is_file():
@@ -139,10 +143,11 @@ class _Walk:
         if (
             shared
             and not self._guards_below(path)
-            and not self._names_below(path, self.config.edit)
+            and not self._names_below(path, [*self.config.edit, *self.config.ignore])
         ):
-            # Shared data may be millions of files, so only its top level is checked for secrets.
-            if not any(map(_PRIVATE.match, os.listdir(place))):
+            # Shared data may be millions of files, so only so many are checked for secrets.
+            names = (name for _, folders, files in os.walk(place) for name in (*folders, *files))
+            if not any(map(is_private, itertools.islice(names, _SHARED_NAMES_CHECKED))):
                 yield Entry(path, "folder")
                 return
         elif not shared and (place.name == "__pycache__" or (place / "CACHEDIR.TAG").exists()):
@@ -150,16 +155,26 @@ class _Walk:
         yield Entry(path, "folder")
         yield from self.below(path)
 
+    def _follows(self, link: str) -> bool:
+        """A link to a folder is followed only where the task names it, or a path through it."""
+        named = any(f"{share}/".startswith(f"{link}/") for share in self.shares)
+        return named or self._guards_below(link)
+
     def _guards_below(self, path: str) -> bool:
         sealed = self.config.sealed
         globs = [*self.config.public.hidden, *(sealed.hidden + sealed.files if sealed else [])]
-        return self._names_below(path, globs)
+        return self._names_below(path, _inner(self.root, globs))
 
     @staticmethod
     def _names_below(folder: str, globs: list[str]) -> bool:
         """Whether a glob could match something in `folder`."""
         depth = folder.count("/") + 1
-        return matches(folder, ["/".join(glob.split("/")[:depth]) for glob in globs])
+        heads = ("/".join(pattern.split("/")[:depth]) for pattern in globs)
+        return matches(folder, [re.sub(r"\*\*.*", "**", head) for head in heads])
+
+
+def is_private(name: str) -> bool:
+    return bool(_PRIVATE.match(name))
 
 
 def _is_environment(folder: str) -> bool:
@@ -174,7 +189,7 @@ def _link_target(root: Path, path: str) -> str:
 
 
 def _folders_above(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
+    while (path := posixpath.dirname(path)) not in ("", "/"):
         yield path
 
 
@@ -182,10 +197,20 @@ def _roles(root: Path, files: list[str], config: Config) -> dict[str, Role]:
     """The role of every file that is not simply frozen."""
 
     def named(key: str, globs: list[str]) -> set[str]:
-        for glob in globs:
-            if not any(matches(path, [glob]) and (root / path).is_file() for path in files):
-                raise InputError(no_match(key, glob, files))
-        return {path for path in files if matches(path, globs) and (root / path).is_file()}
+        found = set()
+        for pattern in globs:
+            place = os.path.normpath(root / os.path.expanduser(pattern))
+            if Path(place).is_relative_to(root):
+                paths = [path for path in files if matches(path, [os.path.relpath(place, root)])]
+            else:
+                paths = [p for end in ("", "/**") for p in glob.glob(place + end, recursive=True)]
+            if not (paths := [path for path in paths if (root / path).is_file()]):
+                raise InputError(no_match(key, pattern, files))
+            found.update(paths)
+        if key == "edit":
+            return found
+        targets = (os.path.relpath((root / path).resolve(), root) for path in found)
+        return found | set(files).intersection(targets)  # guarding a link alone guards nothing
 
     editable = named("edit", config.edit) - {FILE_NAME}
     public = named("public.hidden", config.public.hidden)
@@ -212,19 +237,19 @@ def _roles(root: Path, files: list[str], config: Config) -> dict[str, Role]:
     return {path: role for role, paths in groups.items() for path in sorted(paths)}
 
 
-def no_match(key: str, glob: str, paths: list[str]) -> str:
-    same_name = [path for path in paths if matches(path, [f"**/{glob}"])]
-    close = same_name[:1] or difflib.get_close_matches(glob, paths[:5000], 1)
+def no_match(key: str, pattern: str, paths: list[str]) -> str:
+    same_name = [path for path in paths if matches(path, [f"**/{pattern}"])]
+    close = same_name[:1] or difflib.get_close_matches(pattern, paths[:5000], 1)
     hint = f"Did you mean {close[0]}?" if close else "Paths are relative to the task's folder."
-    return f"`{key}` names {glob}, which matches no file. {hint}"
+    return f"`{key}` names {pattern}, which matches no file. {hint}"
 
 
 def _refuse_copies_of_hidden(root: Path, sizes: dict[str, int], roles: dict[str, Role]) -> None:
     """A backup or a hard link gives the answers away as surely as the file itself."""
     hidden: dict[int, list[str]] = {}
     for path, role in roles.items():
-        if role in HIDDEN and sizes[path] > _TOO_SHORT_TO_TELL:
-            hidden.setdefault(sizes[path], []).append(path)
+        if role in HIDDEN and (size := (root / path).stat().st_size) > _TOO_SHORT_TO_TELL:
+            hidden.setdefault(size, []).append(path)
     for path, size in sizes.items():
         if size in hidden and roles.get(path) not in HIDDEN and not (root / path).is_symlink():
             for secret in hidden[size]:
@@ -244,5 +269,9 @@ def _link_large(root: Path, entries: list[Entry], sizes: dict[str, int]) -> Iter
         if sizes[path] > LARGEST_COPY or total > ALL_COPIES:
             large.add(path)
     for entry in entries:
-        linked = entry.path in large
-        yield replace(entry, kind="link", stamp=stamp(root / entry.path)) if linked else entry
+        yield _linked(root, entry) if entry.path in large else entry
+
+
+def _linked(root: Path, entry: Entry) -> Entry:
+    path = root / entry.path
+    return replace(entry, kind="link", stamp=stamp(path), content=content_hash(path))

@@ -3,18 +3,20 @@
 import hashlib
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.regions import regions
 from jumar._kernel.task import Files, Objective, Requirement, Task, matches
 from jumar._project.config import FILE_NAME, Config
-from jumar._project.layout import Entry, Layout, no_match, stamp
+from jumar._project.layout import Entry, Layout, no_match
+from jumar._project.stamps import content_hash, file_hash, stamp
 from jumar._project.text import encode_like, read_text
 
 MAX_PROMPT_BYTES = 2_000_000
 _LARGEST_SOURCE = 200_000
+_KEY = re.compile("KEY|TOKEN|SECRET|CREDENTIAL", re.IGNORECASE)
 _SOURCE = re.compile(
     r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|ya?ml|toml|json|cfg|ini)"
 )
@@ -28,6 +30,7 @@ class Snapshot:
     """Holds the entries of kind `copy`."""
     config: Config
     layout: Layout
+    _same_content: set[tuple[str, str]] = field(default_factory=set)
 
     def take(self) -> None:
         for entry in self.layout.entries:
@@ -46,10 +49,17 @@ class Snapshot:
         """A candidate's files as they go on disk."""
         return {path: encode_like(text, self.original(path) or b"") for path, text in files.items()}
 
-    def check_links(self) -> None:
+    def check_links(self, *, folders: bool = True) -> None:
+        """Large folders are slow to check, so they may be left out."""
         for entry in self.layout.entries:
-            source = self.source(entry)
-            if entry.kind == "link" and (not source.exists() or stamp(source) != entry.stamp):
+            if entry.kind != "link" or (self.source(entry).is_dir() and not folders):
+                continue
+            now = (entry.path, stamp(self.source(entry)))
+            if now[1] == entry.stamp or now in self._same_content:
+                continue
+            if entry.content and content_hash(self.source(entry)) == entry.content:
+                self._same_content.add(now)
+            else:
                 raise InputError(
                     f"{entry.path} has changed since the run began. It is too large to copy, so "
                     "trials read it in place, and their scores would no longer compare. Restore "
@@ -63,12 +73,11 @@ class Snapshot:
         split, hashes = self.config.split("sealed"), []
         for entry in self.layout.entries:
             if entry.role in ("sealed", "sealed_hidden", "both_hidden"):
-                with self.source(entry).open("rb") as file:
-                    hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+                hashes.append(file_hash(self.source(entry)))
         return sorted(hashes) or [hashlib.sha256(f"{split.run} {split.score}".encode()).hexdigest()]
 
     def task(self) -> Task:
-        config, sealed = self.config, self.config.sealed
+        config, sealed, paths = self.config, self.config.sealed, self.layout.paths
         original = {p: read_text(self.folder / p, p) for p in self.layout.paths("editable")}
         context = self._context()
         for path, text in original.items():
@@ -79,15 +88,16 @@ class Snapshot:
                 f"The files in `edit` and `context` have {size:,} characters, and the limit is "
                 f"{MAX_PROMPT_BYTES:,}. Name fewer."
             )
-        final, held_out = config.split("sealed").run, None
+        final, objective = config.split("sealed").run, None
         if sealed:
-            held_out = Objective(
+            objective = Objective(
                 sealed.metric or config.metric, sealed.direction or config.direction
             )
         return Task(
             goal=config.goal.strip(),
             public=Objective(config.metric, config.direction),
-            sealed=held_out,
+            sealed=objective,
+            held_out=bool(paths("sealed", "sealed_hidden") or not paths("both_hidden")),
             original=original,
             edit=tuple(config.edit),
             off_limits=(
@@ -109,6 +119,7 @@ class Snapshot:
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,
             optimum=config.anchors.optimum,
+            unmetered=config.network and any(map(_KEY.search, config.env)),
         )
 
     def reached_from(self, *texts: str) -> dict[str, str]:

@@ -1,14 +1,16 @@
 """A fresh copy of the task's folder, for one command."""
 
+import errno
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from jumar._kernel.task import Split
-from jumar._project.layout import Role
+from jumar._project.layout import Entry, Role
 from jumar._project.snapshot import Snapshot
 
 RUN_SEES: dict[Split, tuple[Role, ...]] = {
@@ -21,52 +23,83 @@ SCORE_SEES: dict[Split, tuple[Role, ...]] = {
 }
 
 
-def lay_out(snapshot: Snapshot, roles: Collection[Role], into: Path) -> list[Path]:
-    """Fill `into` with the files that have these roles. Returns the paths read in place.
+class Blocked(Exception):
+    """Something that a candidate made is in the way of a file."""
+
+
+def lay_out(snapshot: Snapshot, roles: Collection[Role], into: Path) -> None:
+    """Make the folder `into`, with the files that have these roles.
 
     Nothing is hard-linked: the sandbox cannot always stop a `chmod` from reaching the original.
     """
-    in_place = []
     into.mkdir()
     for entry in snapshot.layout.entries:
-        if entry.role not in roles:
-            continue
-        source, target = snapshot.source(entry), into / entry.path
-        if entry.kind == "folder":
-            target.mkdir()
-        elif entry.kind == "copy":
-            shutil.copy2(source, target)
-        elif entry.kind == "symlink":
-            target.symlink_to(entry.stamp)
-        else:
-            target.symlink_to(source)
-            in_place.append(source)
+        if entry.role in roles:
+            _place(snapshot, entry, into / entry.path)
     for environment in snapshot.layout.environments:
         if any(f"{environment}/bin" in command for command in snapshot.config.commands):
             (into / environment).symlink_to(snapshot.root / environment)
-    return in_place
+
+
+def add_files(snapshot: Snapshot, roles: Collection[Role], into: Path) -> None:
+    """Add files to a workspace in which a candidate has already run."""
+    for entry in snapshot.layout.entries:
+        if entry.role in roles and entry.kind != "outside":
+            _place(snapshot, entry, _cleared(into, entry.path))
 
 
 def write_candidate(snapshot: Snapshot, files: Mapping[str, bytes], into: Path) -> None:
-    """Write the editable files, stamped as new, so that `make` cannot think them built."""
+    """Write editable files, stamped as new: with an old time, `make` would run the old binary."""
     for path, data in files.items():
-        target = into / path
-        target.parent.mkdir(parents=True, exist_ok=True)
+        target = _cleared(into, path)
         target.write_bytes(data)
         if (snapshot.folder / path).is_file():
             shutil.copymode(snapshot.folder / path, target)
+        now = time.time_ns()  # finer than the clock that the file system stamps with
+        os.utime(target, ns=(now, now))
 
 
-def first_oddity(folder: Path) -> str | None:
-    """The first thing in `folder` that is not a plain file or folder."""
+def _place(snapshot: Snapshot, entry: Entry, target: Path) -> None:
+    if entry.kind == "folder":
+        target.mkdir()
+    elif entry.kind == "copy":
+        shutil.copy2(snapshot.source(entry), target)
+    elif entry.kind != "outside":
+        target.symlink_to(entry.stamp if entry.kind == "symlink" else snapshot.source(entry))
+
+
+def _cleared(workspace: Path, path: str) -> Path:
+    """A free place for a file. Jumar is not confined, so it must follow no link on the way."""
+    target = workspace / path
+    try:
+        if os.path.realpath(target.parent) != str(target.parent):
+            raise Blocked(f"A link is in the way of {path}.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
+        raise Blocked(f"{path} cannot be written: {error.strerror}.") from None
+    return target
+
+
+def first_oddity(folder: Path, *, links: bool = False) -> str | None:
+    """Describes the first thing in `folder` that is not a plain, readable file or folder."""
     waiting = [folder]
-    while waiting:
-        with os.scandir(waiting.pop()) as listing:
-            for child in listing:
+    try:
+        if folder.is_symlink():
+            return "a link in its own place"
+        while waiting:
+            with os.scandir(waiting.pop()) as listing:
+                children = list(listing)
+            for child in children:
+                plain = child.is_file(follow_symlinks=False) and os.access(child, os.R_OK)
                 if child.is_dir(follow_symlinks=False):
                     waiting.append(Path(child.path))
-                elif not child.is_file(follow_symlinks=False):
-                    return os.path.relpath(child.path, folder)
+                elif not plain and not (links and child.is_symlink()):
+                    return f"{os.path.relpath(child.path, folder)!a}, which is no plain file"
+    except OSError as error:
+        return f"something unreadable ({error.strerror})"
     return None
 
 

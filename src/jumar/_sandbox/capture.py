@@ -8,6 +8,7 @@ from jumar._sandbox.job import MAX_LINE_BYTES
 
 _HEAD, _TAIL = 8 << 10, 24 << 10
 _LINES_KEPT = 50
+_BRACE = re.compile(rb"^([{}])[ \t]*$", re.MULTILINE)
 _COLOUR = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
 
 
@@ -44,6 +45,7 @@ class Sieve:
         self._kept: list[deque[tuple[int, bytes]]] = [deque(maxlen=_LINES_KEPT) for _ in names]
         self._open = bytearray()
         self._count = 0
+        self._object: tuple[int, bytearray] | None = None
         self.overflowed = False
         """Whether a line that named a metric was too long to keep."""
 
@@ -63,7 +65,23 @@ class Sieve:
         return [line.decode("utf-8-sig", "replace") for _, line in kept]
 
     def _sift(self, block: bytes) -> None:
-        block = _COLOUR.sub(b"", block)
+        """An indented JSON object counts as one line, or its inner keys would pass for metrics."""
+        for index, piece in enumerate(_BRACE.split(_COLOUR.sub(b"", block))):
+            brace = piece if index % 2 else None
+            if brace == b"{":
+                self._object = (self._count, bytearray())
+            if self._object:
+                self._object[1].extend(piece.replace(b"\n", b" "))
+            if self._object and brace == b"}":
+                start, piece = self._object[0], bytes(self._object[1])
+                for kept in self._kept:
+                    while kept and kept[-1][0] >= start:
+                        kept.pop()
+            if self._object and (brace == b"}" or len(self._object[1]) > MAX_LINE_BYTES):
+                self._object = None
+            self._keep(piece)
+
+    def _keep(self, block: bytes) -> None:
         for pattern, kept in zip(self._patterns, self._kept, strict=True):
             at = 0
             while found := pattern.search(block, at):

@@ -26,6 +26,25 @@ def system_paths() -> list[Path]:
     return [Path(path) for pattern in _SYSTEM.split() for path in sorted(glob.glob(pattern))]
 
 
+def mirror(folder: Path, at: Path, denied: Collection[Path]) -> Path:
+    """Make `at` show `folder` less what is `denied`, through links. Unlike a carved folder, it can
+    be listed."""
+    real = folder.resolve()
+    if real in denied or os.path.lexists(at) or at.parent.resolve() != at.parent:
+        return at
+    at.parent.mkdir(parents=True, exist_ok=True)
+    if not any(path.is_relative_to(real) for path in denied):
+        at.symlink_to(real)
+        return at
+    at.mkdir()
+    for child in real.iterdir():
+        if child.is_symlink():
+            (at / child.name).symlink_to(child)
+        else:
+            mirror(child, at / child.name, denied)
+    return at
+
+
 def carve(paths: Iterable[Path], denied: Collection[Path]) -> list[str]:
     """Real paths that cover `paths`, and nothing that is `denied` or beneath it.
 

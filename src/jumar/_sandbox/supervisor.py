@@ -66,8 +66,8 @@ def _run(job: Job, system: Support, wake: int) -> Finished:
         os.close(descriptor)
     if job.stdin is not None:
         os.close(job.stdin)  # so that the other end sees the job's death
-    with open(trouble, "rb") as pipe:  # closes at the exec, which is when the job's clock starts
-        problem = pipe.read().decode()
+    with open(trouble, "rb") as pipe:  # closes at the exec
+        stamp, _, problem = pipe.read().decode().partition("\n")
     log, sieve, streams = Log(), Sieve(job.watch), [out, err]
 
     def drain(ready: list[int]) -> None:
@@ -79,7 +79,7 @@ def _run(job: Job, system: Support, wake: int) -> Finished:
             if not chunk:
                 streams.remove(stream)
 
-    began = time.monotonic()
+    began = float(stamp) if stamp else time.monotonic()
     ending: Ending | None = "not_started" if problem else None
     code, next_poll = -signal.SIGKILL.value, began + _POLL_SECONDS
     try:
@@ -128,9 +128,10 @@ def _become(job: Job, system: Support, out: int, err: int, trouble: int) -> NoRe
         if LINUX:
             linux.die_with_parent(signal.SIGKILL)
         os.chdir(job.cwd)
+        os.write(trouble, str(time.monotonic()).encode())  # the job's clock starts here
         os.execve(job.argv[0], job.argv, job.env)
     except BaseException as error:
-        os.write(trouble, f"{type(error).__name__}: {error}".encode(errors="replace"))
+        os.write(trouble, f"\n{type(error).__name__}: {error}".encode(errors="replace"))
     finally:
         os._exit(127)
 

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,11 +14,19 @@ from jumar._kernel.errors import InputError
 
 _HARMLESS = re.compile(
     r"LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|LD_LIBRARY_PATH|LIBRARY_PATH|CPATH|PKG_CONFIG_PATH"
-    r"|CUDA_HOME|CUDA_PATH|JAVA_HOME|GOROOT|CONDA_PREFIX|RUSTUP_TOOLCHAIN"
+    r"|CUDA_HOME|CUDA_PATH|JAVA_HOME|GOROOT|CONDA_PREFIX|RUSTUP_TOOLCHAIN|HF_HOME|HF_HUB_CACHE"
     r"|OPENBLAS_(CORETYPE|L2_SIZE)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
 )
-_FOLDER_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "JAVA_HOME", "GOROOT")
+_FOLDER_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "JAVA_HOME",
+    "GOROOT",
+    "RUSTUP_HOME",
+)
 _BESIDE_BIN = ("bin", "lib", "lib64", "libexec", "include")
+_CREDENTIALS = ("credentials", "credentials.toml", ".condarc", "condarc", "pip.conf", "etc/npmrc")
 _PROBE = """
 import sys
 del sys.path[0]
@@ -81,20 +90,101 @@ def harmless_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if _HARMLESS.fullmatch(name)}
 
 
+def tool_variables(python: Python | None) -> dict[str, str]:
+    """What tools would otherwise find through the user's HOME, or build for themselves."""
+    variables = {}
+    if (rustup := Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")).is_dir():
+        variables["RUSTUP_HOME"] = str(rustup)
+    if python and python.user_base:
+        variables["PYTHONUSERBASE"] = python.user_base
+    if python and python.prefix != python.base:
+        variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(python.prefix))
+    return variables
+
+
 def tool_paths(commands: Iterable[str], variables: Mapping[str, str]) -> Iterator[Path]:
     """The PATH's folders and what was installed with them; never their owners' settings."""
-    for folder in os.get_exec_path():
-        if os.path.isabs(folder):
-            yield from _installation(Path(folder, "program"))
-    for word in re.findall(r"[\w./+-]+", " ".join(commands)):
-        if (found := shutil.which(word)) and os.path.isabs(found):
-            yield from (
-                Path(found),
-                *_installation(Path(found)),
-                *_installation(Path(found).resolve()),
-            )
+    for folder in variables["PATH"].split(os.pathsep):
+        yield from _installation(Path(folder, "program"))
+    for word in _words(commands):
+        if (found := shutil.which(word, path=variables["PATH"])) and os.path.isabs(found):
+            program = Path(found)
+            yield from (program, *_installation(program), *_installation(program.resolve()))
     for name in _FOLDER_VARIABLES:
         yield from (Path(p) for p in variables.get(name, "").split(os.pathsep) if os.path.isabs(p))
+    yield from _cargo_files()
+
+
+def credentials(python: Python | None) -> list[Path]:
+    """Files inside toolchains that may hold a registry's password."""
+    homes = [
+        _cargo_home(),
+        Path("/usr"),
+        Path("/usr/local"),
+        *([python.prefix, python.base] if python else []),
+    ]
+    files = (home / name for home in homes for name in _CREDENTIALS)
+    return [file.resolve() for file in files if os.path.exists(file)]
+
+
+def furnish(home: Path) -> None:
+    """Give a private HOME the crates that cargo has already downloaded."""
+    for source in _cargo_files():
+        (home / ".cargo").mkdir(exist_ok=True)
+        if not (home / ".cargo").is_symlink() and not os.path.lexists(
+            home / ".cargo" / source.name
+        ):
+            (home / ".cargo" / source.name).symlink_to(source)
+
+
+def search_path(python: Python | None, commands: Iterable[str], root: Path, links: Path) -> str:
+    """The user's PATH, with the task's interpreter first under both of its names.
+
+    pyenv's shims need its settings and its scripts, so what they lead to is put before them.
+    """
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    first = []
+    if python:
+        home = python.executable.parent
+        if python.prefix != python.base or str(home) not in folders:
+            first.append(str(home))
+        names = [home / name for name in ("python", "python3")]
+        if not first or not all(n.exists() and n.samefile(python.executable) for n in names):
+            links.mkdir(exist_ok=True)
+            first.insert(0, str(links))
+            for name in names:  # a script, since a link would lose a virtual environment
+                script = links / name.name
+                script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(python.executable))} "$@"\n')
+                script.chmod(0o755)
+    for word in _words(commands):
+        shim = Path(shutil.which(word, path=os.pathsep.join([*first, *folders])) or "")
+        if shim.parent.name == "shims" and (
+            pyenv := shutil.which(
+                "pyenv", path=f"{shim.parents[1]}/bin{os.pathsep}{os.environ['PATH']}"
+            )
+        ):
+            found = subprocess.run(
+                [pyenv, "which", word], cwd=root, capture_output=True, text=True, check=False
+            )
+            first += [os.path.dirname(found.stdout.strip())] * (found.returncode == 0)
+    return os.pathsep.join(dict.fromkeys([*first, *folders]))
+
+
+def _words(commands: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[\w./+-]+", " ".join(commands))))
+
+
+def _cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def _cargo_files() -> list[Path]:
+    """Its settings say where the crates came from; they are shared if they hold no secret."""
+    files = [_cargo_home() / name for name in ("registry", "git")]
+    settings = _cargo_home() / "config.toml"
+    if os.path.isfile(settings) and not re.search(rb"token|://[^/\s]*@", settings.read_bytes()):
+        files.append(settings)
+    return [file for file in files if os.path.exists(file)]
 
 
 def _installation(program: Path) -> list[Path]:

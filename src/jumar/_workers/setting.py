@@ -1,52 +1,31 @@
-"""The surroundings of a task's commands: what they may read, and their variables."""
+"""The surroundings of a task's commands: what they may read, their variables and their HOME."""
 
 import os
-import shlex
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import psutil
-
 from jumar._kernel.errors import InputError
-from jumar._project.config import Config
-from jumar._project.layout import inner_shares
+from jumar._project.layout import Role, is_private
 from jumar._project.snapshot import Snapshot
-from jumar._sandbox.paths import carve, system_paths
-from jumar._sandbox.toolchain import Python, harmless_variables, tool_paths
+from jumar._sandbox import toolchain
+from jumar._sandbox.paths import carve, mirror, system_paths
+from jumar._sandbox.toolchain import Python
+from jumar._workers.slots import cores
 
-MOST_DEFAULT_SLOTS = 8
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def usable_memory() -> int:
-    return int(0.9 * psutil.virtual_memory().total)
-
-
-def default_slots(config: Config) -> int:
-    """More than a few slots would make a search wide, when it needs to be deep."""
-    memory = max(config.split(split).memory or 1 for split in ("public", "sealed"))
-    return max(1, min(cores(), MOST_DEFAULT_SLOTS, usable_memory() // memory))
-
-
-def search_path(python: Python | None, links: Path) -> str:
-    """The user's PATH, with the task's interpreter first under both of its names."""
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    if python is None:
-        return os.pathsep.join(folders)
-    home = python.executable.parent
-    first = [str(home)] if python.prefix != python.base or str(home) not in folders else []
-    names = [home / name for name in ("python", "python3")]
-    if not first or not all(n.exists() and n.samefile(python.executable) for n in names):
-        links.mkdir(exist_ok=True)
-        for name in names:  # a script, since a link would lose a virtual environment
-            script = links / name.name
-            script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(python.executable))} "$@"\n')
-            script.chmod(0o755)
-        first.insert(0, str(links))
-    return os.pathsep.join([*first, *folders])
+_DEFAULTS = {
+    "LANG": "C.UTF-8",
+    "PYTHONUNBUFFERED": "1",  # so that the log of a trial that is killed has its last lines
+    "MPLBACKEND": "agg",
+    "HF_HUB_OFFLINE": "1",
+    "HF_DATASETS_OFFLINE": "1",
+    "WANDB_MODE": "offline",
+    "CARGO_NET_OFFLINE": "true",
+    # Without these, `uv run` would silently build another environment in each workspace.
+    "UV_NO_SYNC": "1",
+    "UV_OFFLINE": "1",
+}
+_HUB_TOKENS = ("token", "stored_tokens")
 
 
 class Setting:
@@ -59,24 +38,58 @@ class Setting:
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, slots)
-        environments = [root / path for path in layout.environments]
-        tools = [*system_paths(), *tool_paths(config.commands, self.variables)]
-        tools += python.readable if python else []
+        self._shares = list(self._outer_shares())
+        libraries = self._editable_libraries()
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
-        above = [path.resolve() for path in above if os.path.exists(path)]
-        # The task's own folder is off limits even where it lies inside /usr, say.
-        self.denied = [root, snapshot.folder.parent, scratch, *self.guarded, *above]
-        self.readable = [
-            *carve([*tools, *self._outer_shares()], self.denied),
-            *carve(environments, self.guarded),
-            str(scratch / "bin"),
+        self._secrets = [
+            *(path.resolve() for path in above if os.path.exists(path)),
+            *toolchain.credentials(python),
+            *(path for folder in [*self._shares, *libraries] for path in _secrets_in(folder)),
         ]
+        # The task's own folder is off limits even where it lies inside /usr, say.
+        self.denied = [root, scratch, *self.guarded, *self._secrets]
+        tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
+        self.readable = [
+            *carve([*tools, *(python.readable if python else []), *self._shares], self.denied),
+            *carve([root / path for path in layout.environments], [*self.guarded, *self._secrets]),
+            *(str(scratch / name) for name in ("bin", "lib")),
+        ]
+        # Python must list a folder to import from it, and a carved one cannot be listed.
+        self._mirrors = {
+            folder: mirror(folder, scratch / "lib" / str(number), self.denied)
+            for number, folder in enumerate(libraries)
+            if any(path.is_relative_to(folder) for path in self.denied)
+        }
+        self._in_place: dict[tuple[Role, ...], list[str]] = {}
+
+    def in_place(self, roles: tuple[Role, ...]) -> list[str]:
+        """Grants for the task's files that a command with these roles reads where they are."""
+        if roles not in self._in_place:
+            root, layout = self.snapshot.root, self.snapshot.layout
+            wanted = [
+                e
+                for e in layout.entries
+                if e.role in roles and e.kind in ("link", "share", "outside")
+            ]
+            others = [e for e in layout.entries if e.role not in roles and e.kind != "folder"]
+            # Any of them may be a link to something else, so what they lead to is checked too.
+            denied = [
+                (root / path).resolve() for path in (".jumar", ".git", *(e.path for e in others))
+            ]
+            paths = [(root / entry.path).resolve() for entry in wanted]
+            paths = [path for path in paths if not is_private(path.name)]
+            self._in_place[roles] = carve(paths, [*denied, *self._secrets])
+        return self._in_place[roles]
 
     def environment(self, workspace: Path, private: Path) -> dict[str, str]:
         """For one command. `private` is a fresh folder that becomes its HOME and TMPDIR."""
         home, temporary = private / "home", private / "tmp"
         for folder in (home, temporary):
             folder.mkdir(parents=True)
+        for share in self._shares:  # so that `~/.cache/x` is found by that name
+            if share.is_relative_to(Path.home()) and share != Path.home():
+                mirror(share, home / share.relative_to(Path.home()), self.denied)
+        toolchain.furnish(home)
         variables = {**self.variables, "HOME": str(home), "TMPDIR": str(temporary)}
         if imports := self._imports(workspace):
             variables["PYTHONPATH"] = os.pathsep.join(map(str, imports))
@@ -84,38 +97,60 @@ class Setting:
 
     def _imports(self, workspace: Path) -> list[Path]:
         """An editable install points into the task's folder; point it into the workspace."""
-        root, layout = self.snapshot.root, self.snapshot.layout
-        named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        root, named = self.snapshot.root, os.environ.get("PYTHONPATH", "").split(os.pathsep)
         imports = []
-        for folder in self.python.path if self.python else []:
-            real = folder.resolve()
-            if any(real.is_relative_to(root / path) for path in layout.environments):
-                continue
-            if real.is_relative_to(root):
+        for folder in self._import_folders():
+            if (real := folder.resolve()).is_relative_to(root):
                 imports.append(workspace / real.relative_to(root))
-            elif str(folder) in named:
-                imports.append(folder)
+            elif real in self._mirrors or str(folder) in named:
+                imports.append(self._mirrors.get(real, folder))
         return list(dict.fromkeys(imports))
+
+    def _import_folders(self) -> list[Path]:
+        """Where Python imports from, outside its own installation."""
+        if not (python := self.python):
+            return []
+        own = [python.prefix.resolve(), python.base.resolve()]
+        root = self.snapshot.root
+        installed = [home for home in own if not root.is_relative_to(home)]
+        return [p for p in python.path if not any(map(p.resolve().is_relative_to, installed))]
+
+    def _editable_libraries(self) -> list[Path]:
+        """Other projects that are installed in place, each with its `.git` and its `.env`."""
+        folders = [folder.resolve() for folder in self._import_folders() if folder.is_dir()]
+        return [folder for folder in folders if not folder.is_relative_to(self.snapshot.root)]
 
     def _variables(self, scratch: Path, slots: int) -> dict[str, str]:
         config, python = self.snapshot.config, self.python
-        variables = {
-            "LANG": "C.UTF-8",
-            **harmless_variables(),
+        return {
+            **_DEFAULTS,
+            **toolchain.harmless_variables(),
+            **toolchain.tool_variables(python),
             **dict.fromkeys(_THREADS, str(max(1, cores() // slots))),
-            "PATH": search_path(python, scratch / "bin"),
-            "PYTHONUNBUFFERED": "1",  # so that the log of a trial that is killed has its last lines
-            "MPLBACKEND": "agg",
+            "PATH": toolchain.search_path(
+                python, config.commands, self.snapshot.root, scratch / "bin"
+            ),
+            **{name: os.environ[name] for name in config.env if name in os.environ},
         }
-        if python and python.user_base:
-            variables["PYTHONUSERBASE"] = python.user_base
-        return variables | {name: os.environ[name] for name in config.env if name in os.environ}
 
-    def _outer_shares(self) -> list[Path]:
-        root, config = self.snapshot.root, self.snapshot.config
-        paths = [root / os.path.expanduser(share) for share in config.share]
-        inner = inner_shares(root, config)
-        for share, path in zip(config.share, paths, strict=True):
-            if not path.exists() and not any(root.glob(share) if share in inner else []):
+    def _outer_shares(self) -> Iterator[Path]:
+        """Shares beyond the task's folder. The others are among the layout's entries."""
+        root = self.snapshot.root
+        for share in self.snapshot.config.share:
+            path = Path(os.path.normpath(root / os.path.expanduser(share)))
+            if path.exists() and not path.is_relative_to(root):
+                yield path
+            elif not path.exists() and not (
+                path.is_relative_to(root) and any(root.glob(str(path.relative_to(root))))
+            ):
                 raise InputError(f"`share` names {share}, which does not exist.")
-        return paths
+
+
+def _secrets_in(folder: Path) -> Collection[Path]:
+    """Those at the top of a granted folder, and the Hugging Face token wherever its cache is."""
+    if not folder.is_dir():
+        return []
+    hubs = [folder, folder / "huggingface", folder / ".cache/huggingface"]
+    tokens = [hub / name for hub in hubs for name in _HUB_TOKENS if (hub / name).is_file()]
+    named = [folder / name for name in os.listdir(folder) if is_private(name)]
+    return [path.resolve() for path in (*tokens, *named)]

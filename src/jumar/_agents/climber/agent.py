@@ -16,7 +16,7 @@ def step(lab: Lab) -> None:
     last = next(c for c in reversed(lab.candidates) if c.files or c.id == 0)
     depth = last.tags.get("debugged", 0)
     untouched = all(c.parent != last.id for c in lab.candidates)
-    if last.status == "crashed" and depth < DEBUG_DEPTH and untouched:
+    if last.status in ("crashed", "build_failed") and depth < DEBUG_DEPTH and untouched:
         attempt(lab, "debug", last, debugged=depth + 1)
     elif lab.step < DRAFTS and lab.best.id == 0:
         attempt(lab, "draft", lab.candidate(0))

@@ -1,0 +1,4 @@
+CFLAGS = -O2 -Wall
+
+pairs: main.o pairs.o
+	$(CC) -o $@ $^

@@ -1,0 +1,183 @@
+"""Passing one of a trial's calls to its model: capped, reserved, retried and billed."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+import httpx2
+
+from jumar._kernel.errors import JumarError, Outage, Spent
+from jumar._kernel.protocols import Bill, Meter
+from jumar._models import wire
+from jumar._models.address import Address
+from jumar._models.prices import Price, affordable_cap, ceiling
+from jumar._models.wire import Endpoint, Json, Refused
+
+DEFAULT_OUTPUT_CAP = 8192
+_LEAST_CAP = 16
+_PAUSES = (0.25, 1.0, 2.0)
+_LONGEST_PAUSE = 60.0
+
+
+@dataclass(frozen=True)
+class Route:
+    """A model that trials may call."""
+
+    names: tuple[str, ...]
+    """What they may call it."""
+    address: Address
+    price: Price | None
+
+
+class Caller(Protocol):
+    def send(self, status: int, body: Json) -> None: ...
+
+    def send_event(self, line: str) -> None:
+        """One line of a stream. The first call also sends the headers."""
+
+
+class _Passing(Outage):
+    def __init__(self, message: str, retry_after: str | None = None) -> None:
+        super().__init__(message)
+        self.pause = float(retry_after) if retry_after and retry_after.isdecimal() else None
+
+
+@dataclass
+class Relay:
+    client: httpx2.Client
+    route: Route
+    endpoint: Endpoint
+    body: Json
+    meter: Meter
+    caller: Caller
+
+    def run(self) -> None:
+        """Raises `Refused` for the caller's faults. Anything else voids the trial."""
+        pauses = iter(_PAUSES)
+        while True:
+            try:
+                return self._attempt()
+            except _Passing as fault:
+                if (pause := next(pauses, None)) is None:
+                    raise
+                self.meter.sleep(min(fault.pause or pause, _LONGEST_PAUSE))
+
+    def _attempt(self) -> None:
+        address, price, body = self.route.address, self.route.price, self.body
+        asked = [body[key] for key in self.endpoint.cap_fields if key in body]
+        cap = wanted = min(asked, default=DEFAULT_OUTPUT_CAP)
+        prompt, replies, held = json.dumps(body, ensure_ascii=False), body.get("n", 1), None
+        prompt = prompt.encode(errors="replace").decode()
+        if price:
+            size = len(prompt.encode()) + wire.IMAGE_TOKENS * wire.images(body)
+            fits = affordable_cap(
+                price, size, cap * replies, _LEAST_CAP * replies, self.meter.affordable()
+            )
+            cap = fits // replies
+            held = ceiling(price, size, cap * replies)
+        with self.meter.call(str(address), prompt, held) as bill:
+            bill.sent = {"url": address.compatible_url, "output_cap": cap}
+            try:
+                messages = self._exchange(cap, bill)
+            except (Refused, JumarError) as error:
+                bill.error = str(error)
+                raise
+            bill.reply = json.dumps(messages)
+            usages = (wire.tokens(message, self.endpoint) for message in reversed(messages))
+            if usage := next(filter(None, usages), None):
+                bill.tokens, bill.cost = asdict(usage), price.cost(usage) if price else None
+        if cap < wanted and any(map(wire.cut_off, messages)):
+            raise Spent("cost")  # the budget cut this answer short, so the score would not be fair
+        if body.get("stream"):
+            self.caller.send_event("data: [DONE]\n" if self.endpoint is wire.CHAT else "")
+        else:
+            self.caller.send(200, messages[0])
+
+    def _exchange(self, cap: int, bill: Bill) -> list[Json]:
+        address = self.route.address
+        url, headers = (
+            address.compatible_url + self.endpoint.path,
+            {"Authorization": f"Bearer {address.key()}"},
+        )
+        try:
+            with self.client.stream(
+                "POST", url, content=json.dumps(self._request(cap)), headers=headers
+            ) as reply:
+                if reply.status_code != 200:
+                    bill.cost = 0.0
+                    raise self._refusal(reply)
+                if self.body.get("stream"):
+                    return list(self._stream(reply))
+                return [self._message(reply.read(), _Passing)]
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            bill.cost = 0.0
+            raise _Passing(f"{address} cannot be reached: {address.scrub(error)}") from error
+        except httpx2.HTTPError as error:
+            fault = (
+                Outage if self.body.get("stream") else _Passing
+            )  # part of a stream is out already
+            raise fault(f"{address} broke off: {address.scrub(error)}") from error
+
+    def _request(self, cap: int) -> Json:
+        address, fields = self.route.address, self.endpoint.cap_fields
+        request = {key: value for key, value in self.body.items() if key not in (*fields, "store")}
+        # OpenAI itself wants the newer name for the cap; many other servers know only the older.
+        openai = address.at_home and address.provider == "openai"
+        field = fields[0] if openai or (fields[0] in self.body and address.provider) else fields[-1]
+        request |= {"model": address.name, field: cap}
+        if self.endpoint is wire.RESPONSES:
+            request["store"] = False
+        elif request.get("stream"):
+            request["stream_options"] = {**request.get("stream_options", {}), "include_usage": True}
+        return request
+
+    def _stream(self, reply: httpx2.Response) -> Iterator[Json]:
+        wants_usage = self.body.get("stream_options", {}).get("include_usage")
+        ended = False
+        for line in reply.iter_lines():
+            data = line.removeprefix("data:").strip()
+            if not line.startswith("data:") or data == "[DONE]":
+                ended |= data == "[DONE]"
+                continue
+            message = self._message(data, Outage)
+            kind = message.get("type")
+            ended |= kind in ("response.completed", "response.incomplete")
+            ended |= any(choice.get("finish_reason") for choice in message.get("choices") or [])
+            if wants_usage or message.get("choices") != []:  # an unasked-for usage chunk has none
+                self.caller.send_event(
+                    f"event: {kind}\n" * bool(kind) + f"data: {json.dumps(message)}\n"
+                )
+            yield message
+        if not ended:
+            raise Outage(f"{self.route.address} ended a stream before its last event")
+
+    def _message(self, data: str | bytes, fault: type[Outage]) -> Json:
+        try:
+            message = json.loads(data)
+        except ValueError:
+            message = None
+        whole = self.body.get("stream") or self.endpoint is not wire.CHAT
+        if (
+            not isinstance(message, dict)
+            or message.get("error")
+            or not (whole or message.get("choices"))
+        ):
+            raise fault(
+                f"{self.route.address} sent no usable reply: {self.route.address.scrub(data)}"
+            )
+        return wire.disguise(message, self.body["model"])
+
+    def _refusal(self, reply: httpx2.Response) -> Exception:
+        address, status = self.route.address, reply.status_code
+        said = address.scrub(reply.read().decode(errors="replace"))
+        problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
+        if status in (401, 402, 403) or "insufficient_quota" in said:
+            return JumarError(
+                f"{problem}\nCheck the key in {address.key_variable}, and its credit."
+            )
+        if status == 404:
+            return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
+        if 400 <= status < 500 and status not in (408, 409, 429):
+            return Refused(status, said.replace(address.name, self.body["model"]))
+        return _Passing(problem, reply.headers.get("retry-after"))

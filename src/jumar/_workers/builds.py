@@ -1,0 +1,91 @@
+"""`build`: once for each candidate, untimed, and starting from the original's build."""
+
+import shutil
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jumar._kernel.ledger import digest
+from jumar._kernel.protocols import Meter, Outcome
+from jumar._kernel.task import Files
+from jumar._project.snapshot import Snapshot
+from jumar._project.workspace import RUN_SEES, first_oddity, lay_out, remove_tree, write_candidate
+from jumar._workers.commands import Command, Failed, Slot
+from jumar._workers.slots import usable_memory
+
+KEPT_BYTES = 4 << 30
+_PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 120.0
+
+
+@dataclass(frozen=True)
+class _Built:
+    tree: Path
+    size: int
+    seconds: float
+
+
+class Builds:
+    """Builds take turns in one place, since tools such as CMake record absolute paths."""
+
+    def __init__(self, snapshot: Snapshot, original: Files, place: Path, store: Path) -> None:
+        self._snapshot, self._original, self._place, self._store = snapshot, original, place, store
+        self._built: dict[str, _Built] = {}  # the least recently used comes first
+        self._lock = threading.Lock()
+        store.mkdir()
+
+    def copy(self, files: Files, into: Path, slot: Slot, meter: Meter) -> None:
+        """Put the built candidate at `into`, with its time stamps. Raises `Failed`."""
+        with self._lock:
+            _copy(self._get(files, slot, meter).tree, into)
+
+    def _get(self, files: Files, slot: Slot, meter: Meter) -> _Built:
+        key = digest(repr(sorted(files.items())))
+        built = self._built.pop(key, None) or self._build(files, self._store / key, slot, meter)
+        self._built[key] = built
+        spare = [
+            k for k in self._built if k not in (key, digest(repr(sorted(self._original.items()))))
+        ]
+        while spare and sum(kept.size for kept in self._built.values()) > KEPT_BYTES:
+            remove_tree(self._built.pop(spare.pop(0)).tree)
+        return built
+
+    def _build(self, files: Files, tree: Path, slot: Slot, meter: Meter) -> _Built:
+        snapshot, workspace, roles = self._snapshot, self._place / "run", RUN_SEES["public"]
+        base = None if files == self._original else self._get(self._original, slot, meter)
+        self._place.mkdir(exist_ok=True)
+        try:
+            if base:
+                _copy(base.tree, workspace)
+                for path in self._original.keys() - files.keys():
+                    (workspace / path).unlink(missing_ok=True)
+            else:
+                lay_out(snapshot, roles, workspace)
+            changed = {
+                p: text for p, text in files.items() if not base or text != self._original.get(p)
+            }
+            write_candidate(snapshot, snapshot.encode(changed), workspace)
+            command = Command(
+                name="build",
+                line=snapshot.config.build or "",
+                workspace=workspace,
+                roles=roles,
+                timeout=max(_LEAST_PATIENCE, _PATIENCE_FACTOR * base.seconds) if base else None,
+                memory=usable_memory(),
+                variables={},  # no seed: what is untimed must not be able to work ahead
+                watch=[],
+            )
+            seconds = slot.execute(command, meter).seconds
+            if oddity := first_oddity(workspace, links=True):
+                raise Failed(Outcome(status="bad_output", reason=f"`build` left {oddity}."))
+            workspace.rename(tree)
+        except Failed as failed:
+            status = "build_failed" if failed.outcome.status == "crashed" else failed.outcome.status
+            raise Failed(replace(failed.outcome, status=status, seconds=0.0)) from None
+        finally:
+            remove_tree(workspace)
+            remove_tree(self._place / "build-own")
+        return _Built(tree, sum(file.lstat().st_size for file in tree.rglob("*")), seconds)
+
+
+def _copy(tree: Path, into: Path) -> None:
+    shutil.copytree(tree, into, symlinks=True)

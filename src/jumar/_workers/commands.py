@@ -1,0 +1,92 @@
+"""Running one of the task's commands in one slot."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jumar._kernel.protocols import Meter, Outcome
+from jumar._models.gateway import Gateway
+from jumar._project.layout import Role
+from jumar._sandbox.job import Finished, Grants, Job
+from jumar._sandbox.paths import DEVICES
+from jumar._sandbox.spawner import Spawner
+from jumar._workers.failures import failure_of
+from jumar._workers.setting import Setting
+from jumar._workers.slots import gpu_devices
+
+
+class Failed(Exception):
+    """The candidate's fault; ends its trial."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    name: str
+    line: str
+    workspace: Path
+    roles: tuple[Role, ...]
+    """Which of the task's files it may read."""
+    timeout: float | None
+    memory: int
+    out: Path | None = None
+    variables: Mapping[str, str]
+    watch: list[str]
+
+
+@dataclass
+class Slot:
+    """Where one trial at a time runs. Its folder's path never changes, as builds record theirs."""
+
+    folder: Path
+    gpus: list[str]
+    setting: Setting
+    gateway: Gateway | None
+    sandbox: bool
+    spawner: Spawner
+
+    def revive(self) -> None:
+        if not self.spawner.alive:
+            self.spawner.close()
+            self.spawner = Spawner()
+
+    def execute(self, command: Command, meter: Meter) -> Finished:
+        """Raises `Failed` unless the command ends well."""
+        private = command.workspace.with_name(f"{command.name}-own")
+        variables = self.setting.environment(command.workspace, private)
+        with self.gateway.admit(meter) if self.gateway else nullcontext() as ticket:
+            job = Job(
+                argv=["/bin/sh", "-c", command.line],
+                cwd=str(command.workspace),
+                env={
+                    **variables,
+                    **command.variables,
+                    **(ticket.variables if ticket else {}),
+                    "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
+                },
+                grants=self.grants(command.roles, command.workspace, private, command.out),
+                timeout=command.timeout,
+                memory=command.memory,
+                watch=command.watch,
+            )
+            finished = self.spawner.run(job, ticket.check if ticket else meter.check)
+        if failure := failure_of(command.name, job, finished):
+            raise Failed(replace(failure, seconds=finished.seconds))
+        return finished
+
+    def grants(self, roles: tuple[Role, ...], *writable: Path | None) -> Grants | None:
+        if not self.sandbox:
+            return None
+        return Grants(
+            read=[*self.setting.readable, *self.setting.in_place(roles)],
+            write=[
+                *(str(path) for path in writable if path),
+                *DEVICES,
+                *(gpu_devices() if self.gpus else []),
+            ],
+            network=self.setting.snapshot.config.network,
+            ports=[self.gateway.server_port] if self.gateway else [],
+        )
