@@ -47,10 +47,14 @@ def result(found: Result, diff: str, name: str) -> None:
         say("")
     if found.verdict:
         headline, style = _HEADLINES[found.verdict]
+        if found.audit and found.verdict == "improved":
+            headline, style = "The number is better, but read the audit.", "bold yellow"
         again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
         say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {found.message}")
     else:
         say(("This run has no verdict yet.", "bold"))
+    for sign in found.audit:
+        say(("  ! Audit: ", "bold red"), sign)
     for caveat in found.caveats:
         say(("  - ", "yellow"), caveat)
     statuses = Counter(candidate.status for candidate in found.candidates[1:])

@@ -158,6 +158,7 @@ class Judged:
     pairs: int = 0
     stopped_early: bool = False
     caveats: tuple[str, ...] = ()
+    audit: tuple[str, ...] = ()
 
 
 Record = (

@@ -46,6 +46,8 @@ class Result(_Json):
     message: str | None = None
     """The verdict in plain words."""
     caveats: tuple[str, ...] = ()
+    audit: tuple[str, ...] = ()
+    """Signs that the submission gained by other means than being better."""
     verdict_number: int | None = None
     submitted: int | None = None
     original: float | None = None

@@ -62,6 +62,17 @@ def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:
     return min(new, key=lambda pin: pin.text in unchanged, default=None)
 
 
+def without_seeds(files: Files) -> list[tuple[str, str]]:
+    """The lines of code, less those that only seed something, and with other seeds blanked."""
+    lines = ((path, line.rstrip()) for path, _, line in _code(files))
+    blanked = (
+        (path, _PIN.sub("\0", line[:_LONGEST_LINE]) + line[_LONGEST_LINE:]) for path, line in lines
+    )
+    return [
+        (path, line) for path, line in blanked if not re.fullmatch(r"\s*(?:[\w.]*\0\)?;?)?", line)
+    ]
+
+
 def pins(files: Files) -> Iterator[Pin]:
     for path, number, line in _code(files):
         if found := _PIN.search(line[:_LONGEST_LINE]):

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
+from jumar._kernel.audit import audit
 from jumar._kernel.budget import Budget
 from jumar._kernel.caveats import caveats, run_caveats
 from jumar._kernel.errors import InputError, ItemMismatch, Spent
@@ -92,6 +93,7 @@ def _in_pairs(
         pairs=len(pairs),
         stopped_early=not last,
         caveats=tuple(notes),
+        audit=audit(state, submission.candidate, finding),
     )
 
 

@@ -1,18 +1,50 @@
-"""What the sandbox can promise on this system, for this task."""
+"""How far this task's trials can be trusted, on this system."""
+
+import re
+from collections.abc import Iterator
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import Meter
+from jumar._project.snapshot import Snapshot
 from jumar._workers.commands import Slot
+from jumar._workers.sealing import check_seal
+
+_RUNS_WHAT_IT_LOADS = re.compile(
+    r"\b(?:pickle|dill|cloudpickle|joblib)\.loads?\(|read_pickle\(|allow_pickle\s*=\s*True"
+    r"|weights_only\s*=\s*False|(?<![\w.])exec\(|exec_module\(|run_path\("
+)
 
 
 def inspect(slot: Slot, meter: Meter) -> list[str]:
     """Raises `InputError` if trials could not be trusted. Returns caveats for the verdict."""
+    return [*_about_the_scorer(slot.setting.snapshot), *_about_the_sandbox(slot, meter)]
+
+
+def _about_the_scorer(snapshot: Snapshot) -> Iterator[str]:
+    score = snapshot.config.split("sealed").score
+    if not score:
+        yield (
+            "The score comes from a process that ran candidate code, which could have printed any "
+            "number. Read the diff, or add a separate `score` command."
+        )
+        return
+    for path, text in snapshot.reached_from(score).items():
+        if found := _RUNS_WHAT_IT_LOADS.search(text):
+            yield (
+                f"The scorer has `{found[0]}` in {path}. If that loads a candidate's output, "
+                "it runs candidate code, which could have printed the score. Exchange plain data."
+            )
+            return
+
+
+def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     config = slot.setting.snapshot.config
     if not slot.sandbox:
-        return [
+        yield (
             "The sandbox was off (--no-sandbox): candidates and the agent could read hidden "
             "and sealed files, change the scorer, and reach the network."
-        ]
+        )
+        return
     system = slot.spawner.support
     if system.problem:
         raise InputError(
@@ -25,12 +57,14 @@ def inspect(slot: Slot, meter: Meter) -> list[str]:
             "This kernel cannot open the gateway's port alone; that needs Linux 6.7. To let trials "
             "reach `models` here, open the whole network to them: network = true"
         )
-    caveats = []
+    check_seal(slot, meter)
     if config.network:
-        caveats.append("Trials could use the network (network = true).")
+        yield "Trials could use the network (network = true)."
     if not system.namespaces:
-        caveats.append(
+        yield (
             "This system gives trials no mount namespace, so they can see each other's /dev/shm: "
             "a candidate could have kept answers from one trial to the next."
         )
-    return caveats
+    linked = (path for path in slot.setting.guarded if path.exists() and path.stat().st_nlink > 1)
+    if config.share and (path := next(linked, None)):
+        yield f"{path.name} has another hard link. In a share, candidates could read that."
