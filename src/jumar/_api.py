@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jumar import _runs
 from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.oversight import Approve
 from jumar._kernel.protocols import Effort
 from jumar._kernel.records import Record, Warned
 from jumar._kernel.result import Check, Result, unified_diff
@@ -16,6 +17,7 @@ from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Direction
 from jumar._project.apply import apply_files
 from jumar._project.config import Config, load, locate
+from jumar._project.hints import leave_hint
 from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._settings import settings_from
 
@@ -40,6 +42,9 @@ def run(
     direction: Direction | None = None,
     goal: str | None = None,
     agent: Where | None = None,
+    control: Where | None = None,
+    hint: str | None = None,
+    approve: Approve | None = None,
     model: str | None = None,
     base_url: str | None = None,
     price: tuple[float, float] | str | None = None,
@@ -56,10 +61,14 @@ def run(
 
     `task` is a folder or its `jumar.toml`. The other arguments are the flags of `jumar run`, and
     override that file. None of the task's files change until `apply`.
+
+    `approve(idea, diff)`, if given, is asked before each new candidate runs.
     """
     with _os_errors():
         settings = settings_from(
             agent=agent and os.fspath(agent),
+            control=control and os.fspath(control),
+            approve=approve is not None,
             model=model,
             base_url=base_url,
             price=price,
@@ -69,7 +78,8 @@ def run(
             sandbox=sandbox,
         )
         root, config = _task(task, edit, eval, metric, direction, goal, trials, cost, time)
-        return _result(_runs.start(root, config, settings, seed, watcher.get()))
+        user = _runs.User(watcher.get(), hint, approve)
+        return _result(_runs.start(root, config, settings, seed, user))
 
 
 def check(
@@ -103,12 +113,21 @@ def resume(
     cost: float | None = None,
     time: float | str | None = None,
     workers: int | None = None,
+    hint: str | None = None,
+    approve: Approve | None = None,
 ) -> Result:
     """Carry on a run, by default the latest. A larger total budget extends a finished one."""
     with _os_errors():
         folder = _find(run, task)
-        _runs.resume(folder, {"trials": trials, "cost": cost, "time": time}, workers, watcher.get())
+        larger: dict[str, object] = {"trials": trials, "cost": cost, "time": time}
+        _runs.resume(folder, larger, workers, _runs.User(watcher.get(), hint, approve))
         return _result(folder)
+
+
+def hint(text: str, run: Where | None = None, *, task: Where = ".") -> None:
+    """Give the agent a hint. A search that is going on has it from its next step."""
+    with _os_errors():
+        leave_hint(_find(run, task), text)
 
 
 def runs(task: Where = ".") -> list[Result]:

@@ -15,6 +15,8 @@ T = TypeVar("T", bound=Table)
 
 class Settings(Table):
     agent: str | None = None
+    control: str | None = None
+    approve: bool = False
     model: str | None = None
     base_url: str | None = None
     price: Prices | None = None

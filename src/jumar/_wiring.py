@@ -31,13 +31,12 @@ _PACKAGE = Path(__file__).resolve().parent
 BUNDLED_AGENTS = _PACKAGE / "_agents"
 
 
-def find_agent(settings: Settings) -> Path:
+def find_agent(name: str, settings: Settings) -> Path:
     """A bundled agent by its name, or the user's by its folder."""
-    name = settings.agent or ("climber" if settings.model else "tuner")
     bundled = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
     if name in bundled:
         if name != "tuner" and not settings.model:
-            raise InputError(f"`{name}` asks a model. Name one with --model, or use --agent tuner.")
+            raise InputError(f"`{name}` asks a model. Name one with --model, or use `tuner`.")
         return BUNDLED_AGENTS / name
     folder = Path(name).expanduser()
     folder = folder.parent if folder.name == "agent.py" else folder

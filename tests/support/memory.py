@@ -1,6 +1,8 @@
 """The kernel's three Protocols, in memory."""
 
+import importlib.util
 import random
+import sys
 import threading
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -15,6 +17,7 @@ from jumar._kernel.records import Started
 from jumar._kernel.result import result_of
 from jumar._kernel.state import State
 from jumar._kernel.task import Objective, Task
+from jumar._wiring import BUNDLED_AGENTS
 
 
 def task(**changes):
@@ -61,6 +64,18 @@ class InProcessAgent:
             return lab._enter(self._agent, entry, serve)
         except (LabError, ZeroDivisionError) as error:
             raise AgentFailed(str(error)) from error
+
+
+def bundled(name):
+    """A fresh copy of a bundled agent's module."""
+    spec = importlib.util.spec_from_file_location("agent", BUNDLED_AGENTS / name / "agent.py")
+    module = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(BUNDLED_AGENTS / name))
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        sys.path.pop(0)
+    return module
 
 
 class MemoryModel:

@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import psutil
 
-from jumar import _runs
+from jumar import _runs, _starting
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Order
@@ -127,7 +127,7 @@ def rig(root, agent=None, **settings):
     config, folder = load(root / "jumar.toml", {}), RunFolder.create(root)
     if agent:
         write(folder.agent, {"agent.py": agent})
-    _runs._begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
+    _starting.begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
     with (
         _runs.opened(folder) as run,
         parts_of(folder, run.setup, run.state.task, capped=False) as parts,

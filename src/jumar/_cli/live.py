@@ -7,8 +7,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from jumar._cli import render
+from jumar._cli import approval, render
 from jumar._kernel.records import (
+    Hinted,
     Measured,
     Planned,
     Proposed,
@@ -32,6 +33,7 @@ class LiveView:
         self._state: State | None = None
         self._summary = "Setting up"
         self._leader = 0
+        self._held: list[str | tuple[str, str]] | None = None
         self._spinner = Spinner("dots")
         self._live = Live(
             console=self._console,
@@ -49,10 +51,25 @@ class LiveView:
 
     def hear(self, state: State, record: Record) -> None:
         self._state, self._summary = state, _summary(state)
+        lines = [] if self._quiet else self._lines(state, record)
+        if (held := self._held) is not None:
+            held += lines
+            return
         if self._console.is_terminal:
             self._live.start()  # not sooner: `prepare` writes to the terminal too
-        for line in () if self._quiet else self._lines(state, record):
+        for line in lines:
             render.say(line, console=self._console)
+
+    def approve(self, idea: str, diff: str) -> bool:
+        """Other news waits while the user reads."""
+        self._held = held = []
+        self._live.stop()
+        try:
+            return approval.ask(idea, diff, self._console)
+        finally:
+            self._held = None
+            for line in held:
+                render.say(line, console=self._console)
 
     def _lines(self, state: State, record: Record) -> list[str | tuple[str, str]]:
         match record:
@@ -70,6 +87,8 @@ class LiveView:
                 ]
             case Measured(phase="search"):
                 return self._trial(state, record)
+            case Hinted():
+                return [f"The agent has the hint: {_short(record.text)}"]
             case Submitted():
                 split = state.task.final_split
                 return [f"Submitted candidate {record.candidate}. Judging it on the {split} split."]

@@ -6,13 +6,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import jumar
 from jumar._cli import options as o
 from jumar._kernel.errors import InputError, JumarError
+
+if TYPE_CHECKING:
+    from jumar._cli.live import LiveView
 
 app = typer.Typer(
     help="An agent improves your code against a metric, and Jumar says whether the gain is real.",
@@ -92,6 +95,9 @@ def run(
     maximize: o.Maximize = False,
     goal: o.Goal = None,
     agent: o.Agent = None,
+    control: o.Control = None,
+    hint: o.Hint = None,
+    approve: o.Approve = False,
     model: o.Model = None,
     base_url: o.BaseUrl = None,
     price: o.Price = None,
@@ -107,7 +113,7 @@ def run(
 ) -> None:
     """Search for better code, then judge whether it is. Changes none of your files."""
     with _handled(as_json):
-        with _live():
+        with _live() as view:
             result = jumar.run(
                 task,
                 edit=edit,
@@ -116,6 +122,9 @@ def run(
                 direction=_direction(minimize, maximize),
                 goal=goal,
                 agent=agent,
+                control=control,
+                hint=hint,
+                approve=view.approve if approve else None,
                 model=model,
                 base_url=base_url,
                 price=price,
@@ -179,13 +188,33 @@ def resume(
     cost: o.Cost = None,
     time: o.Time = None,
     workers: o.Workers = None,
+    hint: o.Hint = None,
+    approve: o.Approve = False,
     as_json: o.Json = False,
 ) -> None:
     """Carry on a stopped run. A larger total budget extends a finished one."""
+    from jumar._project.store import find_run
+    from jumar._runs import opened
+
     with _handled(as_json):
-        with _live():
-            jumar.resume(run, trials=trials, cost=cost, time=time, workers=workers)
+        with opened(find_run(run, Path())) as found:
+            approve |= found.setup.settings.approve
+        with _live() as view:
+            asking = view.approve if approve else None
+            jumar.resume(
+                run, trials=trials, cost=cost, time=time, workers=workers, hint=hint, approve=asking
+            )
         _report(run, Path(), as_json)
+
+
+@app.command()
+def hint(
+    text: Annotated[str, typer.Argument(help="Advice for the agent.")], run: o.Run = None
+) -> None:
+    """Give the agent a hint, also while its search goes on."""
+    with _handled(as_json=False):
+        jumar.hint(text, run)
+        print("The agent will have it from its next step.")
 
 
 @app.command()
@@ -277,14 +306,14 @@ def _emit(value: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _live(*, quiet: bool = False) -> Iterator[None]:
+def _live(*, quiet: bool = False) -> Iterator["LiveView"]:
     from jumar._api import watcher
     from jumar._cli.live import LiveView
 
     with LiveView(quiet=quiet) as view:
         token = watcher.set(view.hear)
         try:
-            yield
+            yield view
         finally:
             watcher.reset(token)
 

@@ -24,6 +24,12 @@ Agent = Annotated[
     str | None,
     Option(metavar="NAME|DIR", help="Default: climber with a model, tuner without."),
 ]
+Control = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Also run best-of-n or tuner at the same budget, and compare."),
+]
+Hint = Annotated[str | None, Option(metavar="TEXT", help="Advice for the agent.")]
+Approve = Annotated[bool, Option("--approve", help="Ask before each new candidate runs.")]
 Model = Annotated[
     str | None,
     Option(

@@ -41,7 +41,7 @@ def result(found: Result, diff: str, name: str) -> None:
         what = "Submitted" if found.verdict else "Best so far"
         say((f"{what}, against the original:", "bold"))
         lines = diff.removesuffix("\n").split("\n")
-        _diff(lines[:_LONGEST_DIFF])
+        diff_lines(lines[:_LONGEST_DIFF], Console())
         if len(lines) > _LONGEST_DIFF:
             say(f"... {count(len(lines) - _LONGEST_DIFF, 'more line')}: jumar diff {name}")
         say("")
@@ -57,6 +57,12 @@ def result(found: Result, diff: str, name: str) -> None:
         say(("  ! Audit: ", "bold red"), sign)
     for caveat in found.caveats:
         say(("  - ", "yellow"), caveat)
+    if control := found.control:
+        say(
+            (f"\nAgainst the control, {control.agent}: {control.verdict}.", "bold"),
+            f" {control.message} It used {count(control.trials, 'trial')}, and a further "
+            f"{dollars(control.cost)}.",
+        )
     statuses = Counter(candidate.status for candidate in found.candidates[1:])
     tally = ", ".join(f"{amount} {status}" for status, amount in statuses.most_common())
     stopped = f", stopped by {found.stopped_by}" if found.stopped_by else ""
@@ -137,7 +143,7 @@ def patch(diff: str) -> None:
     if not sys.stdout.isatty():
         sys.stdout.buffer.write(diff.encode())
     elif diff:
-        _diff(diff.removesuffix("\n").split("\n"))
+        diff_lines(diff.removesuffix("\n").split("\n"), Console())
 
 
 def applied(written: list[Path]) -> None:
@@ -145,8 +151,7 @@ def applied(written: list[Path]) -> None:
     say(f"Wrote {names}." if written else "Nothing to write: your files are as submitted.")
 
 
-def _diff(lines: list[str]) -> None:
-    console = Console()
+def diff_lines(lines: list[str], console: Console) -> None:
     for line in lines:
         text = Text(plain(line.removesuffix("\r")), _DIFF_STYLES.get(line[:1], ""))
         console.print(text, soft_wrap=True)

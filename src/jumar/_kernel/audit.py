@@ -19,6 +19,8 @@ _SEPARATORS = re.compile(r"[\s,:()\[\]{}+-]+")
 
 def audit(state: State, candidate: int, finding: Finding) -> tuple[str, ...]:
     task, files = state.task, state.files(candidate)
+    if state.proposals[candidate].rival or not state.history.candidates[candidate].ok:
+        return ()  # another run's submission, which that run has audited
     return (
         *_vanished(state, candidate, finding),
         *_seed_alone(task, files),

@@ -1,7 +1,6 @@
 """The kernel's side of `lab`, for one step. Nothing that an agent sends is trusted."""
 
 import json
-import statistics
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, TypeVar
@@ -9,12 +8,14 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, JsonValue, ValidationError, validate_call
 
 from jumar._kernel.budget import Budget
+from jumar._kernel.edit_format import edit_format
 from jumar._kernel.edits import Unusable, apply_edit
 from jumar._kernel.errors import AgentFailed, InputError, LabError, Spent
 from jumar._kernel.history import Event
 from jumar._kernel.lab import Brief
 from jumar._kernel.ledger import digest
 from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.oversight import Oversight
 from jumar._kernel.protocols import Effort, Model, Prompt
 from jumar._kernel.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
 from jumar._kernel.replies import idea_of
@@ -36,10 +37,15 @@ class Desk:
     """
 
     def __init__(
-        self, trials: Trials, model: Model | None, budget: Budget, began: StepBegan
+        self,
+        trials: Trials,
+        model: Model | None,
+        oversight: Oversight,
+        budget: Budget,
+        began: StepBegan,
     ) -> None:
         self._trials, self._state, self._model = trials, trials.state, model
-        self._budget, self._began = budget, began
+        self._oversight, self._budget, self._began = oversight, budget, began
         self._position = 0
         self._idle_calls = 0
         self.holds_trial = False
@@ -90,7 +96,6 @@ class Desk:
 
     def _brief(self) -> Brief:
         task = self._state.task
-        first = [t for t in self._state.trials[0] if (t.phase, t.split) == ("preflight", "public")]
         return Brief(
             goal=task.goal,
             metric=task.public.metric,
@@ -99,12 +104,13 @@ class Desk:
             context=task.context,
             require=[str(requirement) for requirement in task.require],
             sealed=task.sealed is not None,
-            seconds=statistics.median(trial.seconds for trial in first),
+            timeout=task.timeout,
+            edit_format=edit_format(task),
             effort=self._model.effort if self._model else None,
         )
 
     @validate_call
-    def _fetch(self, id: Id, part: Literal["files", "log", "feedback", "items"]) -> Any:
+    def _fetch(self, id: Id, part: Literal["files", "log", "feedback", "items", "seconds"]) -> Any:
         with self._state.lock:
             return self._state.fetch(self._known(id), part)
 
@@ -158,14 +164,15 @@ class Desk:
         assert event
         if event["status"] != "unmeasured":
             return [event]
-        return [event, self._trial(event["id"], origin)]
+        refusal = self._oversight.refusal(state, self._budget, event["id"])
+        return [event, refusal or self._trial(event["id"], origin)]
 
     @validate_call
     def _remeasure(self, id: Id) -> list[Event]:
         origin = self._next()
-        proposal = self._state.proposals[self._known(id)]
-        if proposal.rejected:
-            raise LabError(f"Candidate {id} is {proposal.rejected}, so it cannot be measured.")
+        # One with no trial yet may be declined, or still be waiting for the user's word.
+        if not self._state.trials.get(self._known(id)):
+            raise LabError(f"Candidate {id} has never been measured, so it cannot be again.")
         return [self._trial(id, origin)]
 
     @validate_call
@@ -212,7 +219,7 @@ class Desk:
             return [(r, event) for at, r, event in entries if at == origin and isinstance(r, kind)]
 
     def _known(self, candidate: int) -> int:
-        if candidate >= len(self._state.proposals):
+        if candidate not in self._state.history.candidates:
             raise LabError(f"There is no candidate {candidate}.")
         return candidate
 

@@ -58,6 +58,11 @@ class Candidate:
         return str(self._history.fetch(self.id, "log"))
 
     @property
+    def seconds(self) -> float:
+        """How long `run` took in that trial."""
+        return float(self._history.fetch(self.id, "seconds"))
+
+    @property
     def feedback(self) -> str:
         """The evaluator's `feedback` from that trial."""
         return str(self._history.fetch(self.id, "feedback"))
@@ -73,6 +78,7 @@ class History:
         self.fetch = fetch
         self.candidates: dict[int, Candidate] = {}
         self.notes: dict[str, Any] = {}
+        self.hints: list[str] = []
         self._sign = sign
         self._applied: set[int] = set()
         self._beliefs: dict[int, Belief] | None = None
@@ -85,6 +91,8 @@ class History:
         self._beliefs = None
         if event["kind"] == "note":
             self.notes[event["key"]] = event["value"]
+        elif event["kind"] == "hint":
+            self.hints.append(event["text"])
         elif event["kind"] == "candidate":
             self.candidates[event["id"]] = Candidate(
                 **{key: event[key] for key in ("id", "parent", "status", "reason", "idea", "tags")},

@@ -1,6 +1,7 @@
 """`lab`: an agent's only handle on the world. This is the agent's side; `desk.py` answers it."""
 
 import random
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,8 +27,10 @@ class Brief:
     """Bounds that other metrics must keep."""
     sealed: bool
     """Whether held-out data decides the verdict."""
-    seconds: float
-    """About how long a trial of the original takes."""
+    timeout: float | None
+    """The seconds that a public trial may take, if the task sets a limit."""
+    edit_format: str
+    """For a prompt: how to write an edit that `propose` can apply."""
     effort: Effort | None
     """The reasoning effort that the user chose."""
 
@@ -73,6 +76,17 @@ class Lab:
     def notes(self) -> Mapping[str, Any]:
         return self._history.notes
 
+    @property
+    def hints(self) -> list[str]:
+        """What the user has told the agent, oldest first."""
+        return list(self._history.hints)
+
+    @staticmethod
+    def quote(text: str) -> str:
+        """For a prompt: `text` in a fence that it cannot close."""
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return "\n".join([fence, text.removesuffix("\n"), fence])
+
     def note(self, key: str, value: Any) -> None:
         """Keep a JSON value for later steps."""
         self._act("note", key=key, value=value)
@@ -93,7 +107,8 @@ class Lab:
 
         `edit` is a model's reply, with SEARCH/REPLACE blocks or whole files; or new text by path.
         An edit that does not apply, or gives files seen before, costs no trial: it comes back
-        with the status `unusable` or `duplicate`, and a reason.
+        with the status `unusable` or `duplicate`, and a reason. Nor does one that the user
+        has `declined`.
         """
         edit = edit if isinstance(edit, str) else dict(edit)
         events = self._act("propose", parent=parent.id, edit=edit, idea=idea, tags=dict(tags or {}))

@@ -1,16 +1,18 @@
 """A run from start to verdict. Every stage picks up where the ledger says it stopped."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError, StoppedBy
+from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
 from jumar._kernel.protocols import AgentHost, Measure, Model
-from jumar._kernel.records import Planned, Submitted
+from jumar._kernel.records import Planned, Proposed, Submitted
 from jumar._kernel.search import Search
 from jumar._kernel.state import State
+from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
 from jumar._kernel.verdict import judge
 
@@ -22,6 +24,9 @@ class Parts:
     model: Model | None = None
     earlier_looks: Callable[[], int] = lambda: 0
     """How many verdicts of other runs have used this run's sealed split."""
+    oversight: Oversight = field(default_factory=Oversight)
+    rival: Files | None = None
+    """Makes this run a control: its verdict is on these files, against its own agent's pick."""
 
 
 def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None) -> None:
@@ -33,12 +38,14 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
             judge(trials, budget)
         if state.finished and limits == state.limits:
             return
-        search = Search(trials, parts.agent, parts.model, _plan(trials, budget, limits))
+        search = Search(
+            trials, parts.agent, parts.model, parts.oversight, _plan(trials, budget, limits)
+        )
         stopped_by = search.run(budget)
         _require_a_reply(state)
         chosen = search.choose()
         trials.inspect()
-        _submit(state, chosen, stopped_by, parts.earlier_looks())
+        _submit(state, chosen, stopped_by, parts)
         judge(trials, budget)
     finally:
         budget.cancel()
@@ -68,7 +75,7 @@ def _require_a_reply(state: State) -> None:
         raise JumarError(f"The budget ran out before the model gave any reply: {errors[-1]}")
 
 
-def _submit(state: State, candidate: int, stopped_by: StoppedBy, other_looks: int) -> None:
+def _submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> None:
     """Freeze the submission, with seeds that no trial of this run has had."""
     assert state.plan
     used = {trial.seed for trials in state.trials.values() for trial in trials}
@@ -79,14 +86,24 @@ def _submit(state: State, candidate: int, stopped_by: StoppedBy, other_looks: in
         if seed not in used:
             used.add(seed)
             seeds.append(seed)
+    candidate, against = (_enter(state, parts.rival), chosen) if parts.rival else (chosen, 0)
     state.record(
         Submitted(
             candidate=candidate,
             stopped_by=stopped_by,
             seeds=tuple(seeds),
-            earlier_looks=other_looks + len(state.submitted - {0, candidate}),
+            earlier_looks=parts.earlier_looks() + len(state.submitted - {0, candidate}),
+            against=against,
         )
     )
+
+
+def _enter(state: State, rival: Files) -> int:
+    hashes = {path: state.ledger.put(text) for path, text in rival.items()}
+    known = [p.candidate for p in state.proposals if p.files == hashes and not p.rejected]
+    if not known:
+        state.record(Proposed(candidate=len(state.proposals), parent=0, files=hashes, rival=True))
+    return known[0] if known else len(state.proposals) - 1
 
 
 def _what_is_left(state: State, limits: Limits, parent: Budget | None) -> Budget:

@@ -92,6 +92,8 @@ class Proposed:
     idea: str = ""
     tags: dict[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
+    rival: bool = False
+    """Whether it is another run's submission, which this run's agent must not hear of."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +129,22 @@ class Noted:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hinted:
+    """An intervention: the user's words for the agent."""
+
+    key: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reviewed:
+    """An intervention: the user's word on whether a candidate may run."""
+
+    candidate: int
+    approved: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Warned:
     text: str
     caveat: bool = False
@@ -142,6 +160,8 @@ class Submitted:
     seeds: tuple[int, ...]
     earlier_looks: int = 0
     """How many verdicts, in any run, had already used this sealed split."""
+    against: int = 0
+    """What it is judged against: the original; or, in a control, the control's own pick."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +179,7 @@ class Judged:
     stopped_early: bool = False
     caveats: tuple[str, ...] = ()
     audit: tuple[str, ...] = ()
+    against: int = 0
 
 
 Record = (
@@ -171,6 +192,8 @@ Record = (
     | Proposed
     | Measured
     | Noted
+    | Hinted
+    | Reviewed
     | Warned
     | Submitted
     | Judged

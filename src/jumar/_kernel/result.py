@@ -34,6 +34,25 @@ class CandidateResult:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ControlResult:
+    """The run's submission against that of a control agent with the same budget, in pairs."""
+
+    agent: str
+    verdict: Ruling
+    """`improved` means that the run beat its control."""
+    message: str
+    result: float | None
+    """The mean score of the control's pick."""
+    difference: float | None
+    """Positive when the run's submission is the better one."""
+    interval: tuple[float, float] | None
+    pairs: int
+    trials: int
+    cost: float | None
+    """What the control spent, on top of the run's own cost."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result(_Json):
     """A run as it stands. What the verdict gives is None until the run has finished."""
 
@@ -71,6 +90,9 @@ class Result(_Json):
     stopped_by: StoppedBy | None
     seed: int
     sandboxed: bool
+    interventions: int
+    """Hints given, and candidates approved or declined."""
+    control: ControlResult | None = None
     warnings: tuple[str, ...]
     candidates: tuple[CandidateResult, ...]
 
@@ -101,6 +123,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
     verdict: dict[str, Any] = {}
     if state.finished:
         verdict = asdict(state.verdicts[-1])
+        del verdict["against"]
         for old, new in (
             ("ruling", "verdict"),
             ("candidate", "submitted"),
@@ -119,6 +142,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,
         sandboxed=sandboxed,
+        interventions=len(state.hints) + len(state.reviews),
         warnings=tuple(text for text, warning in state.warnings.items() if not warning.caveat),
         candidates=tuple(
             CandidateResult(
@@ -132,6 +156,23 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
             for c in state.history.candidates.values()
         ),
         **verdict,
+    )
+
+
+def control_of(state: State, agent: str) -> ControlResult:
+    verdict = state.verdicts[-1]
+    same = verdict.candidate == verdict.against
+    said = f"From the control's pick to the submission: {verdict.message}"
+    return ControlResult(
+        agent=agent,
+        verdict=verdict.ruling,
+        message="The control picked the very same files." if same else said,
+        result=verdict.original,
+        difference=verdict.gain,
+        interval=verdict.interval,
+        pairs=verdict.pairs,
+        trials=state.search_trials,
+        cost=state.cost,
     )
 
 

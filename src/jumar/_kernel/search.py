@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.desk import Desk
 from jumar._kernel.errors import AgentFailed, JumarError, Spent, StoppedBy
+from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import Price, original_price
 from jumar._kernel.protocols import AgentHost, Model
 from jumar._kernel.records import Planned, StepBegan, StepEnded
@@ -21,6 +22,7 @@ class Search:
     trials: Trials
     agent: AgentHost
     model: Model | None
+    oversight: Oversight
     plan: Planned
 
     def run(self, whole: Budget) -> StoppedBy:
@@ -59,7 +61,7 @@ class Search:
         """The agent's final pick; by default, or if that is no valid one, the best believed."""
         state = self.trials.state
         began = StepBegan(step=state.steps, seen=len(state.feed))
-        desk = Desk(self.trials, None, Budget(Limits()), began)
+        desk = Desk(self.trials, None, self.oversight, Budget(Limits()), began)
         try:
             chosen = self.agent.run("choose", desk.serve_reads)
         except AgentFailed as failure:
@@ -74,13 +76,17 @@ class Search:
     def _begin(self) -> StepBegan:
         state = self.trials.state
         with state.lock:
+            self.oversight.take_hints(state)
             began = StepBegan(step=state.steps, seen=len(state.feed))
             state.record(began)
         return began
 
     def _step(self, budget: Budget, began: StepBegan) -> Spent | str | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
-        state, desk = self.trials.state, Desk(self.trials, self.model, budget, began)
+        state, desk = (
+            self.trials.state,
+            Desk(self.trials, self.model, self.oversight, budget, began),
+        )
         desk.holds_trial, error = True, None
         try:
             self.agent.run("step", desk.serve)

@@ -17,6 +17,7 @@ from jumar._kernel.records import (
     CallBegan,
     CallEnded,
     Hash,
+    Hinted,
     Judged,
     Measured,
     Noted,
@@ -24,6 +25,7 @@ from jumar._kernel.records import (
     Planned,
     Proposed,
     Record,
+    Reviewed,
     Started,
     StepBegan,
     StepEnded,
@@ -61,6 +63,9 @@ class State:
         """Steps in a row that ended well, but without a trial."""
         self.agent_stopped = False
         self.feed: list[Event] = []
+        self.hints: set[str] = set()
+        self.reviews: dict[int, Event | None] = {}
+        """By candidate: None if it was approved, else the refusal."""
         self.warnings: dict[str, Warned] = {}
         self.submission: Submitted | None = None
         """The latest search's, if that has ended."""
@@ -166,6 +171,8 @@ class State:
                 self.calls.append(record)
             case CallEnded():
                 self.bills[record.call] = record
+            case Proposed(rival=True):
+                self.proposals.append(record)
             case Proposed():
                 self.proposals.append(record)
                 if not record.rejected:
@@ -192,6 +199,14 @@ class State:
                     }
             case Noted():
                 return {"kind": "note", "key": record.key, "value": record.value}
+            case Hinted():
+                self.hints.add(record.key)
+                return {"kind": "hint", "text": record.text}
+            case Reviewed():
+                refusal = {"kind": "trial", "id": record.candidate, "status": "declined"}
+                refusal["reason"] = "The user did not let it run."
+                self.reviews[record.candidate] = None if record.approved else refusal
+                return self.reviews[record.candidate]
             case Warned():
                 self.warnings[record.text] = record
             case Submitted():

@@ -82,6 +82,7 @@ class Task:
     exact: bool = False
     aggregate: Aggregate = "mean"
     noise: Literal["seeds", "reruns"] = "seeds"
+    timeout: float | None = None
     pairs: int = 20
     min_gain: float = 0.0
     optimum: float | None = None

@@ -22,16 +22,18 @@ def judge(trials: Trials, budget: Budget) -> None:
     """Give the run's submission its verdict. Trials already in the ledger are not run again."""
     state = trials.state
     assert state.plan and state.submission
-    chosen = state.submission.candidate
-    earlier = next((verdict for verdict in state.verdicts if verdict.candidate == chosen), None)
+    chosen, against = state.submission.candidate, state.submission.against
+    earlier = next(
+        (v for v in state.verdicts if (v.candidate, v.against) == (chosen, against)), None
+    )
     if earlier:
         stands = (
             f"The longer search submitted the same candidate, so verdict {earlier.number} stands: "
             f"the {state.task.final_split} split was used for it before, and it gets no second try."
         )
         state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
-    elif chosen == 0:
-        state.record(_original_alone(trials, budget, state.submission))
+    elif chosen == against:
+        state.record(_alone(trials, budget, state.submission))
     else:
         try:
             verdict = _in_pairs(trials, budget, state.submission, state.plan.looks)
@@ -48,13 +50,16 @@ def _in_pairs(
     trials: Trials, budget: Budget, submission: Submitted, looks: Sequence[Look]
 ) -> Judged:
     state, task = trials.state, as_measured(trials.state)
+    task = replace(task, original=state.files(submission.against))
     files, tried = state.files(submission.candidate), len(state.by_files)
     unspent, ran_out, pairs = LEVEL, None, []
     if state.history.noise == 0:
         # If nothing varies, later looks would see the same data, so this one may stand for all.
         looks = [Look(FEWEST_PAIRS, 0.0), *looks]
     for look in looks:
-        ran_out = _measure(trials, budget, submission, [0, submission.candidate], look.pairs)
+        ran_out = _measure(
+            trials, budget, submission, [submission.against, submission.candidate], look.pairs
+        )
         pairs = _pairs(state, submission)[: look.pairs]
         last = (
             ran_out is not None or look is looks[-1] or (not look.level and _static(pairs, state))
@@ -94,13 +99,17 @@ def _in_pairs(
         stopped_early=not last,
         caveats=tuple(notes),
         audit=audit(state, submission.candidate, finding),
+        against=submission.against,
     )
 
 
-def _original_alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
+def _alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
     state = trials.state
-    _measure(trials, budget, submission, [0], FEWEST_PAIRS)
-    measured = [t for t in state.trials[0] if t.phase == "verdict" and t.seed in submission.seeds]
+    chosen = submission.candidate
+    _measure(trials, budget, submission, [chosen], FEWEST_PAIRS)
+    measured = [
+        t for t in state.trials[chosen] if t.phase == "verdict" and t.seed in submission.seeds
+    ]
     scores = [trial.score for trial in measured if trial.score is not None]
     score = statistics.mean(scores) if scores else None
     message = "The search found nothing that it believed better, so it submitted the original."
@@ -109,7 +118,8 @@ def _original_alone(trials: Trials, budget: Budget, submission: Submitted) -> Ju
         message += f" A true gain of about {gain:.2g} would be detected four times in five."
     return Judged(
         number=_next_number(state),
-        candidate=0,
+        candidate=chosen,
+        against=chosen,
         ruling="not_shown",
         message=message,
         original=score,
@@ -149,7 +159,7 @@ def _pairs(state: State, submission: Submitted) -> list[Pair]:
     """The finished pairs up to the first gap: a later one must not count for being quicker."""
     original, submitted = (
         {trial.seed: trial for trial in state.trials[side] if trial.phase == "verdict"}
-        for side in (0, submission.candidate)
+        for side in (submission.against, submission.candidate)
     )
     pairs = []
     for seed in submission.seeds:

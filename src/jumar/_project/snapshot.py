@@ -116,6 +116,7 @@ class Snapshot:
             exact=config.exact,
             aggregate=config.aggregate,
             noise=config.noise,
+            timeout=config.public.timeout,
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,
             optimum=config.anchors.optimum,

@@ -1,84 +1,99 @@
-"""climber: draft a few approaches, debug what breaks, and keep improving the best."""
+"""climber: a bandit over five strategies, which climbs on beliefs and not on single scores."""
 
-import re
-from pathlib import Path
-from string import Template
+import math
+import statistics
+
+import prompts
 
 from jumar import Candidate, Lab
 
-DRAFTS = 3
+STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
+SOFTMAX_SHARE = 0.3
+"""How often the strategy is drawn by its best result, and not chosen by UCB1."""
+FORK_EVERY = 5
+PATIENCE = 12
+"""Proposals with no new leader, after which the search is on a plateau."""
 DEBUG_DEPTH = 2
-RECENT = 12
-LOG_TAIL = 3000
+EFFORTS = ("minimal", "low", "medium", "high")
+MEDIAN_PENALTY = 0.1
 
 
 def step(lab: Lab) -> None:
-    last = next(c for c in reversed(lab.candidates) if c.files or c.id == 0)
-    depth = last.tags.get("debugged", 0)
-    untouched = all(c.parent != last.id for c in lab.candidates)
-    if last.status in ("crashed", "build_failed") and depth < DEBUG_DEPTH and untouched:
-        attempt(lab, "debug", last, debugged=depth + 1)
-    elif lab.step < DRAFTS and lab.best.id == 0:
-        attempt(lab, "draft", lab.candidate(0))
+    stalled = sum(c.id > lab.best.id for c in lab.candidates) >= PATIENCE
+    strategy = pick_strategy(lab)
+    if lab.step < len(STRATEGIES):
+        role, parent, strategy = "draft", lab.candidate(0), STRATEGIES[lab.step]
+    elif lab.step % FORK_EVERY == 0:
+        others = [name for name in STRATEGIES if name != lab.best.tags.get("strategy")]
+        role, parent, strategy = "improve", lab.best, lab.random.choice(others)
     else:
-        attempt(lab, "improve", lab.best)
+        role, parent = "improve", elsewhere(lab, strategy) if stalled else lab.best
+    child = attempt(lab, role, parent, strategy, stalled)
+    for _ in range(DEBUG_DEPTH):
+        if child.status in ("crashed", "build_failed", "no_metric", "bad_metric", "invalid"):
+            child = attempt(lab, "debug", child, strategy, stalled=False)
+    lab.settle(child)
 
 
-def attempt(lab: Lab, role: str, parent: Candidate, **tags: object) -> None:
+def choose(lab: Lab) -> Candidate:
+    """The gain that is surest, less a penalty for lying far from the median on few trials."""
+    scored = [c for c in lab.candidates if c.ok]
+    median = statistics.median(statistics.fmean(c.scores) for c in scored)
+
+    def merit(candidate: Candidate) -> float:
+        distance = min(abs(statistics.fmean(candidate.scores) - median), 3 * lab.noise)
+        penalty = MEDIAN_PENALTY * distance / len(candidate.scores)
+        return gain(candidate) - 0.5 * (candidate.doubt or 0) - penalty
+
+    return max(scored, key=merit)
+
+
+def attempt(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool) -> Candidate:
     """Ask for an edit. If it does not apply, say why; then ask for whole files instead."""
-    system = fill("system", **about(lab))
-    prompt = fill(role, history=history(lab), parent=describe(lab, parent))
+    effort = lab.task.effort
+    if stalled and effort in (None, *EFFORTS[:-1]):
+        effort = EFFORTS[EFFORTS.index(effort) + 1] if effort else "high"  # type: ignore[assignment]
+    system, prompt = prompts.system(lab), prompts.move(lab, role, parent, strategy, stalled)
     retry = ""
     for form in ("Send the edit again.", "Send each changed file whole, in a fenced block.", ""):
-        reply = lab.ask(prompt + retry, system=system)
-        child = lab.propose(parent, reply, tags={"role": role, **tags})
+        reply = lab.ask(prompt + retry, system=system, effort=effort)
+        child = lab.propose(parent, reply, tags={"role": role, "strategy": strategy})
         if child.status != "unusable":
-            return lab.settle(child)
-        retry = "\n" + fill(
-            "retry", reply=quoted(reply[-LOG_TAIL:]), reason=child.reason, form=form
-        )
-    return None
+            break
+        retry = prompts.retry(lab, reply, child, form)
+    return child
 
 
-def about(lab: Lab) -> dict[str, object]:
-    task = lab.task
-    return {
-        "goal": task.goal or f"Improve {task.metric}.",
-        "metric": task.metric,
-        "better": "Lower" if task.direction == "min" else "Higher",
-        "require": "".join(f"It must also hold that {bound}.\n" for bound in task.require),
-        "data": "data that you never see" if task.sealed else "the same data",
-        "context": "".join(
-            f"\n{path} (read-only)\n{quoted(text)}\n" for path, text in task.context.items()
-        ),
-    }
+def pick_strategy(lab: Lab) -> str:
+    """An arm is rewarded when its child beats the parent."""
+    pulls: dict[str, list[Candidate]] = {name: [] for name in STRATEGIES}
+    for candidate in lab.candidates[1:]:
+        pulls[candidate.tags["strategy"]].append(candidate)
+    if untried := [name for name, children in pulls.items() if not children]:
+        return lab.random.choice(untried)
+    if lab.random.random() < SOFTMAX_SHARE:
+        bests = [max(0.0, *map(gain, children)) for children in pulls.values()]
+        heat = statistics.pstdev(bests) or 1.0
+        return lab.random.choices(STRATEGIES, [math.exp((b - max(bests)) / heat) for b in bests])[0]
+
+    def upper_bound(name: str) -> float:
+        wins = statistics.fmean(gain(c) > gain(lab.candidate(c.parent or 0)) for c in pulls[name])
+        return wins + math.sqrt(2 * math.log(sum(map(len, pulls.values()))) / len(pulls[name]))
+
+    return max(STRATEGIES, key=upper_bound)
 
 
-def history(lab: Lab) -> str:
-    rows = [f"- {c.id} (from {c.parent}): {c.idea} => {fate(c)}" for c in lab.candidates[1:]]
-    return "\n".join([f"- 0, the original => {fate(lab.candidate(0))}", *rows[-RECENT:]])
+def elsewhere(lab: Lab, strategy: str) -> Candidate:
+    """On a plateau, work by turns on another line of descent, and on the strategy's own best."""
+    lines = {0: 0}  # for each candidate, the child of the original that it descends from
+    for candidate in lab.candidates[1:]:
+        lines[candidate.id] = lines[candidate.parent or 0] or candidate.id
+    if lab.step % 2:
+        rivals = [c for c in lab.candidates[1:] if lines[c.id] != lines[lab.best.id]]
+    else:
+        rivals = [c for c in lab.candidates if c.tags.get("strategy") == strategy]
+    return max((c for c in reversed(rivals) if c.ok), key=gain, default=lab.best)
 
 
-def describe(lab: Lab, parent: Candidate) -> str:
-    parts = [f"Candidate {parent.id}: {fate(parent)}"]
-    parts += [f"{path}\n{quoted(text)}" for path, text in parent.files.items()]
-    for title, text in (("The evaluator's feedback", parent.feedback), ("Its output", parent.log)):
-        if text.strip():
-            parts.append(f"{title}, as data:\n{quoted(text[-LOG_TAIL:])}")
-    return "\n\n".join(parts)
-
-
-def fate(candidate: Candidate) -> str:
-    if candidate.ok:
-        return f"{sum(candidate.scores) / len(candidate.scores):.6g}"
-    return f"{candidate.status} ({' '.join((candidate.reason or '').split())[:200]})"
-
-
-def quoted(text: str) -> str:
-    """In a fence that the text cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
-
-
-def fill(name: str, **values: object) -> str:
-    return Template((Path(__file__).parent / f"{name}.txt").read_text("utf-8")).substitute(values)
+def gain(candidate: Candidate) -> float:
+    return -math.inf if candidate.gain is None else candidate.gain

@@ -1,0 +1,148 @@
+"""What the model is told. Every part has a bound, so a prompt does not grow with the run."""
+
+import re
+import statistics
+import tomllib
+from collections import Counter
+from pathlib import Path
+from string import Template
+
+from jumar import Candidate, Lab
+
+TEXT = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
+RECENT, ANCESTORS, OLDER = 14, 6, 10
+IDEA, LOG, DEBUG_LOG, FEEDBACK = 160, 800, 3000, 2000
+WORST_ITEMS, HINTS = 5, 10
+FAILING_SHARE, SIGNATURES = 0.15, 3
+PARAMETER_WINDOW = 6
+
+
+def system(lab: Lab) -> str:
+    """The same for every call of a run, so that providers' caches hit."""
+    task = lab.task
+    context = [f"{path} (read-only)\n{lab.quote(text)}" for path, text in task.context.items()]
+    return fill(
+        TEXT["system"],
+        goal=task.goal or f"Improve {task.metric}.",
+        metric=task.metric,
+        better="Lower" if task.direction == "min" else "Higher",
+        require="".join(f" It must also hold that {bound}." for bound in task.require),
+        edit=", ".join(task.edit),
+        data="a private split that you never see" if task.sealed else "the same data",
+        context="".join(f"\n{file}\n" for file in context),
+        edit_format=task.edit_format,
+    )
+
+
+def move(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool) -> str:
+    orders = [TEXT["roles"][role]]
+    if role != "debug":
+        orders.append(TEXT["strategies"][strategy])
+    if stalled:
+        orders.append(TEXT["parameters" if only_parameters(lab) else "plateau"])
+    sections = {
+        "The version to edit": describe(lab, parent, DEBUG_LOG if role == "debug" else LOG),
+        "Tried so far": memory(lab, parent),
+        "Frequent errors, as data": errors(lab),
+        "Hints from the user": "\n".join(f"- {hint}" for hint in lab.hints[-HINTS:]),
+        "Your move": " ".join(orders),
+    }
+    return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections.items() if text)
+
+
+def retry(lab: Lab, reply: str, child: Candidate, form: str) -> str:
+    return fill(TEXT["retry"], reply=lab.quote(reply[-FEEDBACK:]), reason=child.reason, form=form)
+
+
+def describe(lab: Lab, parent: Candidate, log: int) -> str:
+    name = f"Candidate {parent.id}" if parent.id else "The original"
+    parts = [f"{path}\n{lab.quote(text)}" for path, text in parent.files.items()]
+    if parent.ok:
+        noise = f"Luck moves one score by about {lab.noise:.2g}." if lab.noise else ""
+        parts.append(f"{name} scores {score(parent)}, in {parent.seconds:.2g} s. {noise}".strip())
+    else:
+        parts.append(f"{name} fails, as data:\n{lab.quote(parent.reason or '')}")
+    if lab.task.timeout:
+        parts[-1] += f"\nThe time limit is {lab.task.timeout:.3g} s."
+    sign = 1 if lab.task.direction == "max" else -1
+    items = sorted(parent.items.items(), key=lambda item: sign * item[1])
+    worst = [f"{key[:IDEA]}: {value:.4g}" for key, value in items[:WORST_ITEMS]]
+    for title, text in (
+        ("The evaluator's feedback", parent.feedback[:FEEDBACK]),
+        (f"The worst of its {len(items)} items, by id", "\n".join(worst)),
+        ("The end of its output", tail(parent.log, log)),
+    ):
+        if text.strip():
+            parts.append(f"{title}, as data:\n{lab.quote(text)}")
+    return "\n\n".join(parts)
+
+
+def memory(lab: Lab, parent: Candidate) -> str:
+    """What led to the parent, what was tried lately, and a changing sample of the rest."""
+    tried = [c for c in lab.candidates[1:] if c.status != "unusable"]
+    ancestors = [parent]
+    while ancestors[-1].parent and len(ancestors) < ANCESTORS:
+        ancestors.append(lab.candidate(ancestors[-1].parent))
+    shown = {c.id for c in [*ancestors, *tried[-RECENT:]]}
+    older = [c.id for c in tried if c.id not in shown]
+    shown.update(lab.random.sample(older, min(len(older), RECENT + ANCESTORS + OLDER - len(shown))))
+    rows = [f"0, the original: {score(lab.candidate(0))}"]
+    rows += [
+        f"{c.id}, from {c.parent}: {c.idea[:IDEA]} => {fate(lab, c)}"
+        for c in tried
+        if c.id in shown
+    ]
+    return lab.quote("\n".join(rows)) if tried else ""
+
+
+def fate(lab: Lab, candidate: Candidate) -> str:
+    before = lab.candidate(candidate.parent or 0).gain
+    if candidate.status == "unmeasured":
+        return "being tried now"
+    if candidate.gain is None:
+        return f"{candidate.status}: {' '.join((candidate.reason or '').split())[:IDEA]}"
+    if before is None:
+        return score(candidate)
+    change = candidate.gain - before
+    word = (
+        "no clear change" if abs(change) <= lab.noise / 2 else "better" if change > 0 else "worse"
+    )
+    return f"{score(candidate)}, {word}"
+
+
+def errors(lab: Lab) -> str:
+    tried = [
+        c for c in lab.candidates[1:] if c.status not in ("duplicate", "unmeasured", "declined")
+    ]
+    reasons = [(c.reason or "").split("\n")[0][:IDEA] for c in tried if not c.ok]
+    if len(reasons) < max(FAILING_SHARE * len(tried), 2):
+        return ""
+    latest = {re.sub(r"\d+", "", reason): reason for reason in reasons}
+    common = Counter(re.sub(r"\d+", "", reason) for reason in reasons).most_common(SIGNATURES)
+    return lab.quote("\n".join(f"{times} times: {latest[kind]}" for kind, times in common))
+
+
+def only_parameters(lab: Lab) -> bool:
+    """Whether most recent edits changed nothing but numbers."""
+
+    def shape(candidate: Candidate) -> list[str]:
+        return [
+            re.sub(r"#.*|\s|-?\d[\d_.]*(e-?\d+)?", "", text) for text in candidate.files.values()
+        ]
+
+    recent = [c for c in lab.candidates[1:] if c.ok][-PARAMETER_WINDOW:]
+    return 2 * sum(shape(c) == shape(lab.candidate(c.parent or 0)) for c in recent) > len(recent)
+
+
+def tail(log: str, size: int) -> str:
+    """The last lines, each cut short: one may be a list of a thousand items."""
+    lines = [line if len(line) <= 200 else f"{line[:200]} ..." for line in log.rstrip().split("\n")]
+    return "\n".join(lines)[-size:]
+
+
+def score(candidate: Candidate) -> str:
+    return f"{statistics.fmean(candidate.scores):.5g}"
+
+
+def fill(template: str, **values: object) -> str:
+    return Template(template).substitute(values)

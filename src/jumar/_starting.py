@@ -1,0 +1,107 @@
+"""All that happens before a run has a ledger: its checks, `prepare`, and its copies."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.ledger import Ledger
+from jumar._kernel.records import Started
+from jumar._kernel.state import State
+from jumar._kernel.words import dollars
+from jumar._project.config import Config
+from jumar._project.layout import PRIVATE, survey
+from jumar._project.snapshot import Snapshot
+from jumar._project.store import RunFolder
+from jumar._sandbox.toolchain import find_python, search_path
+from jumar._settings import Settings, Setup
+from jumar._wiring import make_model, make_routes
+
+DEFAULT_TRIALS, DEFAULT_COST = 30, 2.0
+MAX_AGENT_BYTES = 20 << 20
+
+
+def budget_of(config: Config, settings: Settings) -> tuple[Limits, str | None]:
+    """The budget, with a notice if it is the default. Also checks the model's key and price."""
+    limits = Limits(**dict(config.budget))
+    model = make_model(settings, capped=limits.cost is not None)
+    routes = make_routes(config, settings, capped=limits.cost is not None)
+    if limits != Limits():
+        return limits, None
+    priced = [*(route.price is not None for route in routes), *([model.priced] if model else [])]
+    cost = DEFAULT_COST if priced and all(priced) else None
+    return Limits(trials=DEFAULT_TRIALS, cost=cost), (
+        f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
+        f"{f' and {dollars(cost)}' if cost else ''}. Set one with --trials, --cost or --time."
+    )
+
+
+def begin(
+    folder: RunFolder, config: Config, settings: Settings, limits: Limits, seed: int | None
+) -> None:
+    snapshot = Snapshot(folder.root, folder.snapshot, config, survey(folder.root, config))
+    snapshot.take()
+    setup = Setup(
+        version=version("jumar"),
+        config=config,
+        layout=snapshot.layout,
+        settings=settings,
+        sealed_hashes=snapshot.sealed_hashes(),
+    )
+    started = Started(
+        task=snapshot.task(),
+        limits=limits,
+        seed=secrets.randbits(31) if seed is None else seed,
+        setup=setup.model_dump(mode="json"),
+    )
+    write_ledger(folder, started)
+
+
+def write_ledger(folder: RunFolder, started: Started) -> None:
+    draft = folder.path / "draft.sqlite"  # so that a ledger, once it is there, is a whole one
+    for stale in folder.path.glob("draft.sqlite*"):
+        stale.unlink()
+    with closing(Ledger(draft)) as ledger:
+        State.begin(ledger, started)
+    draft.rename(folder.ledger)
+
+
+def prepare(root: Path, config: Config) -> None:
+    """The user's own command, so it runs as they would run it: in their folder, unconfined."""
+    if not config.prepare:
+        return
+    with tempfile.TemporaryDirectory() as links:
+        path = search_path(find_python(root, config.python), [], root, Path(links))
+        status = subprocess.call(
+            config.prepare,
+            shell=True,
+            cwd=root,
+            env={**os.environ, "PATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=sys.__stderr__,
+        )
+    if status != 0:
+        raise InputError(
+            f"`prepare` ({config.prepare}) exited with status {status}. Mend it first."
+        )
+
+
+def copy_agent(source: Path, target: Path) -> None:
+    """The run keeps its own copy, so that it resumes with the agent that it began with."""
+    root = target.parents[3]
+    if root.is_relative_to(source):
+        raise InputError(
+            f"The agent's folder, {source}, holds the task, so the agent could read hidden files. "
+            "Give the agent a folder of its own."
+        )
+    ignored = shutil.ignore_patterns(*PRIVATE, "__pycache__", ".venv")
+    shutil.copytree(source, target, symlinks=True, ignore=ignored)
+    if sum(file.lstat().st_size for file in target.rglob("*")) > MAX_AGENT_BYTES:
+        raise InputError(f"The agent's folder, {source}, is over {MAX_AGENT_BYTES >> 20} MB.")
