@@ -9,9 +9,10 @@ from pathlib import Path
 
 from jumar import _runs
 from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.patch import unified_diff
 from jumar._kernel.protocols import Effort
 from jumar._kernel.records import Record, Warned
-from jumar._kernel.result import Check, Result, unified_diff
+from jumar._kernel.result import Check, Result
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Direction
 from jumar._project.apply import apply_files

@@ -12,6 +12,9 @@ __all__ = ["MAX_FILE_BYTES", "Unusable", "apply_edit"]
 
 MAX_FILE_BYTES = 1_000_000
 MAX_EDIT_BYTES = 4_000_000
+MAX_FILES = 1000
+MAX_NAME_BYTES, MAX_PATH_BYTES = 240, 700
+"""For new files. Under what file systems allow, with room for the workspace and for drafts."""
 _NEARLY_EMPTY = 40
 
 
@@ -21,6 +24,8 @@ def apply_edit(task: Task, parent: Files, edit: str | Files) -> dict[str, str]:
     if size > MAX_EDIT_BYTES:
         raise Unusable(f"The edit has {size:,} characters; the limit is {MAX_EDIT_BYTES:,}.")
     changed = _from_reply(task, parent, edit) if isinstance(edit, str) else edit
+    if (count := len({*parent, *changed})) > MAX_FILES:
+        raise Unusable(f"That would make {count:,} files; the limit is {MAX_FILES:,}.")
     files = dict(parent)
     for path, text in changed.items():
         _check_path(task, path)
@@ -49,6 +54,12 @@ def _from_reply(task: Task, parent: Files, reply: str) -> dict[str, str]:
 
 
 def _check_path(task: Task, path: str) -> None:
+    name = max(len(part.encode()) for part in path.split("/"))
+    if path not in task.original and (name > MAX_NAME_BYTES or len(path.encode()) > MAX_PATH_BYTES):
+        raise Unusable(
+            f"The path {path[:60]}... is too long. The limit is {MAX_PATH_BYTES} bytes, "
+            f"and {MAX_NAME_BYTES} for each name in it."
+        )
     if not task.may_write(path):
         raise Unusable(f"{path} may not be changed. Only these may: {', '.join(task.original)}.")
 

@@ -26,7 +26,8 @@ def keep_protected(path: str, old: str, new: str) -> str:
     if new_spans and len(new_spans) == len(spans):
         for was, now in zip(outside, _outside(new, new_spans), strict=True):
             if (kept := _significant(was)) != (sent := _significant(now)):
-                line = next((x for x in kept + sent if (x in kept) != (x in sent)), kept[0])
+                odd = set(kept) ^ set(sent)
+                line = next((x for x in kept + sent if x in odd), kept[0])
                 raise Unusable(
                     f"In {path}, only lines between the EVOLVE-BLOCK markers may change, "
                     f"but this one outside them did: {line.strip()}"
@@ -48,6 +49,10 @@ def _recover(path: str, outside: list[str], new: str) -> str:
     edge = len(head) if kept and kept[1] == "START" else len(head) + len(inside)
     if kept and kept.start() != edge:
         raise Unusable(f"An EVOLVE-BLOCK marker of {path} is missing, and the other has moved.")
+    if inside and not inside.endswith("\n"):  # the end marker must begin a line
+        if tail:
+            raise Unusable(f"In {path}, the line after the lost EVOLVE-BLOCK marker has changed.")
+        return f"{inside}\n"
     return inside
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+MAX_BLOCKS = 1000
 _SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
 _DIVIDER = re.compile(r"\s*={7}\s*")
 _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
-_FENCE = re.compile(r"( {0,3})(`{3,}|~{3,})\s*([^`]*)")
+_FENCE = re.compile(r"( {0,3})(`{3,}+|~{3,}+)\s*+([^`]*)")  # possessive, to stay linear
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _LABEL = re.compile(r"^(?:file(?:name)?|path)\s*:[\s*`]*", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w./\\~-]*\w\.[A-Za-z]\w{0,9}")
@@ -76,6 +77,7 @@ def rewrites(reply: str, paths: Collection[str]) -> list[Rewrite]:
                 in_fence = [word for word in re.split(r"[\s:=\"']+", opening[3]) if word in paths]
                 path = in_fence[0] if in_fence else _named(lines[done:at], paths)
                 found.append(Rewrite(path, "".join(f"{line}\n" for line in body)))
+                _check_count(len(found))
             at, done = end, end + 1
         at += 1
     return found
@@ -97,10 +99,17 @@ def _block_spans(lines: list[str]) -> list[tuple[int, int]]:
             start = at
         elif closes and start is not None:
             spans.append((start, at))
+            _check_count(len(spans))
             start = None
     if start is not None:
         raise Unusable("A block has no `>>>>>>> REPLACE` line; the reply may have been cut off.")
     return spans
+
+
+def _check_count(blocks: int) -> None:
+    """Each block costs a pass over the files, and a model that is stuck repeats one endlessly."""
+    if blocks > MAX_BLOCKS:
+        raise Unusable(f"The reply has too many blocks; the limit is {MAX_BLOCKS:,}.")
 
 
 def _fence_end(lines: list[str], start: int, mark: str) -> int | None:

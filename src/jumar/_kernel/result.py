@@ -1,6 +1,5 @@
 """What a run reports: the public, typed view of its ledger."""
 
-import difflib
 import json
 import statistics
 from dataclasses import asdict, dataclass
@@ -11,7 +10,7 @@ from jumar._kernel.plan import original_price
 from jumar._kernel.records import Ruling
 from jumar._kernel.seeds import find_pin
 from jumar._kernel.state import State
-from jumar._kernel.task import Direction, Files
+from jumar._kernel.task import Direction
 
 
 class _Json:
@@ -162,20 +161,3 @@ def check_of(state: State) -> Check:
         trials=state.plan.search_trials,
         warnings=tuple(warnings),
     )
-
-
-def unified_diff(old: Files, new: Files) -> str:
-    """A patch that `git apply` and `patch -p1` accept."""
-    patch = []
-    for path in sorted({*old, *new}):
-        source = f"a/{path}" if path in old else "/dev/null"
-        tab = "\t" * (" " in path)  # marks where a name with spaces ends
-        sides = (_lines(files.get(path, "")) for files in (old, new))
-        for line in difflib.unified_diff(next(sides), next(sides), source + tab, f"b/{path}{tab}"):
-            patch.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
-    return "".join(patch)
-
-
-def _lines(text: str) -> list[str]:
-    *whole, rest = text.split("\n")
-    return [f"{line}\n" for line in whole] + [rest] * bool(rest)

@@ -145,7 +145,7 @@ class ModelClient:
             ) from None
         if failure.no_credit or status == 402:
             raise JumarError(f"{problem}\nThe account has no credit left.") from None
-        if status and 400 <= status < 500 and status not in (408, 409, 429):
+        if failure.too_large or (status and 400 <= status < 500 and status not in (408, 409, 429)):
             raise LabError(problem) from None
         return problem
 

@@ -2,21 +2,23 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, cast
 
+import httpx2
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelRequest, ModelRequestPart, SystemPromptPart, UserPromptPart
-from pydantic_ai.models import Model
+from pydantic_ai.models import Model, create_async_httpx2_client
 from pydantic_ai.settings import ModelSettings
 
 from jumar._kernel.protocols import Effort, Prompt
 from jumar._models.address import Address
 from jumar._models.prices import Tokens
 
+MAX_RESPONSE_BYTES = 64 << 20
 _TIMEOUT_SECONDS = 1800
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2
@@ -27,6 +29,10 @@ class Reply:
     text: str
     tokens: Tokens | None
     finish: str | None
+
+
+class _TooLarge(Exception):
+    pass
 
 
 class Failure(Exception):
@@ -40,7 +46,10 @@ class Failure(Exception):
         unsent = getattr(error, "phase", None) in ("pool", "connect")
         self.free = unsent or (self.status is not None and not getattr(error, "in_stream", False))
         """Whether it is certain that no model ran."""
-        if self.status:
+        self.too_large = _caused_by(error, _TooLarge)
+        if self.too_large:
+            super().__init__(f"its response passed the limit of {MAX_RESPONSE_BYTES >> 20} MB")
+        elif self.status:
             super().__init__(f"HTTP {self.status}: {getattr(error, 'body', None) or error}")
         else:
             super().__init__(f"{error} {cause.__cause__ or '' if cause else ''}".strip())
@@ -112,23 +121,47 @@ class Connection:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
 
+def _caused_by(error: BaseException | None, kind: type[Exception]) -> bool:
+    return error is not None and (isinstance(error, kind) or _caused_by(error.__cause__, kind))
+
+
+async def _bound(response: httpx2.Response) -> None:
+    """The SDKs read a body whole. It is counted as it is unpacked, whatever length it claims."""
+    parts = response.aiter_bytes
+
+    async def counted(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
+        size = 0
+        async for part in parts(chunk_size):
+            if (size := size + len(part)) > MAX_RESPONSE_BYTES:
+                raise _TooLarge
+            yield part
+
+    response.aiter_bytes = counted  # type: ignore[method-assign]
+
+
 def _model(address: Address, legacy: bool) -> Model:
     name, url, key = address.name, address.url, address.key()
+    http = create_async_httpx2_client(timeout=httpx2.Timeout(_TIMEOUT_SECONDS, connect=5))
+    http.event_hooks["response"].append(_bound)
     if address.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(name, provider=AnthropicProvider(api_key=key, base_url=url))
+        return AnthropicModel(
+            name, provider=AnthropicProvider(api_key=key, base_url=url, http_client=http)
+        )
     if address.provider == "google":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
 
-        return GoogleModel(name, provider=GoogleProvider(api_key=key, base_url=url))
+        return GoogleModel(
+            name, provider=GoogleProvider(api_key=key, base_url=url, http_client=http)
+        )
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(api_key=key, base_url=url)
+    provider = OpenAIProvider(api_key=key, base_url=url, http_client=http)
     if address.at_home:  # some of OpenAI's models answer only there
         return OpenAIResponsesModel(name, provider=provider)
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=not legacy)

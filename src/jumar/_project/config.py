@@ -25,6 +25,7 @@ from jumar._kernel.task import Aggregate, Direction, Requirement
 from jumar._project import units
 
 FILE_NAME = "jumar.toml"
+MAX_CONFIG_BYTES = 1_000_000
 _MISSING = {
     "edit": 'Name the files that may change: edit = ["train.py"], or --edit train.py.',
     "metric": 'Name the number that the command prints: metric = "loss", or --metric loss.',
@@ -216,6 +217,11 @@ def load(file: Path, flags: Mapping[str, Any]) -> Config:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    if (size := file.stat().st_size) > MAX_CONFIG_BYTES:
+        raise InputError(
+            f"{file.name} has {size:,} bytes, and the limit is {MAX_CONFIG_BYTES:,}. "
+            "Name files by globs, and put long text in a `context` file."
+        )
     try:
         text = file.read_text("utf-8-sig")
     except UnicodeDecodeError:

@@ -1,6 +1,7 @@
 """Agents see plain text. A file's byte order mark and CRLF come back when it is written."""
 
 import codecs
+import difflib
 from pathlib import Path
 
 from jumar._kernel.edits import MAX_FILE_BYTES
@@ -29,10 +30,27 @@ def encode_like(text: str, original: bytes) -> bytes:
     """`text` in the style of `original`. Lines that it shares with that keep their own endings."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     *old, _ = original.removeprefix(mark).split(b"\n")
-    usual = b"\r" if 2 * sum(line.endswith(b"\r") for line in old) > len(old) else b""
-    kept: dict[bytes, list[bytes]] = {}
-    for line in reversed(old):
-        kept.setdefault(line.removesuffix(b"\r"), []).append(line)
     *new, last = text.encode().split(b"\n")
-    lines = [kept[line].pop() if kept.get(line) else line + usual for line in new]
-    return mark + b"\n".join([*lines, last])
+    ends = [b"\r\n" if line.endswith(b"\r") else b"\n" for line in old]
+    usual = b"\r\n" if 2 * ends.count(b"\r\n") > len(ends) else b"\n"
+    twins = _twins([line.removesuffix(b"\r") for line in old], new) if len(set(ends)) > 1 else {}
+    lines = [line + (ends[twins[at]] if at in twins else usual) for at, line in enumerate(new)]
+    return b"".join([mark, *lines, last])
+
+
+def _twins(old: list[bytes], new: list[bytes]) -> dict[int, int]:
+    """For each new line, the old one that it is or replaces. By place, since blank lines repeat."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    twins = {at: at for at in range(head)}
+    twins |= {len(new) - back: len(old) - back for back in range(1, tail + 1)}
+    middle = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    for _, old_start, old_end, start, end in middle.get_opcodes():
+        pairs = zip(range(start, end), range(old_start, old_end), strict=False)
+        twins |= {head + at: head + old_at for at, old_at in pairs}
+    return twins
+
+
+def _shared(old: list[bytes], new: list[bytes]) -> int:
+    most = min(len(old), len(new))
+    return next((at for at in range(most) if old[at] != new[at]), most)

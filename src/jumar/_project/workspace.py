@@ -103,6 +103,19 @@ def first_oddity(folder: Path, *, links: bool = False) -> str | None:
     return None
 
 
+def size_of(folder: Path) -> int:
+    """The bytes in a folder's files. Links are not followed, so shared data does not count."""
+    total, waiting = 0, [] if folder.is_symlink() else [str(folder)]
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as children:
+            for child in children:
+                if child.is_dir(follow_symlinks=False):
+                    waiting.append(child.path)
+                else:
+                    total += child.stat(follow_symlinks=False).st_size
+    return total
+
+
 def remove_tree(folder: Path) -> None:
     """Remove a folder, even one that a candidate has locked or nested very deeply."""
     with suppress(RecursionError):

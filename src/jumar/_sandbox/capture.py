@@ -9,7 +9,11 @@ from jumar._sandbox.job import MAX_LINE_BYTES
 _HEAD, _TAIL = 8 << 10, 24 << 10
 _LINES_KEPT = 50
 _BRACE = re.compile(rb"^([{}])[ \t]*$", re.MULTILINE)
-_COLOUR = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
+_COLOUR = re.compile(
+    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([AB0]|[78])"
+)
+_TO_LINE_START = re.compile(rb"\x1b\[[01]?G")
+_JSON_START = re.compile(rb'\{\s*"')
 
 
 class Log:
@@ -29,7 +33,7 @@ class Log:
         """As a terminal would have shown it: no colours, and a progress bar's last state only."""
         cut = self.size - len(self._head) - len(self._tail)
         gap = f"\n[... {cut:,} bytes left out ...]\n".encode() if cut else b""
-        lines = _COLOUR.sub(b"", self._head + gap + self._tail).split(b"\n")
+        lines = _plain(self._head + gap + self._tail, b"\r").split(b"\n")
         shown = b"\n".join(line.rstrip(b"\r").rpartition(b"\r")[2] for line in lines)
         return shown.decode(errors="replace")
 
@@ -39,7 +43,7 @@ class Sieve:
 
     def __init__(self, names: list[str]) -> None:
         self._patterns = [
-            re.compile(rb"(?:%b|%b)[\"']?[ \t]*[:=]" % (re.escape(raw), re.escape(escaped)))
+            re.compile(rb"(?:%b|%b)[\"']?[ \t]*[:=]" % (_whole(raw), _whole(escaped)))
             for raw, escaped in ((name.encode(), _json_escaped(name)) for name in names)
         ]
         self._kept: list[deque[tuple[int, bytes]]] = [deque(maxlen=_LINES_KEPT) for _ in names]
@@ -66,18 +70,21 @@ class Sieve:
 
     def _sift(self, block: bytes) -> None:
         """An indented JSON object counts as one line, or its inner keys would pass for metrics."""
-        for index, piece in enumerate(_BRACE.split(_COLOUR.sub(b"", block))):
+        for index, piece in enumerate(_BRACE.split(_plain(block, b"\n"))):
             brace = piece if index % 2 else None
             if brace == b"{":
                 self._object = (self._count, bytearray())
             if self._object:
-                self._object[1].extend(piece.replace(b"\n", b" "))
+                self._object[1].extend(piece.replace(b"\n", b" ") + b" ")
             if self._object and brace == b"}":
                 start, piece = self._object[0], bytes(self._object[1])
                 for kept in self._kept:
                     while kept and kept[-1][0] >= start:
                         kept.pop()
-            if self._object and (brace == b"}" or len(self._object[1]) > MAX_LINE_BYTES):
+                self._object = None
+            if self._object and len(text := self._object[1]) > MAX_LINE_BYTES:
+                named = b'"items"' in text or any(p.search(text) for p in self._patterns)
+                self.overflowed |= named and bool(_JSON_START.match(text))
                 self._object = None
             self._keep(piece)
 
@@ -91,6 +98,15 @@ class Sieve:
             while len(kept) > 1 and sum(len(line) for _, line in kept) > MAX_LINE_BYTES:
                 kept.popleft()
         self._count += len(block) + 1
+
+
+def _plain(output: bytes, line_start: bytes) -> bytes:
+    return _COLOUR.sub(b"", _TO_LINE_START.sub(line_start, output))
+
+
+def _whole(name: bytes) -> bytes:
+    """Not as the end of a longer name. That is checked last, so that the search stays quick."""
+    return rb"%b(?<![\w./@-]%b)" % (re.escape(name), re.escape(name))
 
 
 def _json_escaped(name: str) -> bytes:

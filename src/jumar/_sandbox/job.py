@@ -6,6 +6,7 @@ from typing import Literal
 MAX_PROCESSES = 512
 MAX_OUTPUT_BYTES = 2 << 30
 MAX_LINE_BYTES = 32 << 20
+MAX_WRITTEN_BYTES = 512 << 30
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,19 @@
 """Saying why a command failed."""
 
 import signal
+from pathlib import Path
 
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.words import duration
-from jumar._sandbox.job import MAX_LINE_BYTES, MAX_OUTPUT_BYTES, MAX_PROCESSES, Finished, Job
+from jumar._project.workspace import size_of
+from jumar._sandbox.job import (
+    MAX_LINE_BYTES,
+    MAX_OUTPUT_BYTES,
+    MAX_PROCESSES,
+    MAX_WRITTEN_BYTES,
+    Finished,
+    Job,
+)
 
 
 def failure_of(name: str, job: Job, finished: Finished) -> Outcome | None:
@@ -19,11 +28,19 @@ def failure_of(name: str, job: Job, finished: Finished) -> Outcome | None:
         case "output":
             limits = f"{MAX_OUTPUT_BYTES >> 30} GB, or a result line of {MAX_LINE_BYTES >> 20} MB"
             status, what = "limit", f"printed more than {limits}."
+        case _ if _written(job) > MAX_WRITTEN_BYTES:
+            places = "its workspace, JUMAR_OUT, HOME and TMPDIR"
+            status, what = "limit", f"left more than {MAX_WRITTEN_BYTES >> 30} GB in {places}."
         case _ if finished.code == 0:
             return None
         case _:
             status, what = "crashed", f"{ending_of(finished.code)}{last_words(finished.log)}"
     return Outcome(status=status, reason=f"`{name}` {what}", log=finished.log)
+
+
+def _written(job: Job) -> int:
+    own = [job.env[name] for name in ("JUMAR_OUT", "HOME", "TMPDIR") if name in job.env]
+    return sum(size_of(Path(folder)) for folder in [job.cwd, *own])
 
 
 def ending_of(code: int) -> str:

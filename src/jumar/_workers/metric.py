@@ -9,7 +9,10 @@ from typing import Any
 from jumar._kernel.protocols import Outcome
 
 MAX_FEEDBACK = 20_000
+MAX_MAGNITUDE = 1e150
+"""Beyond it, the squares in a variance would overflow."""
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_ERROR = re.compile(r"""["']error["']\s*:\s*(?:"([^"]+)"|'([^']+)'|(True|true))""")
 _MISSING = object()
 
 
@@ -30,8 +33,9 @@ def read_outcome(lines: Sequence[str], metric: str, others: Sequence[str] = ()) 
                 f'`{metric}=0.5` or {{"{metric}": 0.5}}.',
                 "no_metric",
             )
-        if metric != "error" and isinstance(report.get("error"), str) and report["error"]:
-            raise _Unreadable(f"The evaluator reports an error: {report['error'][:500]}", "invalid")
+        error = report.get("error")  # a number there is just another metric
+        if metric != "error" and error and (error is True or not isinstance(error, int | float)):
+            raise _Unreadable(f"The evaluator reports an error: {str(error)[:500]}", "invalid")
         found = {name: _last(lines, name)[0] for name in others}
         items = _items(report.get("items"))
         return Outcome(
@@ -53,7 +57,8 @@ def _last(lines: Sequence[str], name: str) -> tuple[Any, dict[str, Any]]:
         if name in report:
             return report[name], report
         if words := plain.findall(text):
-            return _word(words[-1]), {}
+            error = _ERROR.search(text)  # in a printed dict, which is not JSON
+            return _word(words[-1]), {"error": error[1] or error[2] or error[3]} if error else {}
     return _MISSING, {}
 
 
@@ -75,7 +80,7 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _word(word: str) -> float | str:
     """A number, if the word is one. `0,85`, `1,200`, `3/4` and `12ms` are not guessed at."""
     number = _NUMBER.match(word)
-    if number and re.fullmatch(r"%?(?:\.|[)\]}|;].*|,(?!\d).*)?", word[number.end() :]):
+    if number and re.fullmatch(r"%?(?:\.|[)\]}|;].*|,(?!\d).*|\x08+)?", word[number.end() :]):
         return float(number[0])
     return word
 
@@ -83,6 +88,8 @@ def _word(word: str) -> float | str:
 def _finite(name: str, value: Any) -> float:
     if _is_number(value) and not isinstance(value, bool):
         return float(value)
+    if isinstance(value, float) and math.isfinite(value):
+        raise _Unreadable(f"`{name}` is {value:g}, and the limit is ±{MAX_MAGNITUDE:g}.")
     hint = ""
     if isinstance(value, str) and re.search(r"\d", value):
         hint = " Print a bare number, with a decimal point and no unit or separator."
@@ -90,7 +97,7 @@ def _finite(name: str, value: Any) -> float:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value)
+    return isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE
 
 
 def _feedback(report: dict[str, Any]) -> str:
