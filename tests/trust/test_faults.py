@@ -29,7 +29,7 @@ from jumar._models import client
 from jumar._sandbox.capture import Sieve
 from jumar._settings import Settings
 from jumar._wiring import make_model
-from jumar._workers.metric import MAX_MAGNITUDE, read_outcome
+from jumar._workers.metric import read_outcome
 
 CLIMBER = Path(jumar.__file__).parent / "_agents/climber/agent.py"
 climb = runpy.run_path(str(CLIMBER))["step"]
@@ -140,7 +140,7 @@ def test_other_metrics_take_no_part_in_ranking():
     assert (result.submitted, result.result) == (1, pytest.approx(0.9))
 
 
-@pytest.mark.parametrize("size", [MAX_MAGNITUDE / 10, -MAX_MAGNITUDE / 10, 1e299, -1e299])
+@pytest.mark.parametrize("size", [1e90, -1e90, 1e299, -1e299])
 def test_a_score_that_has_blown_up_does_not_end_the_run(size):
     def score(x, order):
         return read(f"score: {noisy()(x, order) * (size if x == 5 else 1)}")

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from support.memory import Bench, MemoryModel, task
@@ -14,7 +16,7 @@ from jumar._kernel import desk, edits, loop, replies
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
-from jumar._models import address, providers
+from jumar._models import address, gateway, providers
 from jumar._project import config, layout
 from jumar._sandbox import capture, spawner
 from jumar._settings import Settings
@@ -191,3 +193,15 @@ def test_a_huge_message_from_an_agent_fails_its_step(root, monkeypatch):
     agent = "def step(lab):\n    lab.ask('x' * (3 << 20))\n"
     with rig(simple(root), agent) as real, pytest.raises(jumar.JumarError, match="more than 1 MB"):
         loop.run(real.state, real.parts, Limits(trials=1))
+
+
+def test_a_huge_request_from_a_trial_is_refused_unread():
+    with (
+        closing(gateway.Gateway([])) as server,
+        closing(HTTPConnection("127.0.0.1", server.server_port, timeout=60)) as connection,
+    ):
+        length = {"Content-Length": str(gateway.MAX_REQUEST_BYTES + 1)}
+        connection.request("POST", "/v1/chat/completions", headers=length)
+        response = connection.getresponse()
+        assert response.status == 413
+        assert b"at most 16,777,216" in response.read()

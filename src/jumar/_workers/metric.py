@@ -9,8 +9,7 @@ from typing import Any
 from jumar._kernel.protocols import Outcome
 
 MAX_FEEDBACK = 20_000
-MAX_MAGNITUDE = 1e150
-"""Beyond it, the squares in a variance would overflow."""
+MAX_MAGNITUDE = 1e300
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _ERROR = re.compile(r"""["']error["']\s*:\s*(?:"([^"]+)"|'([^']+)'|(True|true))""")
 _MISSING = object()
