@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.history import Event
+from jumar._kernel.patch import unified_diff
 from jumar._kernel.records import Hinted, Reviewed
-from jumar._kernel.result import unified_diff
 from jumar._kernel.state import State
 
 Approve = Callable[[str, str], bool]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Protocol
+from typing import AnyStr, Protocol
 
 import httpx2
 
@@ -15,6 +15,7 @@ from jumar._models.prices import Price, affordable_cap, ceiling
 from jumar._models.wire import Endpoint, Json, Refused
 
 DEFAULT_OUTPUT_CAP = 8192
+MAX_REPLY_BYTES = 64 << 20
 _LEAST_CAP = 16
 _PAUSES = (0.25, 1.0, 2.0)
 _LONGEST_PAUSE = 60.0
@@ -109,7 +110,7 @@ class Relay:
                     raise self._refusal(reply)
                 if self.body.get("stream"):
                     return list(self._stream(reply))
-                return [self._message(reply.read(), _Passing)]
+                return [self._message(b"".join(self._bounded(reply.iter_bytes())), _Passing)]
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             bill.cost = 0.0
             raise _Passing(f"{address} cannot be reached: {address.scrub(error)}") from error
@@ -135,7 +136,7 @@ class Relay:
     def _stream(self, reply: httpx2.Response) -> Iterator[Json]:
         wants_usage = self.body.get("stream_options", {}).get("include_usage")
         ended = False
-        for line in reply.iter_lines():
+        for line in self._bounded(reply.iter_lines()):
             data = line.removeprefix("data:").strip()
             if not line.startswith("data:") or data == "[DONE]":
                 ended |= data == "[DONE]"
@@ -151,6 +152,13 @@ class Relay:
             yield message
         if not ended:
             raise Outage(f"{self.route.address} ended a stream before its last event")
+
+    def _bounded(self, pieces: Iterator[AnyStr]) -> Iterator[AnyStr]:
+        size = 0
+        for piece in pieces:
+            if (size := size + len(piece)) > MAX_REPLY_BYTES:
+                raise Outage(f"{self.route.address} sent over {MAX_REPLY_BYTES >> 20} MB")
+            yield piece
 
     def _message(self, data: str | bytes, fault: type[Outage]) -> Json:
         try:
@@ -170,7 +178,7 @@ class Relay:
 
     def _refusal(self, reply: httpx2.Response) -> Exception:
         address, status = self.route.address, reply.status_code
-        said = address.scrub(reply.read().decode(errors="replace"))
+        said = address.scrub(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
         problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
         if status in (401, 402, 403) or "insufficient_quota" in said:
             return JumarError(
