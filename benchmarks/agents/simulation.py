@@ -29,7 +29,7 @@ def additive(changes):
 
 
 def plateaus(changes):
-    """No edit helps alone. Three in ten are neutral halves of eight pairs, each worth 2 when whole."""
+    """No edit helps alone. Three in ten are neutral halves of eight pairs; a whole pair gains 2."""
     halves, harm = set(), 0.0
     for change in changes:
         rng = random.Random(f"plateau {change}")

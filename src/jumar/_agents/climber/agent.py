@@ -13,13 +13,17 @@ SOFTMAX_SHARE = 0.3
 FORK_EVERY = 5
 PATIENCE = 12
 """Proposals with no new leader, after which the search is on a plateau."""
+OWN_BEST_EVERY = 2
+LUCK = 0.5
 DEBUG_DEPTH = 2
 EFFORTS = ("minimal", "low", "medium", "high")
 MEDIAN_PENALTY = 0.1
 
 
 def step(lab: Lab) -> None:
-    stalled = sum(c.id > lab.best.id for c in lab.candidates) >= PATIENCE
+    lines = lines_of(lab)
+    leading = next((line for line in lines if lab.best in line), lab.candidates)
+    stalled = staleness(lab, leading) >= PATIENCE
     strategy = pick_strategy(lab)
     if lab.step < len(STRATEGIES):
         role, parent, strategy = "draft", lab.candidate(0), STRATEGIES[lab.step]
@@ -27,7 +31,7 @@ def step(lab: Lab) -> None:
         others = [name for name in STRATEGIES if name != lab.best.tags.get("strategy")]
         role, parent, strategy = "improve", lab.best, lab.random.choice(others)
     else:
-        role, parent = "improve", elsewhere(lab, strategy) if stalled else lab.best
+        role, parent = "improve", elsewhere(lab, lines, strategy) if stalled else lab.best
     child = attempt(lab, role, parent, strategy, stalled)
     for _ in range(DEBUG_DEPTH):
         if child.status in ("crashed", "build_failed", "no_metric", "bad_metric", "invalid"):
@@ -83,16 +87,29 @@ def pick_strategy(lab: Lab) -> str:
     return max(STRATEGIES, key=upper_bound)
 
 
-def elsewhere(lab: Lab, strategy: str) -> Candidate:
-    """On a plateau, work by turns on another line of descent, and on the strategy's own best."""
-    lines = {0: 0}  # for each candidate, the child of the original that it descends from
-    for candidate in lab.candidates[1:]:
-        lines[candidate.id] = lines[candidate.parent or 0] or candidate.id
-    if lab.step % 2:
-        rivals = [c for c in lab.candidates[1:] if lines[c.id] != lines[lab.best.id]]
+def elsewhere(lab: Lab, lines: list[list[Candidate]], strategy: str) -> Candidate:
+    """On a plateau, work by turns on the freshest line of descent and on the strategy's own best."""
+    if lab.step % OWN_BEST_EVERY:
+        alive = [line for line in lines if any(c.ok for c in line)]
+        pool = min(alive, key=lambda line: staleness(lab, line), default=[])
     else:
-        rivals = [c for c in lab.candidates if c.tags.get("strategy") == strategy]
-    return max((c for c in reversed(rivals) if c.ok), key=gain, default=lab.best)
+        pool = [c for c in lab.candidates if c.tags.get("strategy") == strategy]
+    return max((c for c in reversed(pool) if c.ok), key=gain, default=lab.best)
+
+
+def lines_of(lab: Lab) -> list[list[Candidate]]:
+    """Each child of the original, with all its descendants."""
+    line_of: dict[int, list[Candidate]] = {}
+    for candidate in lab.candidates[1:]:
+        line_of[candidate.id] = line_of.get(candidate.parent or 0, [])
+        line_of[candidate.id].append(candidate)
+    return [line for key, line in line_of.items() if line[0].id == key]
+
+
+def staleness(lab: Lab, line: list[Candidate]) -> int:
+    """How many proposals a line has had since it came within luck of its present best."""
+    bar = max(map(gain, line)) - LUCK * lab.noise
+    return len(line) - 1 - next(at for at, c in enumerate(line) if gain(c) >= bar)
 
 
 def gain(candidate: Candidate) -> float:
