@@ -1,14 +1,16 @@
 """The SQLite file of one run: records that are only ever appended, and texts by hash."""
 
 import hashlib
+import os
 import sqlite3
+import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 from pydantic import TypeAdapter
 
@@ -16,6 +18,7 @@ from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.records import Hash, Record
 
 FORMAT = 1
+RESERVE_BYTES = 4 << 20
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -45,6 +48,7 @@ class Ledger:
         """Open or create the ledger at `path`; with no path, one in memory."""
         self._path = path
         self._lock = threading.Lock()
+        self._reserve: IO[bytes] | None = None
         with self._guard():
             self._db = sqlite3.connect(
                 path or ":memory:", isolation_level=None, check_same_thread=False, timeout=30
@@ -62,8 +66,7 @@ class Ledger:
     def append(self, record: Record, elapsed: float) -> None:
         kind = type(record).__name__
         row = (time.time(), elapsed, kind, _KINDS[kind].dump_json(record).decode())
-        with self._guard():
-            self._db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?)", row)
+        self._write("INSERT INTO records VALUES (NULL, ?, ?, ?, ?)", row)
 
     def read(self) -> Iterator[tuple[Record, float]]:
         """Each record, with the elapsed seconds at which it was written."""
@@ -77,8 +80,7 @@ class Ledger:
 
     def put(self, text: str) -> Hash:
         row = (digest(text), zlib.compress(text.encode(), 1))
-        with self._guard():
-            self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", row)
+        self._write("INSERT OR IGNORE INTO texts VALUES (?, ?)", row)
         return row[0]
 
     def get(self, key: Hash) -> str:
@@ -86,9 +88,43 @@ class Ledger:
             (packed,) = self._db.execute("SELECT zlib FROM texts WHERE hash = ?", (key,)).fetchone()
         return zlib.decompress(packed).decode()
 
+    def require_room(self) -> None:
+        """Set disk space aside, so that work begun now can be recorded even if the disk fills."""
+        if self._path is None or self._reserve:
+            return
+        with self._lock:
+            try:
+                self._reserve = self._reserve or _set_aside(self._path.parent)
+            except OSError as error:
+                raise JumarError(
+                    f"The ledger {self._path} needs {RESERVE_BYTES >> 20} MB free on its disk: "
+                    f"{error.strerror}."
+                ) from error
+
+    def consolidate(self) -> None:
+        """Move all into the main file. `close` does so too, but is silent if the disk is full."""
+        with self._guard():
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
     def close(self) -> None:
         with self._guard():
+            self._release()
             self._db.close()
+
+    def _write(self, statement: str, row: tuple[object, ...]) -> None:
+        with self._guard():
+            try:
+                self._db.execute(statement, row)
+            except sqlite3.Error as error:
+                if not (self._reserve and _may_be_full(error)):
+                    raise
+                self._release()
+                self._db.execute(statement, row)
+
+    def _release(self) -> None:
+        if self._reserve:
+            self._reserve.close()
+            self._reserve = None
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
@@ -96,4 +132,24 @@ class Ledger:
             with self._lock:
                 yield
         except sqlite3.Error as error:
-            raise JumarError(f"Cannot use the ledger {self._path}: {error}.") from error
+            hint = " Check that its disk has room." if _may_be_full(error) else ""
+            raise JumarError(f"Cannot use the ledger {self._path}: {error}.{hint}") from error
+
+
+def _may_be_full(error: sqlite3.Error) -> bool:
+    """SQLite reports a quota, or no room for its side files, as an I/O error."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+def _set_aside(folder: Path) -> IO[bytes]:
+    """A file with no name, so that a kill cannot leave it behind."""
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - it is held until it is needed
+    try:
+        file.write(os.urandom(RESERVE_BYTES))  # a file system may store zeros in no space
+        file.flush()
+    except OSError:
+        with suppress(OSError):
+            file.close()
+        raise
+    return file

@@ -19,6 +19,7 @@ class LedgerMeter:
 
     def check(self) -> None:
         self._budget.check()
+        self._state.ledger.require_room()
 
     def sleep(self, seconds: float) -> None:
         self._budget.sleep(seconds)
@@ -33,6 +34,7 @@ class LedgerMeter:
     def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
         state, bill = self._state, Bill(cost=ceiling)
         text = state.ledger.put(prompt)
+        state.ledger.require_room()
         self._budget.hold(ceiling or 0.0)
         try:
             with state.lock:

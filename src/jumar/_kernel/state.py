@@ -80,6 +80,7 @@ class State:
         for text in started.task.original.values():
             ledger.put(text)
         ledger.append(started, 0.0)
+        ledger.consolidate()  # the file is about to be renamed, without its side files
 
     @property
     def elapsed(self) -> float:
