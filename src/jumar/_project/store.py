@@ -68,7 +68,10 @@ class RunFolder:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """One Jumar at a time may write to a run. The lock ends with the process that holds it."""
+        """One Jumar at a time may write to a run. The lock ends with the process that holds it.
+
+        Taking it removes the workspaces that a killed Jumar left, even if the run is finished.
+        """
         with (self.path / "lock").open("w") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -76,6 +79,7 @@ class RunFolder:
                 raise InputError(
                     f"Another Jumar is working on run {self.id}. Wait for it, or stop it first."
                 ) from None
+            self._sweep()
             yield
 
     @contextmanager
@@ -85,20 +89,24 @@ class RunFolder:
         It is outside the task, since tools such as uv and cargo look for a project in the folders
         above their own.
         """
+        self._sweep()
+        pointer = self.path / "scratch"
+        folder = Path(tempfile.gettempdir()).resolve() / f"jumar-{secrets.token_hex(4)}"
+        pointer.symlink_to(folder)
+        folder.mkdir(0o700)
+        try:
+            (folder / "run").symlink_to(self.path)
+            yield folder
+        finally:
+            remove_tree(folder)
+            pointer.unlink(missing_ok=True)
+
+    def _sweep(self) -> None:
         pointer = self.path / "scratch"
         if pointer.is_symlink():
             if pointer.readlink().name.startswith("jumar-") and self._owns(pointer.readlink()):
                 remove_tree(pointer.readlink())
             pointer.unlink()
-        folder = Path(tempfile.gettempdir()).resolve() / f"jumar-{secrets.token_hex(4)}"
-        pointer.symlink_to(folder)
-        folder.mkdir(0o700)
-        (folder / "run").symlink_to(self.path)
-        try:
-            yield folder
-        finally:
-            remove_tree(folder)
-            pointer.unlink(missing_ok=True)
 
     def _owns(self, scratch: Path) -> bool:
         """False in a copy of a task whose run is still going on in the first place."""

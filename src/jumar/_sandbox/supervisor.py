@@ -46,7 +46,8 @@ def main() -> None:
     with suppress(BrokenPipeError):
         _reply(asdict(system))
         for line in sys.stdin.buffer:
-            if line.strip():  # an empty line is a cancellation that came too late
+            # An empty line is a cancellation that came too late; half a line, Jumar's death.
+            if line.strip() and line.endswith(b"\n"):
                 fields = json.loads(line)
                 job = Job(**{**fields, "grants": fields["grants"] and Grants(**fields["grants"])})
                 _reply(vars(_run(job, system, wake)))

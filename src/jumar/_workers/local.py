@@ -1,8 +1,8 @@
 """Trials on this machine: `build`, `run`, then `score`, each in a sandbox of its own."""
 
 import errno
+import os
 import queue
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -31,7 +31,8 @@ from jumar._workers.metric import read_outcome
 from jumar._workers.setting import Setting
 from jumar._workers.slots import Slots, usable_memory
 
-_FULL_DISK_BYTES = 16 << 20
+_LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
+_FEWEST_INODES = 16
 
 
 class LocalMeasure:
@@ -77,13 +78,16 @@ class LocalMeasure:
     def measure(self, order: Order, meter: Meter) -> Outcome:
         try:
             with self._slot() as slot:
-                return self._trial(slot, order, meter)
+                outcome = self._trial(slot, order, meter)
+                # A program may swallow a failed write, and then print no score or a wrong one.
+                self._rule_out_the_disk(slot, failed=outcome.status != "ok")
+                return outcome
         except Failed as failed:
             return failed.outcome
         except Blocked as blocked:
             return Outcome(status="bad_output", reason=str(blocked))
         except OSError as error:
-            raise Outage(f"a workspace could not be made in {self._scratch}: {error}") from error
+            raise Outage(f"the workspaces in {self._scratch} cannot be used: {error}") from error
 
     @contextmanager
     def _slot(self) -> Iterator[Slot]:
@@ -92,15 +96,18 @@ class LocalMeasure:
             slot.revive()
             slot.folder.mkdir()
             yield slot
-        except Failed:
-            if shutil.disk_usage(self._scratch).free < _FULL_DISK_BYTES:
-                remove_tree(slot.folder)  # if that frees the disk, the candidate had filled it
-                if shutil.disk_usage(self._scratch).free < _FULL_DISK_BYTES:
-                    raise OSError(errno.ENOSPC, "the disk is full") from None
+        except (Failed, Blocked):
+            self._rule_out_the_disk(slot, failed=True)
             raise
         finally:
             remove_tree(slot.folder)
             self._free.put(slot)
+
+    def _rule_out_the_disk(self, slot: Slot, *, failed: bool) -> None:
+        if _short_of(_LOW_DISK_BYTES if failed else _FULL_DISK_BYTES, self._scratch):
+            remove_tree(slot.folder)  # if that frees the disk, the candidate had filled it
+            if _short_of(_LOW_DISK_BYTES, self._scratch):
+                raise OSError(errno.ENOSPC, "the disk is full") from None
 
     def _trial(self, slot: Slot, order: Order, meter: Meter) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"
@@ -159,6 +166,13 @@ class LocalMeasure:
         else:
             lay_out(snapshot, run.roles, run.workspace)
             write_candidate(snapshot, snapshot.encode(order.files), run.workspace)
+
+
+def _short_of(size: int, folder: Path) -> bool:
+    """A total of zero means that the file system keeps no such count."""
+    disk = os.statvfs(folder)
+    no_bytes = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < size
+    return no_bytes or (disk.f_files > 0 and disk.f_favail < _FEWEST_INODES)
 
 
 def _joined(ran: str, scored: str) -> str:
