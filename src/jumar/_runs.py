@@ -185,6 +185,8 @@ def _sit(run: Run, limits: Limits, setup: Setup, user: User) -> None:
 def _carry_on(
     run: Run, limits: Limits, setup: Setup, oversight: Oversight, rival: Files | None = None
 ) -> None:
+    if run.state.submission:  # a kill may have come between its record and its mark
+        _marking_looks(run.folder, lambda state, record: None)(run.state, run.state.submission)
     if run.state.finished and limits == run.state.limits:
         return
     try:

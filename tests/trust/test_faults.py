@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import runpy
 import subprocess
 import sys
 import time
@@ -14,7 +13,7 @@ from textwrap import dedent
 
 import psutil
 import pytest
-from support.memory import Bench, MemoryMeasure, MemoryModel, noisy, proposing, task
+from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, proposing, task
 from support.server import Raw, block, chat, whole
 from support.tasks import gone, rig, simple, toml, until, write
 
@@ -31,8 +30,8 @@ from jumar._settings import Settings
 from jumar._wiring import make_model
 from jumar._workers.metric import read_outcome
 
-CLIMBER = Path(jumar.__file__).parent / "_agents/climber/agent.py"
-climb = runpy.run_path(str(CLIMBER))["step"]
+CLIMBER = Path(jumar.__file__).parent / "_agents/climber"
+climb = bundled("climber").step
 
 
 def in_turn(*replies):
@@ -153,9 +152,9 @@ def test_a_score_that_has_blown_up_does_not_end_the_run(size):
 
 
 LINEAGE = """
-    import json, runpy, sys, zlib
+    import json, sys, zlib
     from pathlib import Path
-    from support.memory import *
+    from support.memory import bundled, *
     from support.server import whole
 
     file, climber, trials = sys.argv[1:]
@@ -163,7 +162,8 @@ LINEAGE = """
     fresh, ledger, limits = not Path(file).exists(), Ledger(Path(file)), Limits(trials=int(trials))
     if fresh:
         State.begin(ledger, Started(task=task(original=files), limits=limits, seed=3))
-    climb = runpy.run_path(climber)["step"]
+    sys.path.insert(0, climber)
+    from agent import step as climb
     agent = InProcessAgent(lambda lab: (wander if lab.step % 3 == 2 else climb)(lab))
     model = MemoryModel(lambda p: whole(str(zlib.crc32(p.text.encode()) % 9973 / 100), "x"))
     bench = Bench(ledger, loop.Parts(measure=MemoryMeasure(), agent=agent, model=model), limits)

@@ -147,8 +147,10 @@ def patch(diff: str) -> None:
 
 
 def applied(written: list[Path]) -> None:
-    names = ", ".join(os.path.relpath(path) for path in written)
-    say(f"Wrote {names}." if written else "Nothing to write: your files are as submitted.")
+    for path in written:
+        say(f"{'Wrote' if path.exists() else 'Removed'} {os.path.relpath(path)}")
+    if not written:
+        say("Nothing to write: your files are as submitted.")
 
 
 def diff_lines(lines: list[str], console: Console) -> None:

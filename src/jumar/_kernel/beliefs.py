@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 _MAD_TO_SD = 1.4826
 _OUTLIER = 3.0
-_CLEARLY_AHEAD, _CLEARLY_BEHIND = 1.5, 0.25
-MOST_REPEATS = 6
+_NORMAL = statistics.NormalDist()
+_WORTH_OF_AN_EDIT = 0.06
+MOST_REPEATS = 8
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Belief:
 
     mean: float
     sd: float
+    spread: float = 0.0
+    """Of the effects of edits in this run."""
 
 
 def pooled_noise(repeats: Iterable[Sequence[float]]) -> float:
@@ -55,24 +58,31 @@ def believe(
         if abs(mean - prior) > _OUTLIER * math.hypot(width, error):
             width = abs(mean - prior)  # effects have heavy tails: believe a clear jump
         weight = (width / math.hypot(width, error)) ** 2
-        beliefs[key] = Belief(prior + weight * (mean - prior), error * math.sqrt(weight))
+        beliefs[key] = Belief(prior + weight * (mean - prior), error * math.sqrt(weight), spread)
     return beliefs
 
 
-def worth_measuring(
-    challenger: int, beliefs: Mapping[int, Belief], repeats: Mapping[int, int], noise: float
-) -> int | None:
-    """Which of the challenger and its best rival to measure again; None if that is decided."""
+def worth_measuring(challenger: int, beliefs: Mapping[int, Belief], noise: float) -> int | None:
+    """Which of the challenger and its best rival to measure again; None if neither is worth it.
+
+    A repeat is worth what it is expected to add by changing the leader: its knowledge gradient.
+    It must beat what a new candidate would add, which goes with the spread of edits' effects.
+    """
     rivals = [key for key in beliefs if key != challenger]
     if noise == 0 or challenger not in beliefs or not rivals:
         return None
     rival = max(rivals, key=lambda key: beliefs[key].mean)
-    ours, theirs = beliefs[challenger], beliefs[rival]
-    lead = (ours.mean - theirs.mean) / math.hypot(ours.sd, theirs.sd)
-    if not -_CLEARLY_BEHIND < lead < _CLEARLY_AHEAD:
-        return None
-    open_ = [key for key in (challenger, rival) if repeats[key] < MOST_REPEATS]
-    return max(open_, key=lambda key: beliefs[key].sd, default=None)
+    unsure = max((challenger, rival), key=lambda key: beliefs[key].sd)
+    sd = beliefs[unsure].sd
+    swing = sd * (sd / math.hypot(sd, noise))  # how far one more score may move the belief
+    gap = abs(beliefs[challenger].mean - beliefs[rival].mean) / swing
+    worth = swing * (_NORMAL.pdf(gap) - gap * _NORMAL.cdf(-gap))
+    spread = max(belief.spread for belief in (beliefs[challenger], beliefs[rival]))
+    return (
+        unsure
+        if worth > _WORTH_OF_AN_EDIT * spread * (spread / math.hypot(spread, noise))
+        else None
+    )
 
 
 def _effects(changes: Sequence[float], noise: float) -> tuple[float, float]:

@@ -120,14 +120,12 @@ class Lab:
         return self.candidate(candidate.id)
 
     def settle(self, candidate: Candidate) -> None:
-        """Measure `candidate` and its best rival again, while it is unclear which is better.
+        """Measure `candidate` and its best rival again, while that may well change the leader.
 
         This spends nothing on one that is clearly behind, or on a task with no noise.
         """
         for _ in range(MOST_REPEATS):
-            beliefs = self._history.beliefs
-            repeats = {key: len(self.candidate(key).scores) for key in beliefs}
-            if (unsure := worth_measuring(candidate.id, beliefs, repeats, self.noise)) is None:
+            if (unsure := worth_measuring(candidate.id, self._history.beliefs, self.noise)) is None:
                 return
             self.remeasure(self.candidate(unsure))
 

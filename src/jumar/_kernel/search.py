@@ -32,14 +32,17 @@ class Search:
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
         running: dict[Future[Spent | str | None], StepBegan] = {}
         spent: StoppedBy | None = None
-        failures = 0
+        failures, replays = 0, len(cut_short)
         with ThreadPoolExecutor(slots) as pool:
             try:
                 while True:
                     stop = spent or self._reason_to_stop(budget)
-                    if not stop and len(running) < slots and budget.take_trial():
+                    room = not stop and len(running) < slots
+                    # A replay may need no new trial: the step could have been all but done.
+                    if room and ((trial := budget.take_trial()) or replays > 0):
                         began = cut_short.popleft() if cut_short else self._begin()
-                        running[pool.submit(self._step, budget, began)] = began
+                        running[pool.submit(self._step, budget, began, trial)] = began
+                        replays -= 1
                         continue
                     if not running:
                         return stop or "trials"
@@ -81,13 +84,13 @@ class Search:
             state.record(began)
         return began
 
-    def _step(self, budget: Budget, began: StepBegan) -> Spent | str | None:
+    def _step(self, budget: Budget, began: StepBegan, trial: bool) -> Spent | str | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
         state, desk = (
             self.trials.state,
             Desk(self.trials, self.model, self.oversight, budget, began),
         )
-        desk.holds_trial, error = True, None
+        desk.holds_trial, error = trial, None
         try:
             self.agent.run("step", desk.serve)
         except Spent as spent:

@@ -11,10 +11,11 @@ STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
 SOFTMAX_SHARE = 0.3
 """How often the strategy is drawn by its best result, and not chosen by UCB1."""
 FORK_EVERY = 5
-PATIENCE = 12
-"""Proposals with no new leader, after which the search is on a plateau."""
-OWN_BEST_EVERY = 2
+PATIENCE = 16
+"""Proposals on the leading line with no progress, after which the search is on a plateau."""
+OWN_BEST_EVERY = 4
 LUCK = 0.5
+"""A gain of less than this, in units of the noise, does not count as progress."""
 DEBUG_DEPTH = 2
 EFFORTS = ("minimal", "low", "medium", "high")
 MEDIAN_PENALTY = 0.1
@@ -88,7 +89,7 @@ def pick_strategy(lab: Lab) -> str:
 
 
 def elsewhere(lab: Lab, lines: list[list[Candidate]], strategy: str) -> Candidate:
-    """On a plateau, work by turns on the freshest line of descent and on the strategy's own best."""
+    """On a plateau, expand the freshest line of descent; now and then, the strategy's own best."""
     if lab.step % OWN_BEST_EVERY:
         alive = [line for line in lines if any(c.ok for c in line)]
         pool = min(alive, key=lambda line: staleness(lab, line), default=[])
