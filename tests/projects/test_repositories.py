@@ -156,6 +156,20 @@ def test_each_trial_has_gpus_of_its_own(root, monkeypatch):
         jumar.check(simple(root, top="gpus = 6"))
 
 
+def test_a_gpu_trial_can_name_its_threads_as_cuda_must(root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    code = """
+        import os
+        with open(f"/proc/self/task/{os.getpid()}/comm", "w") as name:
+            name.write("cuda")
+        print("loss:", int(os.access("/proc/sys/kernel/core_pattern", os.W_OK)))
+    """
+    with rig(simple(root, top="gpus = 1")) as task:
+        assert task.trial(code).score == 0
+    with rig(simple(root)) as task:
+        assert task.trial(code).status == "crashed"
+
+
 def test_timed_trials_have_the_machine_to_themselves(root):
     public = 'run = "python train.py"\nscore = "sh time.sh"'
     files = {"time.sh": "echo loss: $JUMAR_SECONDS"}

@@ -1,8 +1,6 @@
 """The kernel's three Protocols, in memory."""
 
-import importlib.util
 import random
-import sys
 import threading
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -18,6 +16,7 @@ from jumar._kernel.result import result_of
 from jumar._kernel.state import State
 from jumar._kernel.task import Objective, Task
 from jumar._wiring import BUNDLED_AGENTS
+from jumar._workers.agent_process import load
 
 
 def task(**changes):
@@ -68,14 +67,7 @@ class InProcessAgent:
 
 def bundled(name):
     """A fresh copy of a bundled agent's module."""
-    spec = importlib.util.spec_from_file_location("agent", BUNDLED_AGENTS / name / "agent.py")
-    module = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, str(BUNDLED_AGENTS / name))
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        sys.path.pop(0)
-    return module
+    return load(BUNDLED_AGENTS / name, f"agent_{name}")
 
 
 class MemoryModel:

@@ -30,7 +30,6 @@ from jumar._settings import Settings
 from jumar._wiring import make_model
 from jumar._workers.metric import read_outcome
 
-CLIMBER = Path(jumar.__file__).parent / "_agents/climber"
 climb = bundled("climber").step
 
 
@@ -154,7 +153,7 @@ def test_a_score_that_has_blown_up_does_not_end_the_run(size):
 LINEAGE = """
     import json, sys, zlib
     from pathlib import Path
-    from support.memory import bundled, *
+    from support.memory import *
     from support.server import whole
 
     file, climber, trials = sys.argv[1:]
@@ -162,8 +161,7 @@ LINEAGE = """
     fresh, ledger, limits = not Path(file).exists(), Ledger(Path(file)), Limits(trials=int(trials))
     if fresh:
         State.begin(ledger, Started(task=task(original=files), limits=limits, seed=3))
-    sys.path.insert(0, climber)
-    from agent import step as climb
+    climb = bundled(climber).step
     agent = InProcessAgent(lambda lab: (wander if lab.step % 3 == 2 else climb)(lab))
     model = MemoryModel(lambda p: whole(str(zlib.crc32(p.text.encode()) % 9973 / 100), "x"))
     bench = Bench(ledger, loop.Parts(measure=MemoryMeasure(), agent=agent, model=model), limits)
@@ -175,7 +173,7 @@ LINEAGE = """
 
 def test_a_resumed_search_has_the_same_lineage_under_another_hash_seed(tmp_path):
     def search(name, trials, hash_seed):
-        command = [sys.executable, "-c", dedent(LINEAGE), tmp_path / name, CLIMBER, str(trials)]
+        command = [sys.executable, "-c", dedent(LINEAGE), tmp_path / name, "climber", str(trials)]
         env = {
             **os.environ,
             "PYTHONHASHSEED": hash_seed,

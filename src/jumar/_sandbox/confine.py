@@ -41,10 +41,14 @@ def confine(grants: Grants, system: Support) -> None:
     if system.namespaces and not any(p.startswith(f"{linux.SHARED_MEMORY}/") for p in paths):
         sockets = [path for path in linux.listening_sockets() if path not in grants.write]
         linux.enter_namespaces(grants.write, sockets)
+        if grants.thread_names:
+            linux.open_own_proc()
+    if grants.thread_names and os.access("/proc/sys/kernel/core_pattern", os.W_OK):
+        raise PermissionError("as root with no mount namespace, `gpus` would open up /proc/sys")
     allowed = nono_py.CapabilitySet()
     for granted, mode in (
         (grants.read, nono_py.AccessMode.READ),
-        (grants.write, nono_py.AccessMode.READ_WRITE),
+        ([*grants.write, *["/proc"] * grants.thread_names], nono_py.AccessMode.READ_WRITE),
     ):
         for path in granted:
             if os.path.isdir(path):

@@ -18,6 +18,9 @@ class Grants:
     network: bool = False
     ports: list[int] = field(default_factory=list)
     """TCP ports that it may connect to even with no network."""
+    thread_names: bool = False
+    """Whether it may write in /proc. CUDA names its threads there, and fails to start if it cannot;
+    Landlock has no way to grant just that to processes that do not yet exist."""
 
 
 @dataclass(frozen=True, kw_only=True)

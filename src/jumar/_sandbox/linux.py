@@ -64,6 +64,14 @@ def enter_namespaces(writable: Iterable[str], covered: Iterable[str]) -> None:
     _mount("tmpfs", SHARED_MEMORY, "tmpfs", _MS_NOSUID | _MS_NODEV)
 
 
+def open_own_proc() -> None:
+    """In the private view, make processes' own parts of /proc writable, but not the machine's."""
+    for name in ("sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "mtrr"):
+        if os.path.exists(path := f"/proc/{name}"):
+            _mount(path, path, None, _MS_BIND | _MS_REC)  # a mount of its own stays read-only
+    _set_read_only("/proc", False)
+
+
 def listening_sockets() -> list[str]:
     """The Unix sockets on this machine that have a path, such as Docker's and ssh-agent's."""
     rows = Path("/proc/net/unix").read_text(errors="surrogateescape").split("\n")[1:]

@@ -4,16 +4,33 @@ Messages are JSON lines on a socket, which arrives as standard input. What the a
 to its log.
 """
 
-import importlib
+import importlib.util
 import json
 import os
 import socket
 import sys
 import traceback
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from jumar._kernel.errors import InputError, LabError
 from jumar._kernel.lab import Lab
+
+
+def load(folder: Path, name: str) -> ModuleType:
+    """`agent.py`, as a package, so that `from . import x` finds the files beside it."""
+    spec = importlib.util.spec_from_file_location(
+        name, folder / "agent.py", submodule_search_locations=[str(folder)]
+    )
+    assert spec and spec.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
 
 
 def main() -> None:
@@ -35,7 +52,11 @@ def main() -> None:
     lab = Lab()
     while line := channel.readline():
         try:
-            send(done=lab._enter(importlib.import_module("agent"), json.loads(line), serve))
+            send(
+                done=lab._enter(
+                    sys.modules.get("agent") or load(Path.cwd(), "agent"), json.loads(line), serve
+                )
+            )
         except InputError as error:
             send(refused=str(error))
         except LabError as error:

@@ -88,5 +88,6 @@ class Slot:
                 *(gpu_devices() if self.gpus else []),
             ],
             network=self.setting.snapshot.config.network,
+            thread_names=bool(self.gpus),
             ports=[self.gateway.server_port] if self.gateway else [],
         )

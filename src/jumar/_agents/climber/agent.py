@@ -3,9 +3,9 @@
 import math
 import statistics
 
-import prompts
-
 from jumar import Candidate, Lab
+
+from . import prompts
 
 STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
 SOFTMAX_SHARE = 0.3

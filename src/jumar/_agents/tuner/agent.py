@@ -6,10 +6,11 @@ keeps no state of its own.
 """
 
 import optuna
-from knobs import Knob, find_knobs, rewrite
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 from jumar import Candidate, InputError, Lab
+
+from .knobs import Knob, find_knobs, rewrite
 
 KNOBS_PER_STEP = 3
 RANDOM_STEPS = 8
