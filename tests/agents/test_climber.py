@@ -69,7 +69,7 @@ def test_a_crash_is_debugged_and_frequent_errors_join_the_prompt():
     state, prompts = climb(lambda n: n if n % 2 else f"broken {n}", trials=9)
     assert (state.proposals[3].parent, state.proposals[3].tags["role"]) == (2, "debug")
     assert "root cause" in prompts[2].user
-    assert "4 times: not a number" in prompts[-1].user
+    assert "not a number (x4)" in prompts[-1].user
     assert "Frequent errors" not in climb(lambda n: n, trials=9)[1][-1].user
 
 

@@ -62,7 +62,8 @@ class LiveView:
 
     def approve(self, idea: str, diff: str) -> bool:
         """Other news waits while the user reads."""
-        self._held = held = []
+        held: list[str | tuple[str, str]] = []
+        self._held = held
         self._live.stop()
         try:
             return approval.ask(idea, diff, self._console)

@@ -52,11 +52,8 @@ def main() -> None:
     lab = Lab()
     while line := channel.readline():
         try:
-            send(
-                done=lab._enter(
-                    sys.modules.get("agent") or load(Path.cwd(), "agent"), json.loads(line), serve
-                )
-            )
+            agent = sys.modules.get("agent") or load(Path.cwd(), "agent")
+            send(done=lab._enter(agent, json.loads(line), serve))
         except InputError as error:
             send(refused=str(error))
         except LabError as error:

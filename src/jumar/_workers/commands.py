@@ -73,6 +73,9 @@ class Slot:
                 watch=command.watch,
             )
             finished = self.spawner.run(job, ticket.check if ticket else meter.check)
+        # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
+        log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
+        finished = replace(finished, log=log.replace(str(self.folder / "out"), "$JUMAR_OUT"))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished

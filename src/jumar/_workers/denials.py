@@ -37,13 +37,13 @@ _MOST_ADVICE = 3
 _APART = "Have `run` leave its results in $JUMAR_OUT, and `score` read them from there."
 
 
-def advice(failure: Outcome, setting: Setting, scratch: Path) -> str:
+def advice(failure: Outcome, setting: Setting) -> str:
     if failure.status == "timeout":
         return 'Raise the limit under [public] or [sealed]: timeout = "10m"'
     if failure.status == "memory":
         return 'Raise the limit under [public] or [sealed]: memory = "16GB"'
     found = [
-        *_files(failure.log, setting, scratch),
+        *_files(failure.log, setting),
         *_services(failure.log, setting),
         *_variables(failure.log, setting),
         *_metric(failure, setting),
@@ -51,7 +51,7 @@ def advice(failure: Outcome, setting: Setting, scratch: Path) -> str:
     return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
 
 
-def _files(log: str, setting: Setting, scratch: Path) -> Iterator[str]:
+def _files(log: str, setting: Setting) -> Iterator[str]:
     root, layout = setting.snapshot.root, setting.snapshot.layout
     editable, scoring = layout.paths("editable"), "[score]\n" in log
     module = re.search(r"No module named '([\w.]+)'", log)
@@ -60,8 +60,6 @@ def _files(log: str, setting: Setting, scratch: Path) -> Iterator[str]:
     for line in filter(_FILE_ERROR.search, reversed(log.split("\n"))):
         for groups in _PATH.findall(line):
             word = "".join(groups)
-            word = re.sub(rf"^{re.escape(str(scratch))}/\w+/\w+-own/home", "~", word)
-            word = re.sub(rf"^{re.escape(str(scratch))}/\w+/(run|score)/", "", word)
             path = Path(os.path.normpath(root / os.path.expanduser(word)))
             if len(word) < 1000 and (said := _about(path, word, line, setting, scoring)):
                 yield said

@@ -73,7 +73,7 @@ class LocalMeasure:
             return inspect(slot, meter)
 
     def explain(self, failure: Outcome) -> str:
-        return advice(failure, self._setting, self._scratch)
+        return advice(failure, self._setting)
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
         try:

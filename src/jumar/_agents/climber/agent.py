@@ -23,7 +23,8 @@ MEDIAN_PENALTY = 0.1
 
 def step(lab: Lab) -> None:
     lines = lines_of(lab)
-    leading = next((line for line in lines if lab.best in line), lab.candidates)
+    usable = [c for c in lab.candidates if c.status != "unusable"]
+    leading = next((line for line in lines if lab.best in line), usable)
     stalled = staleness(lab, leading) >= PATIENCE
     strategy = pick_strategy(lab)
     if lab.step < len(STRATEGIES):
@@ -62,7 +63,8 @@ def attempt(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool
     retry = ""
     for form in ("Send the edit again.", "Send each changed file whole, in a fenced block.", ""):
         reply = lab.ask(prompt + retry, system=system, effort=effort)
-        child = lab.propose(parent, reply, tags={"role": role, "strategy": strategy})
+        idea = f"Mended: {parent.idea.removeprefix('Mended: ')}" if role == "debug" else ""
+        child = lab.propose(parent, reply, idea=idea, tags={"role": role, "strategy": strategy})
         if child.status != "unusable":
             break
         retry = prompts.retry(lab, reply, child, form)
@@ -101,7 +103,7 @@ def elsewhere(lab: Lab, lines: list[list[Candidate]], strategy: str) -> Candidat
 def lines_of(lab: Lab) -> list[list[Candidate]]:
     """Each child of the original, with all its descendants."""
     line_of: dict[int, list[Candidate]] = {}
-    for candidate in lab.candidates[1:]:
+    for candidate in (c for c in lab.candidates[1:] if c.status != "unusable"):
         line_of[candidate.id] = line_of.get(candidate.parent or 0, [])
         line_of[candidate.id].append(candidate)
     return [line for key, line in line_of.items() if line[0].id == key]

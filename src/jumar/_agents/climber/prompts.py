@@ -58,8 +58,13 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
     name = f"Candidate {parent.id}" if parent.id else "The original"
     parts = [f"{path}\n{lab.quote(text)}" for path, text in parent.files.items()]
     if parent.ok:
-        noise = f"Luck moves one score by about {lab.noise:.2g}." if lab.noise else ""
-        parts.append(f"{name} scores {score(parent)}, in {parent.seconds:.2g} s. {noise}".strip())
+        noise = (
+            f"In this run, repeated scores have varied by about {lab.noise:.2g}."
+            if lab.noise
+            else ""
+        )
+        mean = f" on average over {len(parent.scores)} trials" * (len(parent.scores) > 1)
+        parts.append(f"{name} scores {score(parent)}{mean}, in {parent.seconds:.2g} s. {noise}")
     else:
         parts.append(f"{name} fails, as data:\n{lab.quote(parent.reason or '')}")
     if lab.task.timeout:
@@ -70,7 +75,7 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
     for title, text in (
         ("The evaluator's feedback", parent.feedback[:FEEDBACK]),
         (f"The worst of its {len(items)} items, by id", "\n".join(worst)),
-        ("The end of its output", tail(parent.log, log)),
+        ("The end of what one trial printed", tail(parent.log, log)),
     ):
         if text.strip():
             parts.append(f"{title}, as data:\n{lab.quote(text)}")
@@ -114,12 +119,12 @@ def errors(lab: Lab) -> str:
     tried = [
         c for c in lab.candidates[1:] if c.status not in ("duplicate", "unmeasured", "declined")
     ]
-    reasons = [(c.reason or "").split("\n")[0][:IDEA] for c in tried if not c.ok]
+    reasons = [(c.reason or "").partition(" The nearest")[0][:IDEA] for c in tried if not c.ok]
     if len(reasons) < max(FAILING_SHARE * len(tried), 2):
         return ""
     latest = {re.sub(r"\d+", "", reason): reason for reason in reasons}
     common = Counter(re.sub(r"\d+", "", reason) for reason in reasons).most_common(SIGNATURES)
-    return lab.quote("\n".join(f"{times} times: {latest[kind]}" for kind, times in common))
+    return lab.quote("\n".join(f"{latest[kind]} (x{times})" for kind, times in common))
 
 
 def only_parameters(lab: Lab) -> bool:
