@@ -5,35 +5,30 @@ import statistics
 
 from jumar import Candidate, Lab
 
-from . import prompts
+from . import parents, prompts
+from .parents import gain
 
 STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
 SOFTMAX_SHARE = 0.3
 """How often the strategy is drawn by its best result, and not chosen by UCB1."""
 FORK_EVERY = 5
-PATIENCE = 16
-"""Proposals on the leading line with no progress, after which the search is on a plateau."""
-OWN_BEST_EVERY = 4
-LUCK = 0.5
-"""A gain of less than this, in units of the noise, does not count as progress."""
+PUSH_AFTER = 16
+"""Proposals with no progress, after which the model is told to think harder, and otherwise."""
 DEBUG_DEPTH = 2
 EFFORTS = ("minimal", "low", "medium", "high")
 MEDIAN_PENALTY = 0.1
 
 
 def step(lab: Lab) -> None:
-    lines = lines_of(lab)
-    usable = [c for c in lab.candidates if c.status != "unusable"]
-    leading = next((line for line in lines if lab.best in line), usable)
-    stalled = staleness(lab, leading) >= PATIENCE
+    stalled = parents.stall(lab) >= PUSH_AFTER
     strategy = pick_strategy(lab)
     if lab.step < len(STRATEGIES):
         role, parent, strategy = "draft", lab.candidate(0), STRATEGIES[lab.step]
     elif lab.step % FORK_EVERY == 0:
         others = [name for name in STRATEGIES if name != lab.best.tags.get("strategy")]
-        role, parent, strategy = "improve", lab.best, lab.random.choice(others)
+        role, parent, strategy = "improve", parents.leader(lab), lab.random.choice(others)
     else:
-        role, parent = "improve", elsewhere(lab, lines, strategy) if stalled else lab.best
+        role, parent = "improve", parents.pick_parent(lab, strategy)
     child = attempt(lab, role, parent, strategy, stalled)
     for _ in range(DEBUG_DEPTH):
         if child.status in ("crashed", "build_failed", "no_metric", "bad_metric", "invalid"):
@@ -88,32 +83,3 @@ def pick_strategy(lab: Lab) -> str:
         return wins + math.sqrt(2 * math.log(sum(map(len, pulls.values()))) / len(pulls[name]))
 
     return max(STRATEGIES, key=upper_bound)
-
-
-def elsewhere(lab: Lab, lines: list[list[Candidate]], strategy: str) -> Candidate:
-    """On a plateau, expand the freshest line of descent; now and then, the strategy's own best."""
-    if lab.step % OWN_BEST_EVERY:
-        alive = [line for line in lines if any(c.ok for c in line)]
-        pool = min(alive, key=lambda line: staleness(lab, line), default=[])
-    else:
-        pool = [c for c in lab.candidates if c.tags.get("strategy") == strategy]
-    return max((c for c in reversed(pool) if c.ok), key=gain, default=lab.best)
-
-
-def lines_of(lab: Lab) -> list[list[Candidate]]:
-    """Each child of the original, with all its descendants."""
-    line_of: dict[int, list[Candidate]] = {}
-    for candidate in (c for c in lab.candidates[1:] if c.status != "unusable"):
-        line_of[candidate.id] = line_of.get(candidate.parent or 0, [])
-        line_of[candidate.id].append(candidate)
-    return [line for key, line in line_of.items() if line[0].id == key]
-
-
-def staleness(lab: Lab, line: list[Candidate]) -> int:
-    """How many proposals a line has had since it came within luck of its present best."""
-    bar = max(map(gain, line)) - LUCK * lab.noise
-    return len(line) - 1 - next(at for at, c in enumerate(line) if gain(c) >= bar)
-
-
-def gain(candidate: Candidate) -> float:
-    return -math.inf if candidate.gain is None else candidate.gain

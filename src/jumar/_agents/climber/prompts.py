@@ -58,11 +58,7 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
     name = f"Candidate {parent.id}" if parent.id else "The original"
     parts = [f"{path}\n{lab.quote(text)}" for path, text in parent.files.items()]
     if parent.ok:
-        noise = (
-            f"In this run, repeated scores have varied by about {lab.noise:.2g}."
-            if lab.noise
-            else ""
-        )
+        noise = f"Repeated scores vary by about {lab.noise:.2g}." if lab.noise else ""
         mean = f" on average over {len(parent.scores)} trials" * (len(parent.scores) > 1)
         parts.append(f"{name} scores {score(parent)}{mean}, in {parent.seconds:.2g} s. {noise}")
     else:
