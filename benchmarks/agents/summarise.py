@@ -4,6 +4,7 @@ Usage: summarise.py RESULTS.jsonl ...
 """
 
 import json
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -27,9 +28,8 @@ def table(agent, key="true"):
     return np.array([[runs[agent][*cell, seed][key] for cell in CELLS] for seed in seeds])
 
 
-print(
-    "| |", " | ".join(f"{name[:4]}. {noise}" for name, noise in CELLS), "| All | Behind `climber` |"
-)
+heads = " | ".join(f"{name[0].upper()} {noise}" for name, noise in CELLS)
+print(f"| | {heads} | All | Behind `climber` |")
 print("|---" * (len(CELLS) + 3) + "|")
 for agent in runs:
     gains, behind = table(agent), ""
@@ -45,5 +45,7 @@ print("\nclimber over OpenEvolve, additive:", dict(zip(NOISES, ratios.round(1), 
 for agent in ("climber", "openevolve"):
     print(agent, "overstates by", (table(agent, "reported") - table(agent)).mean(axis=0).round(2))
 for agent in ("climber", "aide"):
-    sizes = [len(prompt.text) for prompt in search(serve(), agent, "additive", 0.1, 0, 700)[1]]
-    print(agent, "prompt characters at steps 50 and 500:", sizes[50], sizes[500])
+    prompts = search(serve(), agent, "additive", 0.1, 0, 700)[1]
+    for name, cut in (("whole", "$^"), ("less the program", r"(?s)CHANGES = \[.*?\]")):
+        sizes = [len(re.sub(cut, "", prompts[step].text)) for step in (50, 500)]
+        print(f"{agent}'s prompt at steps 50 and 500, {name}: {sizes}, {sizes[1] / sizes[0]:.2f}")

@@ -11,7 +11,9 @@ import json
 import random
 import sys
 import urllib.request
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
@@ -26,17 +28,20 @@ def luckiest(lab):
     return max((c for c in lab.candidates if c.ok), key=lambda c: max(c.scores))
 
 
-# Each ablation replaces names in climber's agent.py, or on the classes that it is given.
+def own_best(lab, strategy):
+    pool = [c for c in lab.candidates if c.ok and c.tags.get("strategy") == strategy]
+    return max(pool, key=lambda c: c.gain, default=lab.best)
+
+
+CLIMBER = bundled("climber")
+# Each replaces one name: where, which, and by what.
 ABLATIONS = {
-    "no re-measurement": {"Lab.settle": lambda lab, candidate: None},
-    "the luckiest final pick": {"choose": luckiest},
-    "no median penalty": {"MEDIAN_PENALTY": 0},
-    "no leaving a plateau": {"PATIENCE": 10**9},
-    "parents always by strategy and line": {"PATIENCE": 0},
-    "no fork of the best": {"FORK_EVERY": 10**9},
-    "strategies at random": {
-        "pick_strategy": lambda lab: lab.random.choice(bundled("climber").STRATEGIES)
-    },
+    "no re-measurement": (Lab, "settle", lambda lab, candidate: None),
+    "the luckiest final pick": (CLIMBER, "choose", luckiest),
+    "no median penalty": (CLIMBER, "MEDIAN_PENALTY", 0),
+    "no neutral drift": (CLIMBER.parents, "DRIFT_AFTER", 10**9),
+    "never leaving a line": (CLIMBER.parents, "LEAVE_AFTER", 10**9),
+    "always the strategy's own best": (CLIMBER.parents, "pick_parent", own_best),
 }
 ARMS = ("climber", "aide", "best-of-n", *ABLATIONS)
 
@@ -64,9 +69,7 @@ def search(server, arm, landscape, noise, seed, trials=TRIALS):
             0, noise
         )
 
-    agent, settle = bundled("climber" if arm in ABLATIONS else arm), Lab.settle
-    for name, value in ABLATIONS.get(arm, {}).items():
-        setattr(Lab if name.startswith("Lab.") else agent, name.removeprefix("Lab."), value)
+    agent = bundled(arm) if arm in ("aide", "best-of-n") else CLIMBER
     model = MemoryModel(ask)
     bench = Bench.of(
         agent.step,
@@ -77,7 +80,8 @@ def search(server, arm, landscape, noise, seed, trials=TRIALS):
         seed=seed,
         trials=trials,
     )
-    result, Lab.settle = bench.run(), settle
+    with patch.object(*ABLATIONS[arm]) if arm in ABLATIONS else nullcontext():
+        result = bench.run()
     program = bench.state.files(result.submitted)["program.py"]
     return {"true": true_value(landscape, program), "reported": result.gain}, model.prompts
 

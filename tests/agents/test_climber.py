@@ -60,9 +60,14 @@ def test_a_plateau_raises_the_effort_and_asks_for_a_change_of_mechanism():
 
 
 def test_on_a_plateau_it_leaves_the_leading_line():
-    state, _ = climb(lambda n: 10 if n == 1 else -n)
-    assert {p.parent for p in state.proposals[6:20]} == {1}
-    assert {p.parent for p in state.proposals[25:]} > {1}
+    state, _ = climb(lambda n: 10 if n == 1 else -n, trials=45)
+    assert {p.parent for p in state.proposals[6:35]} == {1}
+    assert {p.parent for p in state.proposals[37:]} == {1, 2}
+
+
+def test_on_a_plateau_it_builds_on_neutral_edits():
+    state, _ = climb(lambda n: f"{10 if n == 1 or n > 5 else -n} #{n}", trials=20)
+    assert [state.proposals[n].parent for n in (10, 19, 20)] == [1, 18, 19]
 
 
 def test_a_crash_is_debugged_and_frequent_errors_join_the_prompt():
