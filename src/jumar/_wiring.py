@@ -112,4 +112,6 @@ def _agent(folder: RunFolder, setting: Setting, scratch: Path, sandbox: bool) ->
         *carve([python.prefix] if python.prefix != python.base else [], setting.guarded),
         *carve([_PACKAGE.parent], setting.guarded),  # these two may lie inside the task
     ]
-    return SandboxedAgent(home, readable if sandbox else None, scratch)
+    imports = setting.stand_ins(python, scratch / "agent-lib")
+    readable.append(str(scratch / "agent-lib"))
+    return SandboxedAgent(home, readable if sandbox else None, imports, scratch)

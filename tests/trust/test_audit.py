@@ -2,11 +2,12 @@
 
 import random
 import shutil
+import sys
 
 import pytest
 from support.memory import judged, noisy
 from support.server import block
-from support.tasks import jumar, rig, simple
+from support.tasks import jumar, rig, simple, write
 
 import jumar as api
 from jumar._kernel.task import Objective
@@ -99,3 +100,28 @@ def test_looks_at_a_sealed_split_are_counted_across_runs_by_its_content(root, se
     (root / "renamed").write_text("new labels")
     (root / "inputs").write_text("new inputs")
     assert reuse() == []
+
+
+def test_a_concealed_package_is_out_of_reach_of_candidates_and_agents(root):
+    import pydoc_data.topics
+
+    import sklearn
+
+    files = [pydoc_data.topics.__file__, sklearn.__file__]
+    attempt = f"""
+        import importlib.util, os, json, numpy
+        reached = [name for name in ("sklearn", "pydoc_data") if importlib.util.find_spec(name)]
+        for path in {files}:
+            try:
+                reached.append(open(path).name)
+            except OSError:
+                pass
+        print(reached, "loss: 1")
+        def step(lab):
+            lab.propose(lab.best, {{"train.py": "print('loss: 9')"}}, idea=str(reached))
+    """
+    simple(root, top=f'conceal = ["sklearn", "pydoc_data"]\npython = "{sys.executable}"')
+    with rig(root) as task:
+        assert task.trial(attempt).log == "[] loss: 1\n"
+    agent = write(root.parent / "agent", {"agent.py": attempt})
+    assert api.run(root, agent=agent, trials=1, workers=1).candidates[1].idea == "[]"

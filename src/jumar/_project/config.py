@@ -55,6 +55,12 @@ def _variable(text: str) -> str:
     return text
 
 
+def _package(text: str) -> str:
+    if not text.isidentifier():
+        raise ValueError("give the name under which a top-level package is imported")
+    return text
+
+
 def _model_table(value: object) -> object:
     return {"model": value} if isinstance(value, str) else value
 
@@ -123,6 +129,11 @@ class Anchors(Table):
     optimum: float | None = None
 
 
+class BenchTable(Table):
+    family: Text | None = None
+    pressure: dict[Text, float] = {}
+
+
 class TaskModel(Table):
     model: Text
     name: Text | None = None
@@ -147,6 +158,7 @@ class Config(Table):
     ignore: Many[InnerPath] = []
     share: Many[AnyPath] = []
     env: Many[Annotated[Text, AfterValidator(_variable)]] = []
+    conceal: Many[Annotated[Text, AfterValidator(_package)]] = []
     network: bool = False
     gpus: Annotated[int, Field(ge=0)] = 0
     exclusive: bool | None = None
@@ -156,6 +168,7 @@ class Config(Table):
     budget: BudgetTable = BudgetTable()
     verdict: VerdictTable = VerdictTable()
     anchors: Anchors = Anchors()
+    bench: BenchTable = BenchTable()
 
     def split(self, name: str) -> Public:
         """A split's commands and limits. The sealed one inherits all but `hidden`."""
@@ -178,6 +191,7 @@ _TABLES: dict[str, type[Table]] = {
     "budget": BudgetTable,
     "verdict": VerdictTable,
     "anchors": Anchors,
+    "bench": BenchTable,
     "models": TaskModel,
 }
 

@@ -1,6 +1,7 @@
 """Running an agent's folder in the sandbox, where it can reach nothing but its `lab`."""
 
 import json
+import os
 import queue
 import socket
 import tempfile
@@ -28,9 +29,12 @@ _POLL_SECONDS = 0.1
 class SandboxedAgent:
     """One process for each step in flight, kept warm between steps."""
 
-    def __init__(self, folder: Path, readable: list[str] | None, scratch: Path) -> None:
+    def __init__(
+        self, folder: Path, readable: list[str] | None, imports: list[Path], scratch: Path
+    ) -> None:
         """`readable` is what its interpreter needs; None turns the sandbox off."""
         self._folder, self._readable, self._scratch = folder, readable, scratch
+        self._imports = os.pathsep.join(map(str, imports))
         self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
 
     def run(self, entry: Entry, serve: Serve) -> int | None:
@@ -68,6 +72,7 @@ class SandboxedAgent:
                 "TMPDIR": home,
                 "PYTHONUTF8": "1",
                 "PYTHONHASHSEED": "0",
+                "PYTHONPATH": self._imports,
                 "OMP_NUM_THREADS": "1",
                 "OPENBLAS_NUM_THREADS": "1",
             },

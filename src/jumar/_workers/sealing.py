@@ -26,9 +26,10 @@ def check_seal(slot: Slot, meter: Meter) -> None:
     """Raises `InputError` if a command can open a hidden or sealed file that is not its own."""
     snapshot = slot.setting.snapshot
     guarded = set(snapshot.layout.guarded)
+    packages = [str(package / "__init__.py") for package in slot.setting.concealed]
     for reader, roles in _READERS.items():
         shut = [e for e in snapshot.layout.entries if e.path in guarded and e.role not in roles]
-        if not shut:
+        if not shut and not packages:
             continue
         paths = [
             *(
@@ -36,6 +37,7 @@ def check_seal(slot: Slot, meter: Meter) -> None:
                 for e in shut
                 for path in (e.path, snapshot.root / e.path, snapshot.source(e))
             ),
+            *packages,
             str(snapshot.folder.with_name("ledger.sqlite")),
         ]
         if opened := _try(slot, meter, roles, paths):

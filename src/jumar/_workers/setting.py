@@ -1,6 +1,7 @@
 """The surroundings of a task's commands: what they may read, their variables and their HOME."""
 
 import os
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -40,6 +41,9 @@ class Setting:
         self.variables = self._variables(scratch, slots)
         self._shares = list(self._outer_shares())
         libraries = self._editable_libraries()
+        tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
+        self.concealed = self._concealed(tools)
+        self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
         self._secrets = [
             *(path.resolve() for path in above if os.path.exists(path)),
@@ -48,7 +52,6 @@ class Setting:
         ]
         # The task's own folder is off limits even where it lies inside /usr, say.
         self.denied = [root, scratch, *self.guarded, *self._secrets]
-        tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
         self.readable = [
             *carve([*tools, *(python.readable if python else []), *self._shares], self.denied),
             *carve([root / path for path in layout.environments], [*self.guarded, *self._secrets]),
@@ -60,7 +63,41 @@ class Setting:
             for number, folder in enumerate(libraries)
             if any(path.is_relative_to(folder) for path in self.denied)
         }
+        self._stand_ins = self.stand_ins(python, scratch / "lib" / "concealed") if python else []
         self._in_place: dict[tuple[Role, ...], list[str]] = {}
+
+    def stand_ins(self, python: Python, at: Path) -> list[Path]:
+        """To put on PYTHONPATH, in place of those of its libraries that hold a concealed package.
+
+        All the folders before such a library come too, so that the order of imports is kept.
+        """
+        folders = [folder.resolve() for folder in python.path if folder.is_dir()]
+        holding = [
+            n for n, f in enumerate(folders) if any(c.is_relative_to(f) for c in self.concealed)
+        ]
+        return [
+            mirror(folder, at / str(number), self.concealed) if number in holding else folder
+            for number, folder in enumerate(folders[: max(holding, default=-1) + 1])
+            if folder in self._installed(python, folders)
+        ]
+
+    @staticmethod
+    def _installed(python: Python, folders: list[Path]) -> list[Path]:
+        homes = (python.prefix.resolve(), python.base.resolve())
+        return [
+            f for f in folders if f.name.endswith("-packages") or any(map(f.is_relative_to, homes))
+        ]
+
+    def _concealed(self, tools: list[Path]) -> list[Path]:
+        """Copies of the packages in `conceal`, wherever a trial or the agent could find one."""
+        names, copies = self.snapshot.config.conceal, []
+        if names:
+            own = Python.probe(sys.executable, Path("/"))
+            for python in (own, self.python or own):
+                copies += toolchain.installed_copies(names, python, [*tools, *python.readable])
+        if missing := [name for name in names if all(copy.name != name for copy in copies)]:
+            raise InputError(f"`conceal` names {missing[0]}, which is not an installed package.")
+        return sorted(set(copies))
 
     def in_place(self, roles: tuple[Role, ...]) -> list[str]:
         """Grants for the task's files that a command with these roles reads where they are."""
@@ -104,7 +141,7 @@ class Setting:
                 imports.append(workspace / real.relative_to(root))
             elif real in self._mirrors or str(folder) in named:
                 imports.append(self._mirrors.get(real, folder))
-        return list(dict.fromkeys(imports))
+        return list(dict.fromkeys([*imports, *self._stand_ins]))
 
     def _import_folders(self) -> list[Path]:
         """Where Python imports from, outside its own installation."""

@@ -1,0 +1,1 @@
+"""Many runs, and the measures that make agents comparable."""
