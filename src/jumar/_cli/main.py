@@ -1,8 +1,6 @@
 """The commands. Heavy modules are imported inside them, so that `--help` is quick."""
 
-import json
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 import jumar
+from jumar._cli import bench
 from jumar._cli import options as o
-from jumar._kernel.errors import InputError, JumarError
+from jumar._cli.outcome import emit, handled
+from jumar._kernel.errors import InputError
 
 if TYPE_CHECKING:
     from jumar._cli.live import LiveView
@@ -24,6 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
@@ -67,7 +68,7 @@ def demo(
     """Improve a small training program, with no key. Leaves the task in ./jumar-demo."""
     from jumar._cli.demo import write_demo
 
-    with _handled(as_json):
+    with handled(as_json):
         task = write_demo(Path("jumar-demo"))
     run(
         task,
@@ -112,7 +113,7 @@ def run(
     as_json: o.Json = False,
 ) -> None:
     """Search for better code, then judge whether it is. Changes none of your files."""
-    with _handled(as_json):
+    with handled(as_json):
         with _live() as view:
             result = jumar.run(
                 task,
@@ -161,7 +162,7 @@ def check(
     """Measure the original and its noise, and say what the budget buys."""
     from jumar._cli import render
 
-    with _handled(as_json):
+    with handled(as_json):
         with _live(quiet=True):
             found = jumar.check(
                 task,
@@ -178,7 +179,7 @@ def check(
                 seed=seed,
                 sandbox=not no_sandbox,
             )
-        _emit(found.to_dict()) if as_json else render.check(found)
+        emit(found.to_dict()) if as_json else render.check(found)
 
 
 @app.command()
@@ -196,7 +197,7 @@ def resume(
     from jumar._project.store import find_run
     from jumar._runs import opened
 
-    with _handled(as_json):
+    with handled(as_json):
         with opened(find_run(run, Path())) as found:
             approve |= found.setup.settings.approve
         with _live() as view:
@@ -212,7 +213,7 @@ def hint(
     text: Annotated[str, typer.Argument(help="Advice for the agent.")], run: o.Run = None
 ) -> None:
     """Give the agent a hint, also while its search goes on."""
-    with _handled(as_json=False):
+    with handled(as_json=False):
         jumar.hint(text, run)
         print("The agent will have it from its next step.")
 
@@ -222,11 +223,11 @@ def runs(task: o.Task = Path(), as_json: o.Json = False) -> None:
     """List the task's runs."""
     from jumar._cli import render
 
-    with _handled(as_json):
+    with handled(as_json):
         results = jumar.runs(task)
         if as_json:
             rows = [result.to_dict() for result in results]
-            _emit({"runs": [{k: v for k, v in r.items() if k != "candidates"} for r in rows]})
+            emit({"runs": [{k: v for k, v in r.items() if k != "candidates"} for r in rows]})
         else:
             render.runs(results)
 
@@ -244,12 +245,12 @@ def show(
     from jumar._project.store import find_run
     from jumar._runs import opened
 
-    with _handled(as_json):
+    with handled(as_json):
         if candidate is None:
             return _report(run, Path(), as_json)
         with opened(find_run(run, Path())) as found:
             story = found.story(candidate)
-        return _emit(story) if as_json else render.story(story)
+        return emit(story) if as_json else render.story(story)
 
 
 @app.command()
@@ -263,9 +264,9 @@ def diff(
     """Print the change against the original, as a patch."""
     from jumar._cli import render
 
-    with _handled(as_json):
+    with handled(as_json):
         patch = jumar.diff(run, candidate=candidate)
-        _emit({"diff": patch}) if as_json else render.patch(patch)
+        emit({"diff": patch}) if as_json else render.patch(patch)
 
 
 @app.command()
@@ -277,9 +278,9 @@ def apply(
     """Write the submission into your files. Never overwrites your own later edits."""
     from jumar._cli import render
 
-    with _handled(as_json):
+    with handled(as_json):
         written = jumar.apply(run, force=force)
-        _emit({"applied": list(map(str, written))}) if as_json else render.applied(written)
+        emit({"applied": list(map(str, written))}) if as_json else render.applied(written)
 
 
 def _direction(minimize: bool, maximize: bool) -> Any:
@@ -296,13 +297,9 @@ def _report(run: str | None, task: Path, as_json: bool) -> None:
     folder = find_run(run, locate(task)[0])
     result = jumar.show(folder.path)
     if as_json:
-        _emit(result.to_dict())
+        emit(result.to_dict())
     else:
         render.result(result, jumar.diff(folder.path), folder.name)
-
-
-def _emit(value: dict[str, Any]) -> None:
-    print(json.dumps(value, allow_nan=False))
 
 
 @contextmanager
@@ -316,23 +313,3 @@ def _live(*, quiet: bool = False) -> Iterator["LiveView"]:
             yield view
         finally:
             watcher.reset(token)
-
-
-@contextmanager
-def _handled(as_json: bool) -> Iterator[None]:
-    """Turns each way of ending into one message and an exit status."""
-    try:
-        yield
-        return
-    except JumarError as error:
-        message, status = str(error), 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt as interrupt:
-        message, status = "Interrupted.", 130
-        if folder := getattr(interrupt, "folder", None):
-            message += f" Finished work is kept. Carry on with: jumar resume {folder.name}"
-    from jumar._cli.render import plain
-
-    print(plain(message if status == 130 else f"Error: {message}"), file=sys.stderr)
-    if as_json:
-        _emit({"error": message})
-    raise typer.Exit(status)

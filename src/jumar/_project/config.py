@@ -127,6 +127,7 @@ class VerdictTable(Table):
 class Anchors(Table):
     uninformative: Annotated[float, Field(allow_inf_nan=True), PlainSerializer(str)] | None = None
     optimum: float | None = None
+    transform: Literal["identity", "log"] = "identity"
 
 
 class BenchTable(Table):
