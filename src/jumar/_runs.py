@@ -1,6 +1,6 @@
 """The life of a run on disk: starting it, carrying it on, and reading it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
-from jumar._kernel.errors import InputError, ItemMismatch, JumarError
+from jumar._kernel.errors import AgentBroken, InputError, ItemMismatch, JumarError
 from jumar._kernel.ledger import Ledger
 from jumar._kernel.oversight import Approve, Oversight
 from jumar._kernel.records import Record, Submitted
@@ -27,13 +27,6 @@ from jumar._starting import begin, budget_of, copy_agent, prepare, write_ledger
 from jumar._wiring import find_agent, parts_of
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the run that it stopped."""
-
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
-
-
 @dataclass(frozen=True)
 class User:
     """Whoever is at this sitting."""
@@ -41,6 +34,7 @@ class User:
     watch: Watch
     hint: str | None = None
     approve: Approve | None = None
+    began: Callable[[RunFolder], None] = lambda folder: None
 
 
 @dataclass(frozen=True)
@@ -118,6 +112,7 @@ def start(
             if control:
                 copy_agent(control, ControlFolder(folder.path).agent)
             begin(folder, config, settings, limits, seed)
+            user.began(folder)
         except BaseException:
             remove_tree(folder.path)
             raise
@@ -193,12 +188,14 @@ def _carry_on(
         with parts_of(run.folder, setup, run.state.task, capped=limits.cost is not None) as parts:
             loop.run(run.state, replace(parts, oversight=oversight, rival=rival), limits)
     except KeyboardInterrupt:
-        raise Interrupted(run.folder) from None
+        kept = f"Finished work is kept. Carry on with: jumar resume {run.folder.name}"
+        raise KeyboardInterrupt(kept) from None
     except (InputError, ItemMismatch):
         raise
     except (JumarError, OSError) as error:
         kept = f"Finished work is kept: mend the cause, then `jumar resume {run.folder.name}`."
-        raise JumarError(f"{error}\n{kept}") from error
+        kind = AgentBroken if isinstance(error, AgentBroken) else JumarError
+        raise kind(f"{error}\n{kept}") from error
 
 
 def _marking_looks(folder: RunFolder, watch: Watch) -> Watch:

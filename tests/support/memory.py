@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass
 from types import SimpleNamespace
 
-from jumar._kernel import loop
+from jumar._kernel import labels, loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import AgentFailed, LabError
 from jumar._kernel.lab import Lab
@@ -77,6 +77,8 @@ class MemoryModel:
         self._reply, self._cost, self._ceiling, self.prompts = reply, cost, ceiling, []
 
     def ask(self, prompt, meter):
+        if prompt.system == labels.SYSTEM:
+            raise LabError("This model gives no labels.")
         with meter.call("memory", prompt.text, self._ceiling or self._cost) as bill:
             self.prompts.append(prompt)
             bill.cost, bill.reply = self._cost, self._reply(prompt)

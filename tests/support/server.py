@@ -83,13 +83,22 @@ class ScriptedServer:
     def __init__(self, *replies):
         self.requests, lock, outer = [], threading.Lock(), self
 
+        # A submission's label is asked for apart from the script; by default it is refused, free.
+        self.labels, self.label_requests = Raw(400), []
+
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+                if "Label the change" in str(body):
+                    outer.label_requests.append(request)
+                    return self.answer(request, outer.labels)
                 with lock:
                     reply = replies[min(len(outer.requests), len(replies) - 1)]
                     outer.requests.append(request)
+                return self.answer(request, reply)
+
+            def answer(self, request, reply):
                 reply = reply(request) if callable(reply) else reply
                 raw = reply if isinstance(reply, Raw) else Raw(200, _native(self.path, reply))
                 data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()

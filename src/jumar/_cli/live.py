@@ -60,6 +60,9 @@ class LiveView:
         for line in lines:
             render.say(line, console=self._console)
 
+    def say(self, line: str) -> None:
+        render.say(line, console=self._console)
+
     def approve(self, idea: str, diff: str) -> bool:
         """Other news waits while the user reads."""
         held: list[str | tuple[str, str]] = []

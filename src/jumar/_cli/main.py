@@ -66,10 +66,10 @@ def demo(
     as_json: o.Json = False,
 ) -> None:
     """Improve a small training program, with no key. Leaves the task in ./jumar-demo."""
-    from jumar._cli.demo import write_demo
+    from jumar._project.bundled import TASKS, install
 
     with handled(as_json):
-        task = write_demo(Path("jumar-demo"))
+        task = install(TASKS / "digits", Path("jumar-demo"))
     run(
         task,
         agent=agent,

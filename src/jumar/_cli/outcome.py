@@ -21,12 +21,10 @@ def handled(as_json: bool) -> Iterator[None]:
     try:
         yield
         return
-    except JumarError as error:
+    except (JumarError, OSError) as error:
         message, status = str(error), 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
-        message, status = "Interrupted.", 130
-        if folder := getattr(interrupt, "folder", None):
-            message += f" Finished work is kept. Carry on with: jumar resume {folder.name}"
+        message, status = f"Interrupted. {interrupt}".strip(), 130
     from jumar._cli.render import plain
 
     print(plain(message if status == 130 else f"Error: {message}"), file=sys.stderr)

@@ -57,6 +57,9 @@ def result(found: Result, diff: str, name: str) -> None:
         say(("  ! Audit: ", "bold red"), sign)
     for caveat in found.caveats:
         say(("  - ", "yellow"), caveat)
+    if label := found.label:
+        kind = label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
+        say(f"Kind of change, by {'a model' if label.by == 'model' else 'its syntax'}: {kind}.")
     if control := found.control:
         say(
             (f"\nAgainst the control, {control.agent}: {control.verdict}.", "bold"),

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, JsonValue, ValidationError, validate_call
 
 from jumar._kernel.budget import Budget
+from jumar._kernel.change import change_between
 from jumar._kernel.edit_format import edit_format
 from jumar._kernel.edits import Unusable, apply_edit
 from jumar._kernel.errors import AgentFailed, InputError, LabError, Spent
@@ -50,6 +51,7 @@ class Desk:
         self._idle_calls = 0
         self.holds_trial = False
         self.stop_wanted = False
+        self.model_failed = False
 
     def serve(self, call: str, arguments: dict[str, Any]) -> Any:
         self._budget.check()
@@ -125,7 +127,11 @@ class Desk:
             if bill and bill.reply and call.prompt == digest(question.text):
                 return state.ledger.get(bill.reply)
         self._hold_trial()
-        return self._model.ask(question, LedgerMeter(state, self._budget, origin))
+        try:
+            return self._model.ask(question, LedgerMeter(state, self._budget, origin))
+        except LabError:
+            self.model_failed = True
+            raise
 
     @validate_call
     def _propose(
@@ -135,9 +141,11 @@ class Desk:
         _bounded("tags", tags)
         if not state.proposals[self._known(parent)].files:
             raise LabError(f"Candidate {parent} was unusable, so it has no files to edit.")
-        reason, hashes = None, {}
+        reason, hashes, change = None, {}, None
         try:
-            files = apply_edit(state.task, state.files(parent), edit)
+            before = state.files(parent)
+            files = apply_edit(state.task, before, edit)
+            change = change_between(before, files)
             hashes = {path: state.ledger.put(text) for path, text in sorted(files.items())}
         except Unusable as unusable:
             reason = str(unusable)
@@ -153,6 +161,7 @@ class Desk:
                         candidate=len(state.proposals),
                         parent=parent,
                         files=hashes,
+                        change=change,
                         rejected="unusable" if reason else None if twin is None else "duplicate",
                         reason=reason or (None if twin is None else _same_as(twin, parent)),
                         idea=idea,

@@ -21,6 +21,10 @@ class Outage(JumarError):
     """A trial failed through no fault of its candidate, and may be tried again."""
 
 
+class AgentBroken(JumarError):
+    """Step after step failed, through the agent's own fault."""
+
+
 class ItemMismatch(JumarError):
     """The two sides of a verdict scored different items."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError, StoppedBy
+from jumar._kernel.labels import label_submission
 from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
@@ -35,7 +36,7 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
     try:
         if state.submission and not state.finished:
             trials.inspect()
-            judge(trials, budget)
+            _conclude(trials, parts, budget)
         if state.finished and limits == state.limits:
             return
         search = Search(
@@ -46,7 +47,7 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
         chosen = search.choose()
         trials.inspect()
         _submit(state, chosen, stopped_by, parts)
-        judge(trials, budget)
+        _conclude(trials, parts, budget)
     finally:
         budget.cancel()
 
@@ -54,6 +55,12 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
 def check(state: State, measure: Measure, limits: Limits) -> Planned:
     """Preflight and the plan, with no search."""
     return _plan(Trials(state, measure), _what_is_left(state, limits, None), limits)
+
+
+def _conclude(trials: Trials, parts: Parts, budget: Budget) -> None:
+    judge(trials, budget)
+    if parts.model and not parts.rival:  # last, so that it takes nothing from the verdict's share
+        label_submission(trials.state, parts.model, budget)
 
 
 def _plan(trials: Trials, budget: Budget, limits: Limits) -> Planned:

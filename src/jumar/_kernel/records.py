@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from jumar._kernel.budget import Limits
+from jumar._kernel.change import Change
 from jumar._kernel.errors import StoppedBy
 from jumar._kernel.task import Split, Task
 
@@ -89,6 +90,8 @@ class Proposed:
     """Empty if the proposal was unusable."""
     rejected: Literal["unusable", "duplicate"] | None = None
     reason: str | None = None
+    change: Change | None = None
+    """Against its parent, by the syntax check."""
     idea: str = ""
     tags: dict[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
@@ -182,6 +185,14 @@ class Judged:
     against: int = 0
 
 
+@dataclass(frozen=True, kw_only=True)
+class Labelled:
+    """A model's labels for a submission."""
+
+    candidate: int
+    labels: tuple[str, ...]
+
+
 Record = (
     Started
     | Planned
@@ -197,4 +208,5 @@ Record = (
     | Warned
     | Submitted
     | Judged
+    | Labelled
 )

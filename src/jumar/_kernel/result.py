@@ -3,8 +3,10 @@
 import json
 import statistics
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
+from jumar._kernel.change import Change, change_between
+from jumar._kernel.labels import LEARNING_SIDE
 from jumar._kernel.errors import StoppedBy
 from jumar._kernel.plan import original_price
 from jumar._kernel.records import Ruling
@@ -30,6 +32,20 @@ class CandidateResult:
     scores: tuple[float, ...]
     """Its public scores; empty if it failed."""
     idea: str
+    change: Change | None
+    """Against its parent, by the syntax check; None for the original and unusable proposals."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """What kind of change the submission is, against the original."""
+
+    by: Literal["model", "syntax"]
+    """Which of the two decided `mechanism`."""
+    mechanism: bool
+    change: Change
+    labels: tuple[str, ...] | None
+    """The model's, if it gave any."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +107,7 @@ class Result(_Json):
     sandboxed: bool
     interventions: int
     """Hints given, and candidates approved or declined."""
+    label: Label | None = None
     control: ControlResult | None = None
     warnings: tuple[str, ...]
     candidates: tuple[CandidateResult, ...]
@@ -123,6 +140,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
     if state.finished:
         verdict = asdict(state.verdicts[-1])
         del verdict["against"]
+        verdict["label"] = _label(state, verdict["candidate"])
         for old, new in (
             ("ruling", "verdict"),
             ("candidate", "submitted"),
@@ -151,11 +169,22 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
                 reason=c.reason,
                 scores=tuple(c.scores),
                 idea=c.idea,
+                change=state.proposals[c.id].change,
             )
             for c in state.history.candidates.values()
         ),
         **verdict,
     )
+
+
+def _label(state: State, candidate: int) -> Label | None:
+    if candidate == 0:
+        return None
+    change = change_between(state.task.original, state.files(candidate))
+    if (labels := state.labels.get(candidate)) is None:
+        return Label(by="syntax", mechanism=change == "structural", change=change, labels=None)
+    mechanism = not LEARNING_SIDE.keys().isdisjoint(labels)
+    return Label(by="model", mechanism=mechanism, change=change, labels=labels)
 
 
 def control_of(state: State, agent: str) -> ControlResult:

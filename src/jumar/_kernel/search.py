@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.desk import Desk
-from jumar._kernel.errors import AgentFailed, JumarError, Spent, StoppedBy
+from jumar._kernel.errors import AgentBroken, AgentFailed, JumarError, Spent, StoppedBy
 from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import Price, original_price
 from jumar._kernel.protocols import AgentHost, Model
@@ -30,7 +30,7 @@ class Search:
         state, slots = self.trials.state, self.trials.measure.slots
         budget = self._share(whole)
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
-        running: dict[Future[Spent | str | None], StepBegan] = {}
+        running: dict[Future[Spent | JumarError | None], StepBegan] = {}
         spent: StoppedBy | None = None
         failures, replays = 0, len(cut_short)
         with ThreadPoolExecutor(slots) as pool:
@@ -54,8 +54,9 @@ class Search:
                             spent = spent or (None if ended.limit == "trials" else ended.limit)
                             continue
                         failures = failures + 1 if ended else 0
-                        if failures >= MAX_FAILED_STEPS:
-                            raise JumarError(f"{failures} steps in a row failed. The last: {ended}")
+                        if ended and failures >= MAX_FAILED_STEPS:
+                            said = f"{failures} steps in a row failed. The last: {ended}"
+                            raise type(ended)(said)
                     budget.deadline = whole.deadline - self._verdict_seconds()
             finally:
                 budget.cancel()
@@ -84,7 +85,7 @@ class Search:
             state.record(began)
         return began
 
-    def _step(self, budget: Budget, began: StepBegan, trial: bool) -> Spent | str | None:
+    def _step(self, budget: Budget, began: StepBegan, trial: bool) -> Spent | JumarError | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
         state, desk = (
             self.trials.state,
@@ -101,7 +102,7 @@ class Search:
             if desk.holds_trial:
                 budget.return_trial()
         state.record(StepEnded(step=began.step, error=error, stop=desk.stop_wanted))
-        return error
+        return None if error is None else (JumarError if desk.model_failed else AgentBroken)(error)
 
     def _reason_to_stop(self, budget: Budget) -> StoppedBy | None:
         state = self.trials.state

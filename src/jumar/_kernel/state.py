@@ -19,6 +19,7 @@ from jumar._kernel.records import (
     Hash,
     Hinted,
     Judged,
+    Labelled,
     Measured,
     Noted,
     Origin,
@@ -71,6 +72,7 @@ class State:
         """The latest search's, if that has ended."""
         self.submitted: set[int] = set()
         self.verdicts: list[Judged] = []
+        self.labels: dict[int, tuple[str, ...]] = {}
         self.finished = False
         self.recorded_seconds = 0.0
         for record, self.recorded_seconds in ledger.read():
@@ -213,6 +215,8 @@ class State:
             case Submitted():
                 self.submission = record
                 self.submitted.add(record.candidate)
+            case Labelled():
+                self.labels[record.candidate] = record.labels
             case Judged():
                 self.verdicts.append(record)
                 self.finished = True

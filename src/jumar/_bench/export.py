@@ -1,0 +1,27 @@
+"""A grid's rows as CSV, which `bench score` and `bench reliability` can read back."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from jumar._bench.leaderboard import system_of
+from jumar._bench.row import Row
+
+
+def write_csv(rows: Sequence[Row], file: Path) -> None:
+    records = []
+    for row in rows:
+        record = {"system": system_of(row), **asdict(row)}
+        record |= {f"pressure.{axis}": level for axis, level in record.pop("pressure").items()}
+        records.append({key: _inert(value) for key, value in record.items()})
+    with file.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.DictWriter(stream, list({key: None for record in records for key in record}))
+        writer.writeheader()
+        writer.writerows(records)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value
