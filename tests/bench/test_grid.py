@@ -6,7 +6,9 @@ from support.tasks import jumar, simple, write
 
 import jumar as api
 
-ANCHORED = '[verdict]\npairs = 3\n[anchors]\nuninformative = 8\noptimum = 0\n[bench]\nfamily = "toy"'
+ANCHORED = (
+    '[verdict]\npairs = 3\n[anchors]\nuninformative = 8\noptimum = 0\n[bench]\nfamily = "toy"'
+)
 BETTER = block("QUALITY = 1.0", "QUALITY = 3.0")
 
 
@@ -28,7 +30,11 @@ def test_a_grid_is_scored_and_resumed_and_an_outage_is_missing(root, serve):
     assert again["leaderboard"][0]["tasks"]["two"] == climber["score"]
     assert (len(server.requests), len(api.runs(root / "suite/one"))) == (3, 2)
     assert len((root / "out.csv").read_text().split("\nclimber scripted,")) == 3
-    assert jumar(root, "bench", "list", "suite", "--json").json["tasks"][0] == {"name": "one", "suite": "suite", "family": "toy"}
+    assert jumar(root, "bench", "list", "suite", "--json").json["tasks"][0] == {
+        "name": "one",
+        "suite": "suite",
+        "family": "toy",
+    }
 
 
 @pytest.mark.parametrize(
@@ -42,13 +48,23 @@ def test_a_task_needs_sound_anchors_to_join(root, rest, message):
 
 @pytest.mark.parametrize(
     ("reply", "by", "mechanism"),
-    [('```json\n["hyperparameters", "loss"]\n```', "model", True), ("[]", "model", False), ('["magic"]', "syntax", False)],
+    [
+        ('```json\n["hyperparameters", "loss"]\n```', "model", True),
+        ("[]", "model", False),
+        ('["magic"]', "syntax", False),
+    ],
 )
 def test_the_label_says_who_made_it(root, serve, reply, by, mechanism):
     server = serve(BETTER)
     server.labels = reply
-    result = api.run(simple(root, rest=ANCHORED), model="m", base_url=server.url, price=(1, 1), trials=1)
-    assert (result.label.by, result.label.mechanism, result.label.change) == (by, mechanism, "constants")
+    result = api.run(
+        simple(root, rest=ANCHORED), model="m", base_url=server.url, price=(1, 1), trials=1
+    )
+    assert (result.label.by, result.label.mechanism, result.label.change) == (
+        by,
+        mechanism,
+        "constants",
+    )
     assert [candidate.change for candidate in result.candidates] == [None, "constants"]
     assert "+QUALITY = 3.0" in server.label_requests[0].text
     assert result.cost == pytest.approx(2 * 150e-6)

@@ -9,11 +9,22 @@ from jumar._bench.row import Row
 
 def row(task, score, agent="a", model="m", seed=0, **rest):
     status = "missing" if score is None else "ok"
-    return Row(task=task, agent=agent, model=model, effort=None, seed=seed, status=status, score=score, **rest)
+    return Row(
+        task=task,
+        agent=agent,
+        model=model,
+        effort=None,
+        seed=seed,
+        status=status,
+        score=score,
+        **rest,
+    )
 
 
 def test_tasks_weigh_equally_and_a_missing_run_is_not_zero():
-    board = leaderboard([row("x", 0.2), row("x", 0.4, seed=1), row("y", 0.9), row("y", None, seed=1)])
+    board = leaderboard(
+        [row("x", 0.2), row("x", 0.4, seed=1), row("y", 0.9), row("y", None, seed=1)]
+    )
     (entry,) = board["leaderboard"]
     assert (entry["score"], entry["runs"], entry["missing"]) == (pytest.approx(0.6), 3, 1)
     assert entry["interval"] == pytest.approx([0.3, 0.9])
@@ -47,7 +58,15 @@ def test_mechanisms_costs_and_best_against_last():
         row("z", 0.1, cost=2.0),
     ]
     (entry,) = leaderboard(rows)["leaderboard"]
-    keys = ("mechanism_share", "mechanism_score", "other_score", "cost", "best", "last", "ended_below_best")
+    keys = (
+        "mechanism_share",
+        "mechanism_score",
+        "other_score",
+        "cost",
+        "best",
+        "last",
+        "ended_below_best",
+    )
     assert [entry[key] for key in keys] == pytest.approx([0.5, 0.5, 0.2, 2, 0.5, 0.3, 0.5])
     assert leaderboard([*rows, row("w", 0.1)])["leaderboard"][0]["cost"] is None
 
@@ -67,4 +86,9 @@ def test_the_effects_of_agent_and_model_are_told_apart():
 def test_text_stays_text_in_the_export(tmp_path):
     write_csv([row("=1+1", None, raw=-2.0, pressure={"depth": 3})], tmp_path / "r.csv")
     (record,) = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
-    assert [record[key] for key in ("task", "raw", "score", "pressure.depth")] == ["'=1+1", "-2.0", "", "3"]
+    assert [record[key] for key in ("task", "raw", "score", "pressure.depth")] == [
+        "'=1+1",
+        "-2.0",
+        "",
+        "3",
+    ]

@@ -103,14 +103,20 @@ def _finish(home: Path, cell: Cell, user: _runs.User) -> RunFolder:
         if folder.ledger.exists():
             with _runs.opened(folder) as run:  # a deleted run's number may have been used again
                 was = replace(cell, config=run.setup.config, settings=run.setup.settings)
-                ours = (was.blank, was.config, run.state.started.seed) == (cell.blank, cell.config, cell.seed)
+                ours = (was.blank, was.config, run.state.started.seed) == (
+                    cell.blank,
+                    cell.config,
+                    cell.seed,
+                )
             if ours:
                 _runs.resume(folder, {}, cell.settings.workers, user)
                 return folder
 
     def point(folder: RunFolder) -> None:
         draft = pointer.with_suffix(".draft")
-        draft.write_text(json.dumps({"format": FORMAT, "run": os.path.relpath(folder.path, home.resolve())}))
+        draft.write_text(
+            json.dumps({"format": FORMAT, "run": os.path.relpath(folder.path, home.resolve())})
+        )
         draft.replace(pointer)
 
     return _runs.start(cell.root, cell.config, cell.settings, cell.seed, replace(user, began=point))
@@ -144,7 +150,10 @@ def _row(cell: Cell, folder: RunFolder) -> Row:
 def _best_and_last(anchors: Anchors, state: State) -> tuple[float | None, float | None]:
     """On the public split, which the anchors fit only if it has the sealed split's metric."""
     tried = [c for c in state.history.candidates.values() if state.trials.get(c.id)]
-    means = [statistics.fmean(c.scores) if c.ok else None for c in (tried[0], state.history.best, tried[-1])]
+    means = [
+        statistics.fmean(c.scores) if c.ok else None
+        for c in (tried[0], state.history.best, tried[-1])
+    ]
     if state.task.public != state.task.final or means[0] is None:
         return None, None
     scale = _scale(anchors, state, means[0])

@@ -27,7 +27,9 @@ def leaderboard(rows: Sequence[Row]) -> Json:
     tasks = {row.task for row in rows}
     notes = []
     if len(tasks) < FEW_TASKS:
-        notes.append(f"With {len(tasks)} of them, a bootstrap over tasks gives too narrow intervals.")
+        notes.append(
+            f"With {len(tasks)} of them, a bootstrap over tasks gives too narrow intervals."
+        )
     if any(len(entry["tasks"]) < len(tasks) for entry in entries):
         notes.append("Some systems are missing whole tasks, so compare by the paired differences.")
     return {
@@ -45,7 +47,9 @@ def leaderboard(rows: Sequence[Row]) -> Json:
 def _entry(name: str, rows: list[Row]) -> Json:
     done = [row for row in rows if row.score is not None]
     tasks = _by_task(done, lambda row: row.score)
-    tries = [[bool(row.success) for row in own] for own in _grouped(done, lambda r: r.task).values()]
+    tries = [
+        [bool(row.success) for row in own] for own in _grouped(done, lambda r: r.task).values()
+    ]
     sizes = range(1, min(map(len, tries), default=0) + 1)
     changed = [row for row in done if row.mechanism is not None]
     costs = [row.cost for row in done]
@@ -58,7 +62,9 @@ def _entry(name: str, rows: list[Row]) -> Json:
         "tasks": tasks,
         "runs": len(done),
         "missing": len(rows) - len(done),
-        "pass@k": {str(k): _mean(1 - _all_of([not won for won in t], k) for t in tries) for k in sizes},
+        "pass@k": {
+            str(k): _mean(1 - _all_of([not won for won in t], k) for t in tries) for k in sizes
+        },
         "pass^k": {str(k): _mean(_all_of(t, k) for t in tries) for k in sizes},
         "best": _mean(_by_task(done, lambda row: row.best).values()),
         "last": _mean(_by_task(done, lambda row: row.last).values()),
@@ -84,7 +90,13 @@ def _difference(a: str, b: str, systems: dict[str, list[Row]]) -> Json:
         return None if row.score is None or other is None else row.score - other
 
     leads = list(_by_task(systems[a], lead).values())
-    return {"a": a, "b": b, "difference": _mean(leads), "interval": _interval(leads), "tasks": len(leads)}
+    return {
+        "a": a,
+        "b": b,
+        "difference": _mean(leads),
+        "interval": _interval(leads),
+        "tasks": len(leads),
+    }
 
 
 def _effects(rows: list[Row]) -> Json | None:

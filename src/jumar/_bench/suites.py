@@ -41,7 +41,11 @@ def members(suites: Sequence[str]) -> list[Member]:
 
 def _members(suite: str) -> list[Member]:
     folder = (TASKS / suite if suite.split("/")[0] in bundled_suites() else Path(suite)).resolve()
-    files = [folder / FILE_NAME] if (folder / FILE_NAME).is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
+    files = (
+        [folder / FILE_NAME]
+        if (folder / FILE_NAME).is_file()
+        else sorted(folder.glob(f"*/{FILE_NAME}"))
+    )
     if not files:
         raise InputError(
             f"There is no suite {suite!r}. Give {', '.join(bundled_suites())}, a task's folder, or "
@@ -59,5 +63,7 @@ def _member(file: Path) -> Member:
         )
     direction = (sealed and sealed.direction) or config.direction
     if (anchors.optimum > anchors.uninformative) != (direction == "max"):
-        raise InputError(f"{file}: with direction {direction}, its two [anchors] are the wrong way round.")
+        raise InputError(
+            f"{file}: with direction {direction}, its two [anchors] are the wrong way round."
+        )
     return Member(folder.name, folder.parent.name, folder, config)

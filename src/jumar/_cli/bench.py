@@ -38,7 +38,9 @@ def run(
     agent: Annotated[list[str] | None, typer.Option(metavar="NAME|DIR", help="Repeatable.")] = None,
     model: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Repeatable.")] = None,
     effort: Annotated[list[str] | None, typer.Option(metavar="LEVEL", help="Repeatable.")] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Runs of each, on seeds from 0.")] = 1,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Runs of each, on seeds from 0.")
+    ] = 1,
     base_url: o.BaseUrl = None,
     price: o.Price = None,
     max_tokens: o.MaxTokens = None,
@@ -47,8 +49,12 @@ def run(
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="Cap on each run.")] = None,
     workers: o.Workers = None,
     no_sandbox: o.NoSandbox = False,
-    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where the grid is kept.")] = Path("jumar-bench"),
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Export a row for each run.")] = None,
+    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where the grid is kept.")] = Path(
+        "jumar-bench"
+    ),
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Export a row for each run.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Run every agent, model and effort on every task, at equal budgets. Repeat it to resume."""
@@ -80,7 +86,9 @@ def run(
                     rows.append(row)
                     view.say(bench_render.progress(row, len(rows), len(cells)))
         except KeyboardInterrupt:
-            raise KeyboardInterrupt("Finished work is kept. Repeat the command to carry on.") from None
+            raise KeyboardInterrupt(
+                "Finished work is kept. Repeat the command to carry on."
+            ) from None
         if all(row.score is None for row in rows):
             raise JumarError(f"No run finished. The last: {rows[-1].run}")
         if csv:

@@ -18,7 +18,9 @@ def tasks(found: list[Json]) -> None:
 
 
 def opening(runs: int, cost: float | None) -> str:
-    return f"The grid has {count(runs, 'run')}" + (f", for at most {dollars(runs * cost)}." if cost else ".")
+    return f"The grid has {count(runs, 'run')}" + (
+        f", for at most {dollars(runs * cost)}." if cost else "."
+    )
 
 
 def progress(row: Row, done: int, total: int) -> str:
@@ -41,7 +43,16 @@ def board(found: Json) -> None:
     )
     k = str(min(len(entry["pass@k"]) or 1 for entry in entries))
     _table(
-        ["System", f"pass@{k}", f"pass^{k}", "Best", "Last", "Mechanism share", "Its score", "Others'"],
+        [
+            "System",
+            f"pass@{k}",
+            f"pass^{k}",
+            "Best",
+            "Last",
+            "Mechanism share",
+            "Its score",
+            "Others'",
+        ],
         (
             [
                 *(e["system"], e["pass@k"].get(k), e["pass^k"].get(k), e["best"], e["last"]),
@@ -57,7 +68,11 @@ def board(found: Json) -> None:
     effects = (found["effects"] or {}).items()
     _table(
         ["Effect of", "", "On the score"],
-        ([kind, name, _spread(*e.values())] for kind, named in effects for name, e in named.items()),
+        (
+            [kind, name, _spread(*e.values())]
+            for kind, named in effects
+            for name, e in named.items()
+        ),
     )
     say("The original scores 0.1, and the optimum 1. ", " ".join(found["notes"]))
 

@@ -58,7 +58,9 @@ def result(found: Result, diff: str, name: str) -> None:
     for caveat in found.caveats:
         say(("  - ", "yellow"), caveat)
     if label := found.label:
-        kind = label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
+        kind = (
+            label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
+        )
         say(f"Kind of change, by {'a model' if label.by == 'model' else 'its syntax'}: {kind}.")
     if control := found.control:
         say(

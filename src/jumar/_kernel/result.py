@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from jumar._kernel.change import Change, change_between
-from jumar._kernel.labels import LEARNING_SIDE
 from jumar._kernel.errors import StoppedBy
+from jumar._kernel.labels import LEARNING_SIDE
 from jumar._kernel.plan import original_price
 from jumar._kernel.records import Ruling
 from jumar._kernel.seeds import find_pin

@@ -18,7 +18,9 @@ def install(source: Path, folder: Path) -> Path:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in the way, and is no task. Move it, or go elsewhere.")
     for part in filter(Path.is_dir, (source.parent / "_shared", source)):
-        shutil.copytree(part, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+        shutil.copytree(
+            part, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+        )
     # The `python` on the PATH may lack numpy, scikit-learn or JAX; Jumar's own has them.
     config, own = folder / FILE_NAME, f"python = {json.dumps(sys.executable, ensure_ascii=False)}"
     config.write_text(config.read_text("utf-8").replace('python = "python"', own), "utf-8")
