@@ -21,11 +21,12 @@ _Forms = tuple[object, object]
 
 _STRENGTH: tuple[Change, ...] = ("cosmetic", "constants", "structural")
 _VALUE = object()
-_MOST_PARSED = 200_000  # characters; Python's parser is quadratic on some text
+_MOST_PARSING = 200_000_000  # characters times braces: Python 3.11 rescans for each f-string field
 _PARSING = threading.Lock()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _ARITHMETIC = (ast.BinOp, ast.UnaryOp, ast.List, ast.Tuple, ast.Set)
 _IGNORED = {"annotation", "returns", "type_comment", "kind", "ctx"}
+_LEVELS = {"debug", "info", "warning", "error", "exception", "log", "basicConfig", "pprint"}
 _LOGGERS = {"print", "pprint", "logging", "logger", "log", "_logger", "_log"}
 
 # Strings and comments may end unclosed, so that no pattern fails late and scans again.
@@ -60,7 +61,7 @@ def _change(path: str, old: str, new: str) -> Change:
 
 def _forms(suffix: str, text: str) -> _Forms:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
-        if suffix == "py" and len(text) <= _MOST_PARSED:
+        if suffix == "py" and len(text) * (text.count("{") + 500) <= _MOST_PARSING:
             tree = _Tidy().visit(_parse(text))
             return _shape(tree, ChainMap(), False), _shape(tree, ChainMap(), True)
         if suffix == "json":
@@ -100,18 +101,7 @@ def _logs(node: ast.expr) -> bool:
     files = [ast.unparse(word.value) for word in node.keywords if word.arg == "file"]
     to_terminal = set(files) <= {"sys.stdout", "sys.stderr"}
     method = getattr(node.func, "attr", "info")
-    levels = [
-        "debug",
-        "info",
-        "warning",
-        "error",
-        "exception",
-        "critical",
-        "log",
-        "basicConfig",
-        "pprint",
-    ]
-    return getattr(root, "id", None) in _LOGGERS and method in levels and to_terminal
+    return getattr(root, "id", None) in _LOGGERS and method in _LEVELS and to_terminal
 
 
 class _Tidy(ast.NodeTransformer):
