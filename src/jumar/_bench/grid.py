@@ -23,6 +23,7 @@ from jumar._starting import budget_of
 from jumar._wiring import find_agent
 
 FORMAT = 1
+_UNSET: Sequence[str | None] = [None]
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def plan_cells(
     agents, models, efforts, seeds = axes
     if efforts and not models:
         raise InputError("--effort is for a model. Name one with --model.")
-    systems = []
+    systems: list[Settings] = []
     for agent, model, effort in itertools.product(
-        agents or ["climber" if models else "tuner"], models or [None], efforts or [None]
+        agents or ["climber" if models else "tuner"], [*models] or _UNSET, [*efforts] or _UNSET
     ):
         asks = {} if agent == "tuner" else {"model": model, "effort": effort}
         settings = settings_from(agent=agent, **asks, **flags)
@@ -141,7 +142,7 @@ def _row(cell: Cell, folder: RunFolder) -> Row:
         success=result.verdict == "improved",
         best=best,
         last=last,
-        mechanism=result.label and result.label.mechanism,
+        mechanism=result.label.mechanism if result.label else None,
         cost=result.cost,
         run=str(folder.path),
     )

@@ -1,4 +1,4 @@
-"""From a grid's rows to its leaderboard. Tasks weigh equally, and it is tasks that are resampled."""
+"""From a grid's rows to its leaderboard. Tasks weigh equally, and are what is resampled."""
 
 import itertools
 import math

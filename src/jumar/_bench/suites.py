@@ -31,7 +31,7 @@ def bundled_suites() -> list[str]:
 
 
 def members(suites: Sequence[str]) -> list[Member]:
-    """Each of `suites` is a bundled suite or one of its tasks, a task's folder, or a folder of those."""
+    """A suite is a bundled one or one of its tasks, a task's folder, or a folder of those."""
     found = {member.source: member for suite in suites for member in _members(suite)}
     names = [member.name for member in found.values()]
     if twice := [name for name in names if names.count(name) > 1]:
@@ -59,7 +59,7 @@ def _member(file: Path) -> Member:
     anchors, sealed = config.anchors, config.sealed
     if anchors.uninformative is None or anchors.optimum is None:
         raise InputError(
-            f"{file} cannot join a suite until it has `uninformative` and `optimum` under [anchors]."
+            f"{file} needs `uninformative` and `optimum` for a suite, under [anchors]."
         )
     direction = (sealed and sealed.direction) or config.direction
     if (anchors.optimum > anchors.uninformative) != (direction == "max"):

@@ -1,4 +1,4 @@
-"""The tasks that ship with Jumar. Each is copied out before it runs, since `prepare` writes to it."""
+"""The tasks that ship with Jumar. Each is copied out to run, since `prepare` writes to it."""
 
 import json
 import shutil
