@@ -20,6 +20,8 @@ _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 30
 _ABSENT = {"", "na", "n/a", "#n/a", "null", "none"}
 _STATUSES = {"ok": "ok", "no_model": "no_model", "missing": "missing", "lost_in_ocr": "missing"}
+_SUMMARIES = {"total", "totals", "grand total", "average", "mean", "overall"}
+_INVISIBLE = re.compile(r"[\x00\u200b\ufeff]|\x1b\[[\d;]*m")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _INFINITY = re.compile(r"[+-]?inf(inity)?")
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -191,6 +193,14 @@ def read_table(path: Path, needs: Sequence[str]) -> Table:
     table.need(*needs)
     if not body:
         raise InputError(f"{path} has no rows below its header. Add some.")
+    last = body[-1]
+    if (label := next(filter(None, last.cells))).casefold().rstrip(":") in _SUMMARIES and not any(
+        label in line.cells for line in body[:-1]
+    ):
+        raise InputError(
+            f"{path}, row {last.number}: {label!r} looks like a summary of the rows above. "
+            "Remove the row or, if it is data, rename it."
+        )
     width = max(at for at, cell in enumerate(header.cells, 1) if cell)
     # An unquoted comma shifts the later cells, even where the one that it pushes out is blank.
     usual = max(len(header.cells), min(len(line.cells) for line in body))
@@ -248,7 +258,7 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[Line]:
 
 
 def _clean(cell: str) -> str:
-    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", cell))
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", cell))
     return " ".join(visible.split())
 
 
