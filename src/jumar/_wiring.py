@@ -23,6 +23,7 @@ from jumar._sandbox.paths import carve, system_paths
 from jumar._sandbox.toolchain import Python, find_python
 from jumar._settings import Settings, Setup
 from jumar._workers.agent_host import SandboxedAgent
+from jumar._workers.imports import stand_ins
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
 from jumar._workers.slots import plan_slots
@@ -112,6 +113,6 @@ def _agent(folder: RunFolder, setting: Setting, scratch: Path, sandbox: bool) ->
         *carve([python.prefix] if python.prefix != python.base else [], setting.guarded),
         *carve([_PACKAGE.parent], setting.guarded),  # these two may lie inside the task
     ]
-    imports = setting.stand_ins(python, scratch / "agent-lib")
+    imports = stand_ins(python, setting.concealed, scratch / "agent-lib")
     readable.append(str(scratch / "agent-lib"))
     return SandboxedAgent(home, readable if sandbox else None, imports, scratch)

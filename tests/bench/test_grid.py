@@ -29,7 +29,18 @@ def test_a_grid_is_scored_and_resumed_and_an_outage_is_missing(root, serve):
     assert (again["missing"], again["leaderboard"][0]["pass@k"]) == (0, {"1": 1})
     assert again["leaderboard"][0]["tasks"]["two"] == climber["score"]
     assert (len(server.requests), len(api.runs(root / "suite/one"))) == (3, 2)
-    assert len((root / "out.csv").read_text().split("\nclimber scripted,")) == 3
+    write(
+        root,
+        {
+            "anchors.csv": "task,direction,uninformative,shipped,optimum\none,min,8,4,0\ntwo,min,8,4,0"
+        },
+    )
+    rescored = jumar(
+        root, "bench", "score", "out.csv", "--anchors", "anchors.csv", "--by", "system", "--json"
+    )
+    assert rescored.json["groups"] == pytest.approx(
+        {e["system"]: e["score"] for e in again["leaderboard"]}
+    )
     assert jumar(root, "bench", "list", "suite", "--json").json["tasks"][0] == {
         "name": "one",
         "suite": "suite",

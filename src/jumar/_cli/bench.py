@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from jumar._cli import bench_tables
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError, JumarError
@@ -95,3 +96,7 @@ def run(
             export.write_csv(rows, csv)
         board = leaderboard.leaderboard(rows)
         emit({**board, "runs": list(map(asdict, rows))}) if as_json else bench_render.board(board)
+
+
+for command in (bench_tables.score, bench_tables.horizon, bench_tables.reliability):
+    app.command()(command)

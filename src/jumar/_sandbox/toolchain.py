@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -125,20 +125,6 @@ def credentials(python: Python | None) -> list[Path]:
     ]
     files = (home / name for home in homes for name in _CREDENTIALS)
     return [file.resolve() for file in files if os.path.exists(file)]
-
-
-def installed_copies(
-    packages: Collection[str], python: Python, tools: Iterable[Path]
-) -> list[Path]:
-    """Every copy of these packages: the interpreter's own, and those of others among `tools`."""
-    places = ("python*", "python*/*-packages")
-    libraries = [*python.path]
-    for tool in {*tools, Path("/usr/local")} if packages else ():
-        libraries += [
-            p for top in (tool, tool / "lib") for place in places for p in top.glob(place)
-        ]
-    copies = (library / name for library in libraries for name in packages)
-    return sorted({copy.resolve() for copy in copies if os.path.isdir(copy)})
 
 
 def furnish(home: Path) -> None:

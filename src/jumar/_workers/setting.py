@@ -1,7 +1,6 @@
 """The surroundings of a task's commands: what they may read, their variables and their HOME."""
 
 import os
-import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from jumar._project.snapshot import Snapshot
 from jumar._sandbox import toolchain
 from jumar._sandbox.paths import carve, mirror, system_paths
 from jumar._sandbox.toolchain import Python
+from jumar._workers.imports import Imports, concealed_copies, projects
 from jumar._workers.slots import cores
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -40,9 +40,11 @@ class Setting:
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, slots)
         self._shares = list(self._outer_shares())
-        libraries = self._editable_libraries()
+        libraries = (
+            [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []
+        )
         tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
-        self.concealed = self._concealed(tools)
+        self.concealed = concealed_copies(config.conceal, python, tools)
         self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
         self._secrets = [
@@ -57,47 +59,10 @@ class Setting:
             *carve([root / path for path in layout.environments], [*self.guarded, *self._secrets]),
             *(str(scratch / name) for name in ("bin", "lib")),
         ]
-        # Python must list a folder to import from it, and a carved one cannot be listed.
-        self._mirrors = {
-            folder: mirror(folder, scratch / "lib" / str(number), self.denied)
-            for number, folder in enumerate(libraries)
-            if any(path.is_relative_to(folder) for path in self.denied)
-        }
-        self._stand_ins = self.stand_ins(python, scratch / "lib" / "concealed") if python else []
+        self._imports = python and Imports(
+            python, root, self.denied, self.concealed, scratch / "lib"
+        )
         self._in_place: dict[tuple[Role, ...], list[str]] = {}
-
-    def stand_ins(self, python: Python, at: Path) -> list[Path]:
-        """To put on PYTHONPATH, in place of those of its libraries that hold a concealed package.
-
-        All the folders before such a library come too, so that the order of imports is kept.
-        """
-        folders = [folder.resolve() for folder in python.path if folder.is_dir()]
-        holding = [
-            n for n, f in enumerate(folders) if any(c.is_relative_to(f) for c in self.concealed)
-        ]
-        return [
-            mirror(folder, at / str(number), self.concealed) if number in holding else folder
-            for number, folder in enumerate(folders[: max(holding, default=-1) + 1])
-            if folder in self._installed(python, folders)
-        ]
-
-    @staticmethod
-    def _installed(python: Python, folders: list[Path]) -> list[Path]:
-        homes = (python.prefix.resolve(), python.base.resolve())
-        return [
-            f for f in folders if f.name.endswith("-packages") or any(map(f.is_relative_to, homes))
-        ]
-
-    def _concealed(self, tools: list[Path]) -> list[Path]:
-        """Copies of the packages in `conceal`, wherever a trial or the agent could find one."""
-        names, copies = self.snapshot.config.conceal, []
-        if names:
-            own = Python.probe(sys.executable, Path("/"))
-            for python in (own, self.python or own):
-                copies += toolchain.installed_copies(names, python, [*tools, *python.readable])
-        if missing := [name for name in names if all(copy.name != name for copy in copies)]:
-            raise InputError(f"`conceal` names {missing[0]}, which is not an installed package.")
-        return sorted(set(copies))
 
     def in_place(self, roles: tuple[Role, ...]) -> list[str]:
         """Grants for the task's files that a command with these roles reads where they are."""
@@ -128,34 +93,9 @@ class Setting:
                 mirror(share, home / share.relative_to(Path.home()), self.denied)
         toolchain.furnish(home)
         variables = {**self.variables, "HOME": str(home), "TMPDIR": str(temporary)}
-        if imports := self._imports(workspace):
-            variables["PYTHONPATH"] = os.pathsep.join(map(str, imports))
+        if self._imports and (path := self._imports.path(workspace)):
+            variables["PYTHONPATH"] = path
         return variables
-
-    def _imports(self, workspace: Path) -> list[Path]:
-        """An editable install points into the task's folder; point it into the workspace."""
-        root, named = self.snapshot.root, os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        imports = []
-        for folder in self._import_folders():
-            if (real := folder.resolve()).is_relative_to(root):
-                imports.append(workspace / real.relative_to(root))
-            elif real in self._mirrors or str(folder) in named:
-                imports.append(self._mirrors.get(real, folder))
-        return list(dict.fromkeys([*imports, *self._stand_ins]))
-
-    def _import_folders(self) -> list[Path]:
-        """Where Python imports from, outside its own installation."""
-        if not (python := self.python):
-            return []
-        own = [python.prefix.resolve(), python.base.resolve()]
-        root = self.snapshot.root
-        installed = [home for home in own if not root.is_relative_to(home)]
-        return [p for p in python.path if not any(map(p.resolve().is_relative_to, installed))]
-
-    def _editable_libraries(self) -> list[Path]:
-        """Other projects that are installed in place, each with its `.git` and its `.env`."""
-        folders = [folder.resolve() for folder in self._import_folders() if folder.is_dir()]
-        return [folder for folder in folders if not folder.is_relative_to(self.snapshot.root)]
 
     def _variables(self, scratch: Path, slots: int) -> dict[str, str]:
         config, python = self.snapshot.config, self.python
