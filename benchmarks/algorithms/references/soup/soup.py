@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from network import logits, mix
 
-STEPS = 150
+STEPS = 100
 BATCH_SIZE = 256
 LEARNING_RATE = 0.01
 
@@ -23,9 +23,12 @@ def cook(
 ) -> Iterator[Tensors]:
     count = len(models["w1"])
 
+    @jax.jit
     def recipe(free):
         offsets = free[:-1].reshape(len(models), count)
-        shares = 1 / count + offsets - offsets.mean(axis=1, keepdims=True)
+        offsets = offsets - offsets.mean(axis=1, keepdims=True)
+        excess = jnp.maximum(jnp.abs(offsets).max(axis=1, keepdims=True) / (1 - 1 / count), 1)
+        shares = 1 / count + offsets / excess
         return dict(zip(models, shares, strict=True))
 
     def loss(free, batch):

@@ -77,7 +77,7 @@ def train(
 
 
 def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Weights:
-    """A random search from one pretrained network, which saw half of the images, undistorted."""
+    """A random search from one pretrained network, which saw half of the images."""
     initial = {
         name: (rng.normal(0, (2 / shape[0]) ** 0.5, shape) * (len(shape) > 1)).astype(np.float32)
         for name, shape in SHAPES.items()
@@ -91,7 +91,7 @@ def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> W
         rate=3e-3,
         decay=0.01,
         smoothing=0.0,
-        augmentation=np.zeros(4),
+        augmentation=0.6 * SHIFT,
     )
     models = [
         train(
@@ -100,10 +100,10 @@ def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> W
             labels,
             rng,
             steps=int(STEPS * rng.uniform(0.3, 1)),
-            rate=10 ** rng.uniform(-3.7, -1.7),
+            rate=10 ** rng.uniform(-3.3, -1.7),
             decay=10 ** rng.uniform(-3, -0.5),
             smoothing=rng.uniform(0, 0.2) * (rng.random() < 0.5),
-            augmentation=SHIFT * rng.uniform(0.3, 1.5, 4) * (rng.random(4) < 0.5),
+            augmentation=SHIFT * rng.uniform(0, 1.5, 4),
         )
         for _ in range(MODELS)
     ]
