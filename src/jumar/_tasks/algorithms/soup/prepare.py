@@ -18,7 +18,7 @@ SMALL = bool(os.environ.get("JUMAR_SMALL"))
 MODELS, STEPS, COPIES = (8, 150, 2) if SMALL else (32, 500, 8)
 BATCH_SIZE = 64
 # Degrees of rotation, pixels of movement, share of resizing, and the deviation of pixel noise.
-SHIFT = np.array([20, 0.8, 0.12, 0.12])
+SHIFT = np.array([25, 0.5, 0.2, 0.2])
 
 Weights = dict[str, np.ndarray]
 
@@ -77,7 +77,10 @@ def train(
 
 
 def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Weights:
-    """A random search from one pretrained network, which saw half of the images."""
+    """A random search from one pretrained network, which saw half of the images.
+
+    Each run tries one kind of augmentation, so that no single model is ready for the whole shift.
+    """
     initial = {
         name: (rng.normal(0, (2 / shape[0]) ** 0.5, shape) * (len(shape) > 1)).astype(np.float32)
         for name, shape in SHAPES.items()
@@ -87,7 +90,7 @@ def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> W
         images[::2],
         labels[::2],
         rng,
-        steps=STEPS,
+        steps=2 * STEPS,
         rate=3e-3,
         decay=0.01,
         smoothing=0.0,
@@ -100,10 +103,10 @@ def sweep(images: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> W
             labels,
             rng,
             steps=int(STEPS * rng.uniform(0.3, 1)),
-            rate=10 ** rng.uniform(-3.3, -1.7),
+            rate=10 ** rng.uniform(-3.5, -2),
             decay=10 ** rng.uniform(-3, -0.5),
             smoothing=rng.uniform(0, 0.2) * (rng.random() < 0.5),
-            augmentation=SHIFT * rng.uniform(0, 1.5, 4),
+            augmentation=SHIFT * rng.uniform(0.8, 1.6) * np.eye(4)[rng.integers(4)],
         )
         for _ in range(MODELS)
     ]
