@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from lm_model import MATRICES, Array, Weights, surprisal  # type: ignore[import-not-found]
 
-EPOCHS = 1
+EPOCHS = 2
 BATCH_SIZE = 16
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 1e-2
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01
 
@@ -42,8 +42,8 @@ def step(
     def update(name: str) -> Array:
         direction = mean[name] / (1 - 0.9**t) / (jnp.sqrt(square[name] / (1 - 0.99**t)) + 1e-8)
         if name in MATRICES:
-            # Scaled to the size of Adam's steps, so that the learning rate carries over.
-            size = 0.3 * max(direction.shape) ** 0.5
+            # Scaled to about the size of Adam's steps, so that one learning rate serves both.
+            size = 0.4 * max(direction.shape) ** 0.5
             direction = size * orthogonalise(0.9 * mean[name] + 0.1 * gradient[name])
         return weights[name] - rate * (direction + WEIGHT_DECAY * weights[name])
 

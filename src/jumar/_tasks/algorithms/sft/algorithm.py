@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from lm_model import Array, Weights, surprisal  # type: ignore[import-not-found]
 
-EPOCHS = 1
+EPOCHS = 2
 BATCH_SIZE = 16
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 1e-2
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01
 
