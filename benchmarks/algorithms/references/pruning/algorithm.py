@@ -23,7 +23,7 @@ def prune(
         gram = x.T @ x
         wanted = x.T @ np.asarray(dense[name]) @ weights[name]
         importance = np.abs(weights[name]) * np.sqrt(gram.diagonal())[:, None]
-        gram += DAMPING * gram.diagonal().mean() * np.eye(len(gram))
+        gram += np.diag(DAMPING * gram.diagonal() + 1e-6)
         survivors = importance.argsort(0)[math.ceil(sparsity * len(gram)) :]
         matrix = np.zeros_like(weights[name])
         for output, kept in enumerate(survivors.T):

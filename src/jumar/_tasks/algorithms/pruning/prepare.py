@@ -27,5 +27,12 @@ for name, part in (("valid", valid), ("test", test)):
     groups = np.repeat(np.arange(len(part)), PASSAGES)
     np.savez(f"heldout/{name}.npz", tokens=part.reshape(-1, LENGTH), groups=groups)
 np.save("data/calibration.npy", calibration.reshape(-1, LENGTH))
-np.savez("data/pretrained.npz", **pretrain(np.append(calibration, rest), steps, rng))
+
+weights = pretrain(np.append(calibration, rest), steps, rng)
+# Large models grow features of very unequal scale, which is why Wanda beats pruning by magnitude.
+# This one is too small for that, so they are planted. Neither its outputs nor Wanda's mask change.
+for before, after in (("up1", "down1"), ("up2", "down2")):
+    scales = rng.lognormal(size=len(weights[after])).astype(np.float32)
+    weights[before], weights[after] = weights[before] * scales, weights[after] / scales[:, None]
+np.savez("data/pretrained.npz", **weights)
 Path("data/ready").touch()
