@@ -1,14 +1,14 @@
-"""Submits a task's reference change, from the folder here whose files are that task's."""
+"""Submits a task's reference change: of those in this folder, the one most like its original."""
 
+from difflib import SequenceMatcher
 from pathlib import Path
 
 
 def step(lab):
-    original = lab.candidate(0)
-    for folder in sorted(filter(Path.is_dir, Path(__file__).parent.iterdir())):
-        files = {file.name: file.read_text() for file in folder.glob("*.py")}
-        if files.keys() == original.files.keys():
-            lab.propose(original, files, idea=f"The reference change for {folder.name}.")
+    ((name, text),) = lab.candidate(0).files.items()
+    references = [file.read_text() for file in sorted(Path(__file__).parent.glob(f"*/{name}"))]
+    nearest = max(references, key=lambda r: SequenceMatcher(None, text.split(), r.split()).ratio())
+    lab.propose(lab.candidate(0), {name: nearest}, idea="The reference change.")
     lab.stop()
 
 
