@@ -60,7 +60,10 @@ class Run:
             with opened(folder) as control:
                 if control.state.finished and control.state.limits == self.state.limits:
                     return replace(result, control=control_of(control.state, settings.control))
-        unfinished = f"The control has not finished: jumar resume {self.folder.name}"
+        why = [text for text in self.state.warnings if text.startswith("The control could not")]
+        unfinished = (
+            why[-1] if why else f"The control is unfinished: jumar resume {self.folder.name}"
+        )
         return replace(result, caveats=(unfinished, *result.caveats))
 
     def story(self, candidate: int) -> dict[str, Any]:
@@ -174,7 +177,11 @@ def _sit(run: Run, limits: Limits, setup: Setup, user: User) -> None:
             write_ledger(folder, replace(state.started, seed=state.seed("control")))
         with opened(folder, _marking_looks(folder, user.watch)) as control:
             control.state.warn(f"Now the control, `{setup.settings.control}`.")
-            _carry_on(control, limits, setup, oversight, state.files(state.verdicts[-1].candidate))
+            rival = state.files(state.verdicts[-1].candidate)
+            try:
+                _carry_on(control, limits, setup, oversight, rival)
+            except (InputError, AgentBroken) as error:  # the run's own verdict stands all the same
+                state.warn(f"The control could not run: {str(error).splitlines()[0]}")
 
 
 def _carry_on(

@@ -34,6 +34,8 @@ class Setup(Table):
     layout: Layout
     settings: Settings
     sealed_hashes: list[str]
+    model_urls: tuple[str, ...] = ()
+    """Of the task's `models`: they may have come from variables that `resume` does not have."""
 
 
 def settings_from(**flags: Any) -> Settings:

@@ -54,6 +54,9 @@ def begin(
         layout=snapshot.layout,
         settings=settings,
         sealed_hashes=snapshot.sealed_hashes(),
+        model_urls=tuple(
+            route.address.url for route in make_routes(config, settings, capped=False)
+        ),
     )
     started = Started(
         task=snapshot.task(),

@@ -1,9 +1,10 @@
 """Gives the kernel its parts: the task's files, the sandbox, the agent and the model."""
 
+import itertools
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -58,14 +59,18 @@ def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
     return ModelClient(address, price, settings.effort, settings.max_tokens)
 
 
-def make_routes(config: Config, settings: Settings, *, capped: bool) -> list[Route]:
+def make_routes(
+    config: Config, settings: Settings, *, capped: bool, urls: Sequence[str] = ()
+) -> list[Route]:
     """The task's `models`. --base-url and --price are theirs too, unless they plainly belong to
     --model alone: that is, where the entry names some other provider's model."""
     routes = []
-    for entry in config.models:
+    for entry, known in itertools.zip_longest(config.models, urls):
         same = entry.model == settings.model or not Address.names_provider(entry.model)
         shared = not entry.base_url and (same or not settings.model)
-        address = Address.parse(entry.model, settings.base_url if shared else entry.base_url)
+        address = Address.parse(
+            entry.model, known or (settings.base_url if shared else entry.base_url)
+        )
         address.key()
         given = entry.price or (settings.price if shared else None)
         names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, entry.model)))
@@ -82,7 +87,7 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
         if model := make_model(settings, capped=capped):
             stack.callback(model.close)
         scratch = stack.enter_context(folder.scratch())
-        routes = make_routes(config, settings, capped=capped)
+        routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
         python = find_python(folder.root, config.python)
         slots = plan_slots(snapshot, settings.workers)

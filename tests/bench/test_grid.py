@@ -5,6 +5,8 @@ from support.server import Raw, block
 from support.tasks import jumar, simple, write
 
 import jumar as api
+from jumar._bench.grid import plan_cells
+from jumar._bench.suites import members
 
 ANCHORED = (
     '[verdict]\npairs = 3\n[anchors]\nuninformative = 8\noptimum = 0\n[bench]\nfamily = "toy"'
@@ -46,6 +48,22 @@ def test_a_grid_is_scored_and_resumed_and_an_outage_is_missing(root, serve):
         "suite": "suite",
         "family": "toy",
     }
+
+
+def test_a_cell_is_another_once_the_agents_or_the_tasks_code_changes(root):
+    write(simple(root, rest=ANCHORED), {"../agent/agent.py": "one"})
+
+    def pointer():
+        (cell,) = plan_cells(
+            root, members([str(root)]), ([str(root.parent / "agent")], [], [], 1), {}
+        )
+        return cell.pointer(root)
+
+    pointers = [pointer(), pointer()]
+    for change in ({"../agent/agent.py": "two"}, {"helper.py": ""}):
+        write(root, change)
+        pointers.append(pointer())
+    assert len(set(pointers)) == 3
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,12 @@ def test_the_agent_in_the_manual_works(root, serve):
         simple(root, rest=FEW), "run", "--agent", "../mine", *server.flags, "--trials", 1, "--json"
     )
     assert (done.json["verdict"], done.json["candidates"][1]["idea"]) == ("improved", "Try five.")
+
+
+def test_a_control_that_cannot_run_does_not_hide_the_verdict(root, serve):
+    simple(root, {"train.py": "print('loss:', len('long'))\n"})
+    result = api.run(
+        root, model="m", base_url=serve(block("long", "s")).url, control="tuner", trials=1
+    )
+    assert (result.verdict, result.control) == ("better_here", None)
+    assert "control could not run: `tuner` found no" in result.caveats[0]

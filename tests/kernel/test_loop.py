@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, noisy, proposing, task, wander
@@ -11,6 +12,7 @@ from support.server import whole
 
 from jumar import InputError, JumarError, LabError
 from jumar._kernel.errors import Outage
+from jumar._kernel.oversight import Oversight
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.records import CallEnded, Measured, Submitted
 from jumar._kernel.task import Objective, Requirement
@@ -309,3 +311,29 @@ def test_preflight_finds_a_broken_sealed_split_before_the_search():
 def test_different_code_that_always_scores_the_same_is_flagged():
     result = Bench.of(proposing(1, 2, 3, 4), measure=MemoryMeasure(lambda x, _: 0.5)).run()
     assert "scored exactly the same" in result.caveats[0]
+
+
+def test_the_verdicts_share_grows_with_a_dearer_leader():
+    def paid(x, order):
+        with measure.meter.call("judge", "prompt", 0.2 if x else 0.01):
+            return noisy()(x, order)
+
+    measure = MemoryMeasure(paid)
+    bench = Bench.of(
+        lambda lab: lab.propose(lab.best, {"x": f"10 #{lab.step}"}), measure=measure, cost=5
+    )
+    result = bench.run()
+    assert (result.verdict, result.stopped_by) == ("improved", "cost")
+
+
+def test_what_a_declined_parent_added_is_shown_again():
+    def step(lab):
+        lab.propose(lab.propose(lab.best, {"x": "1\nrisky\n"}), {"x": "1\nrisky\nharmless\n"})
+        lab.stop()
+
+    shown, bench = [], Bench.of(step)
+    bench.parts = replace(
+        bench.parts, oversight=Oversight(approve=lambda idea, diff: shown.append(diff))
+    )
+    assert bench.run().trials == 0
+    assert "+risky" in shown[1]

@@ -137,6 +137,8 @@ def test_a_submission_that_stops_varying_is_taken_for_pinned():
             "L.seed_everything(42)",
             "r = random.Random(5)",
             "set.seed(1)",
+            "torch.manual_seed(SEED_TRAIN)",
+            "default_rng([1, 2])",
             "const u64 SEED = 0xbeef;",
         ),
     ],
@@ -149,7 +151,7 @@ def test_lines_that_pin_a_seed(line):
     "line",
     [
         *("seed = int(os.environ.get('JUMAR_SEED', 0))", "# seed = 3", "n_seeds = 5", "seed(None)"),
-        *("rng = default_rng(seed)", "if seed == 3:", "x = np.random.random(5)", "srand(time(0));"),
+        *("rng = default_rng()", "if seed == 3:", "x = np.random.random(5)", "srand(time(0));"),
     ],
 )
 def test_lines_that_pin_no_seed(line):

@@ -217,3 +217,23 @@ def test_a_trial_with_its_own_key_is_unmetered_and_never_free(root):
     result = jumar.run(simple(root, top='network = true\nenv = ["OPENAI_API_KEY"]'), trials=1)
     assert (result.cost, result.unmetered) == (None, True)
     assert any("unmetered" in caveat for caveat in result.caveats)
+
+
+def test_a_timeout_while_the_provider_is_retried_is_an_outage(root, serve):
+    judged_task(root, serve(Raw(429, headers={"Retry-After": "5"})))
+    (root / "jumar.toml").write_text((root / "jumar.toml").read_text() + 'timeout = "3s"')
+    with rig(root) as task, pytest.raises(Outage, match="429"):
+        task.trial()
+
+
+def test_an_endpoint_that_the_server_lacks_is_the_callers_fault(serve):
+    with through(serve(Raw(404))) as client, pytest.raises(openai.NotFoundError):
+        client.responses.create(model="alias", input="Hello")
+
+
+def test_other_remote_media_is_refused(serve):
+    part = {"type": "video_url", "video_url": {"url": "http://127.0.0.1/x"}}
+    with through(serve("Hi")) as client, pytest.raises(openai.BadRequestError):
+        client.chat.completions.create(
+            model="alias", messages=[{"role": "user", "content": [part]}]
+        )

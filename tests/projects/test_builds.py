@@ -110,3 +110,13 @@ def test_a_toolchains_credentials_cannot_be_read(root, tmp_path, monkeypatch):
         log = task.trial().log
     assert log.startswith("crate")
     assert "dummy" not in log
+
+
+def test_an_edit_in_the_same_second_does_not_run_the_originals_bytecode(root):
+    config = toml(
+        edit="m.py",
+        top='build = "python -m compileall m.py"',
+        public="run = \"python -c 'import m'\"",
+    )
+    with rig(write(root, {"m.py": "print('loss: 1')", "jumar.toml": config})) as task:
+        assert task.trial("print('loss: 7')").score == 7

@@ -6,6 +6,7 @@ import os
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,16 @@ from jumar._bench.suites import Member
 from jumar._kernel.errors import AgentBroken, InputError, JumarError
 from jumar._kernel.ledger import digest
 from jumar._kernel.state import State
+from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Anchors, Config, load
+from jumar._project.stamps import file_hash
 from jumar._project.store import RunFolder
 from jumar._settings import Settings, settings_from
 from jumar._starting import budget_of
 from jumar._wiring import find_agent
 
 FORMAT = 1
+_SOURCES = [f"**/*.{kind}" for kind in ("py", "sh", "c", "cpp", "cu", "h", "rs", "go", "js")]
 _UNSET: Sequence[str | None] = [None]
 
 
@@ -47,11 +51,28 @@ class Cell:
         )
 
     def pointer(self, home: Path) -> Path:
-        """Names the cell's run. With another task file, budget or model, it is another cell."""
+        return home / "cells" / f"{self._key}.json"
+
+    @cached_property
+    def _key(self) -> str:
+        """With other code, another budget or another model, it is another cell."""
         settings = self.settings.model_dump(exclude={"workers"}, exclude_defaults=True)
         config = self.config.model_dump(mode="json", exclude_defaults=True)
-        key = json.dumps([self.member.name, config, settings, self.seed], sort_keys=True)
-        return home / "cells" / f"{digest(key)[:16]}.json"
+        agent = find_agent(self.settings.agent or "", self.settings)
+        code = [_hashes(agent, ["**"]), _hashes(self.root, [*self.config.edit, *_SOURCES])]
+        key = json.dumps([self.member.name, config, settings, code, self.seed], sort_keys=True)
+        return digest(key)[:16]
+
+
+def _hashes(folder: Path, globs: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for top, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        paths = (os.path.relpath(Path(top, name), folder) for name in names)
+        found |= {
+            p: file_hash(folder / p) for p in paths if matches(p, globs) and (folder / p).is_file()
+        }
+    return found
 
 
 def plan_cells(
@@ -91,16 +112,21 @@ def run_cells(home: Path, cells: Sequence[Cell], user: _runs.User) -> Iterator[R
         try:
             yield _row(cell, _finish(home, cell, user))
         except AgentBroken as error:
-            yield replace(cell.blank, status="no_model", score=0.0, success=False, run=str(error))
+            with _runs.opened(_pointed_at(home, cell)) as run:
+                spent = replace(cell.blank, cost=run.state.cost, run=str(error))
+            yield replace(spent, status="no_model", score=0.0, success=False)
         except JumarError as error:
             yield replace(cell.blank, run=str(error))
+
+
+def _pointed_at(home: Path, cell: Cell) -> RunFolder:
+    return RunFolder((home / json.loads(cell.pointer(home).read_text())["run"]).resolve())
 
 
 def _finish(home: Path, cell: Cell, user: _runs.User) -> RunFolder:
     pointer = cell.pointer(home)
     if pointer.exists():
-        known = json.loads(pointer.read_text())
-        folder = RunFolder((home / known["run"]).resolve())
+        folder = _pointed_at(home, cell)
         if folder.ledger.exists():
             with _runs.opened(folder) as run:  # a deleted run's number may have been used again
                 was = replace(cell, config=run.setup.config, settings=run.setup.settings)
@@ -128,7 +154,6 @@ def _row(cell: Cell, folder: RunFolder) -> Row:
         result, state = run.result(), run.state
         if result.original is None:
             raise JumarError(f"The original gave no score in the verdict of {folder.path}.")
-        scale = _scale(cell.config.anchors, state, result.original)
         best, last = _best_and_last(cell.config.anchors, state)
         # The gain, unlike the submission's mean, counts a pair in which it failed against it.
         failed = result.result is None or result.gain is None
@@ -138,7 +163,7 @@ def _row(cell: Cell, folder: RunFolder) -> Row:
         status="no_model" if failed else "ok",
         raw=raw,
         shipped=result.original,
-        score=scale.score(raw),
+        score=_score(cell.config.anchors, state, result.original, raw),
         success=result.verdict == "improved",
         best=best,
         last=last,
@@ -157,11 +182,15 @@ def _best_and_last(anchors: Anchors, state: State) -> tuple[float | None, float 
     ]
     if state.task.public != state.task.final or means[0] is None:
         return None, None
-    scale = _scale(anchors, state, means[0])
-    return scale.score(means[1]), scale.score(means[2])
+    try:
+        return _score(anchors, state, means[0], means[1]), _score(
+            anchors, state, means[0], means[2]
+        )
+    except JumarError:
+        return None, None
 
 
-def _scale(anchors: Anchors, state: State, shipped: float) -> Scale:
+def _score(anchors: Anchors, state: State, shipped: float, raw: float | None) -> float:
     assert anchors.uninformative is not None and anchors.optimum is not None
     try:
         return Scale(
@@ -170,6 +199,6 @@ def _scale(anchors: Anchors, state: State, shipped: float) -> Scale:
             shipped=shipped,
             optimum=anchors.optimum,
             transform=anchors.transform,
-        )
+        ).score(raw)
     except ValueError as error:
-        raise JumarError(f"The task's anchors do not fit its original's score: {error}") from None
+        raise JumarError(f"The task's anchors do not fit its scores: {error}") from None

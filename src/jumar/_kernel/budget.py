@@ -30,7 +30,7 @@ class Budget:
         self._chain: list[Budget] = [self, *(parent._chain if parent else [])]
         self._changed: threading.Condition = parent._changed if parent else threading.Condition()
         self._trials = math.inf if limits.trials is None else limits.trials
-        self._cap = math.inf if limits.cost is None else limits.cost
+        self.cap = math.inf if limits.cost is None else limits.cost
         self._holds: list[float] = []
         self._cancelled = False
         self.deadline = math.inf if limits.time is None else time.monotonic() + limits.time
@@ -43,7 +43,7 @@ class Budget:
     @property
     def dollars_left(self) -> float:
         """What is unspent, counting what is only held as still there."""
-        return min(budget._cap - budget.spent for budget in self._chain)
+        return min(budget.cap - budget.spent for budget in self._chain)
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -79,7 +79,7 @@ class Budget:
                 self.check()
                 if dollars > self.dollars_left:
                     raise Spent("cost")
-                if all(dollars <= b._cap - b.spent - sum(b._holds) for b in self._chain):
+                if all(dollars <= b.cap - b.spent - sum(b._holds) for b in self._chain):
                     break
                 self._changed.wait(_POLL_SECONDS)
             for budget in self._chain:

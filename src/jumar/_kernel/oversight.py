@@ -12,7 +12,7 @@ from jumar._kernel.records import Hinted, Reviewed
 from jumar._kernel.state import State
 
 Approve = Callable[[str, str], bool]
-"""Given a new candidate's idea and its diff against its parent, says whether it may run."""
+"""Given a new candidate's idea and its diff from code that has run, says whether it may run."""
 
 _POLL_SECONDS = 0.05
 
@@ -33,7 +33,10 @@ class Oversight:
         """What the agent is to hear, if the candidate may not run. Nobody is asked twice."""
         if self.approve and candidate not in state.reviews:
             proposal = state.proposals[candidate]
-            diff = unified_diff(state.files(proposal.parent or 0), state.files(candidate))
+            base = proposal.parent or 0
+            while not state.trials.get(base):  # what a declined parent added is new as well
+                base = state.proposals[base].parent or 0
+            diff = unified_diff(state.files(base), state.files(candidate))
             with self._one_at_a_time:
                 budget.check()
                 approved = _patiently(self.approve, proposal.idea, diff, budget)

@@ -57,7 +57,7 @@ class Search:
                         if ended and failures >= MAX_FAILED_STEPS:
                             said = f"{failures} steps in a row failed. The last: {ended}"
                             raise type(ended)(said)
-                    budget.deadline = whole.deadline - self._verdict_seconds()
+                    self._set_aside(budget, whole)
             finally:
                 budget.cancel()
 
@@ -119,17 +119,26 @@ class Search:
     def _share(self, whole: Budget) -> Budget:
         cap = self.plan.limits.trials
         trials = None if cap is None else cap - self.trials.state.search_trials
-        cost = max(whole.dollars_left - self.plan.verdict_cost, 0.0)
-        budget = Budget(Limits(trials=trials, cost=cost), parent=whole)
-        budget.deadline = whole.deadline - self._verdict_seconds()
+        budget, self._dollars = Budget(Limits(trials=trials), parent=whole), whole.dollars_left
+        self._set_aside(budget, whole)
         return budget
 
-    def _verdict_seconds(self) -> float:
-        """The plan's share, grown to at most half the budget if the leader is a slow program."""
-        state, planned = self.trials.state, self.plan.verdict_seconds
-        if self.plan.limits.time is None:
-            return planned
+    def _set_aside(self, budget: Budget, whole: Budget) -> None:
+        """Keep the verdict's share from the search. It grows if the leader is slow or dear."""
+        state, plan = self.trials.state, self.plan
+        if plan.limits.time is None and plan.limits.cost is None:
+            return
         with state.lock:
-            public = [t for t in state.trials[state.history.best.id] if t.split == "public"]
-            slowdown = Price.of(public).seconds / max(original_price(state, "public").seconds, 1e-6)
-        return max(planned, min(planned * (1 + slowdown) / 2, self.plan.limits.time / 2))
+            leader = Price.of(
+                [t for t in state.trials[state.history.best.id] if t.split == "public"]
+            )
+            original = original_price(state, "public")
+
+        def share(planned: float, ours: float, theirs: float, limit: float | None) -> float:
+            grown = planned * (1 + ours / theirs) / 2 if theirs else planned
+            return max(planned, min(grown, (limit or 0) / 2))
+
+        seconds = share(plan.verdict_seconds, leader.seconds, original.seconds, plan.limits.time)
+        dollars = share(plan.verdict_cost, leader.cost, original.cost, plan.limits.cost)
+        budget.deadline = whole.deadline - seconds
+        budget.cap = max(self._dollars - dollars, budget.spent)

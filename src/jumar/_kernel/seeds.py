@@ -24,6 +24,12 @@ _PIN = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# Where nothing reads JUMAR_SEED, whatever is handed to one of these is as good as a literal.
+_SEEDED = re.compile(
+    r"(?<!def )\b(?:(?:manual_|set_|set_random_)?seed|seed_everything|srand|default_rng|RandomState"
+    r"|Random|PRNGKey)\((?!\s*\))"
+)
+_ENTROPY = re.compile(r"None|NULL|time|clock|urandom|secrets|pid|uuid|random_device|entropy", re.I)
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 _READS_SEED = re.compile(r"""(?:["'.:(]|\$[{(]?)JUMAR_SEED\b(?! \w)""")
 _LONGEST_LINE = 1000
@@ -50,7 +56,12 @@ def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:
         return None
     own = list(pins(files))
     if not any(_READS_SEED.search(line) for _, _, line in _code({**task.program, **files})):
-        return next(iter([*own, *pins(task.program)]), None)
+        seeded = (
+            Pin(path, number, line.strip(), "")
+            for path, number, line in _code({**files, **task.program})
+            if _SEEDED.search(line) and not _ENTROPY.search(line)
+        )
+        return next(iter([*own, *pins(task.program), *seeded]), None)
     if repeats:
         return next(iter(own), None)
     # The program does follow the seed, so its old pins fix something else, such as a data split.

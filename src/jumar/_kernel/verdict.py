@@ -23,9 +23,9 @@ def judge(trials: Trials, budget: Budget) -> None:
     state = trials.state
     assert state.plan and state.submission
     chosen, against = state.submission.candidate, state.submission.against
-    earlier = next(
-        (v for v in state.verdicts if (v.candidate, v.against) == (chosen, against)), None
-    )
+    # A verdict that ran out of money before it could say anything was no try.
+    tries = (v for v in state.verdicts if v.pairs >= FEWEST_PAIRS or v.candidate == v.against)
+    earlier = next((v for v in tries if (v.candidate, v.against) == (chosen, against)), None)
     if earlier:
         stands = (
             f"The longer search submitted the same candidate, so verdict {earlier.number} stands: "

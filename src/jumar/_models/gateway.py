@@ -14,7 +14,7 @@ from typing import Any
 
 import httpx2
 
-from jumar._kernel.errors import Cancelled, JumarError, Spent
+from jumar._kernel.errors import Cancelled, JumarError, Outage, Spent
 from jumar._kernel.protocols import Meter
 from jumar._models import wire
 from jumar._models.relay import Relay, Route
@@ -34,6 +34,8 @@ class Pass:
     variables: dict[str, str]
     void: BaseException | None = None
     """Why the trial cannot count: an outage, a refused key, or the end of the budget."""
+    faults: list[Outage] = field(default_factory=list)
+    """Those of the provider that were retried. They cost the command time."""
     calls: int = 0
     changed: threading.Condition = field(default_factory=threading.Condition)
 
@@ -83,6 +85,8 @@ class Gateway(ThreadingHTTPServer):
             yield ticket
         finally:
             del self.passes[token]
+            if ticket.calls and ticket.faults:  # it gave up, or was ended, while a call was retried
+                ticket.void = ticket.void or ticket.faults[-1]
             with ticket.changed:  # a call that it left behind is billed in full until it ends
                 ticket.changed.wait_for(lambda: ticket.calls == 0, _GRACE_SECONDS)
         if ticket.void:
@@ -128,7 +132,9 @@ class _Handler(BaseHTTPRequestHandler):
                     404, f"{body.get('model')} is not among the task's `models`: {known}."
                 )
             with ticket.calling():
-                Relay(self.server.client, route, endpoint, body, ticket.meter, self).run()
+                Relay(
+                    self.server.client, route, endpoint, body, ticket.meter, self, ticket.faults
+                ).run()
 
     def send(self, status: int, body: Json) -> None:
         data = json.dumps(body).encode()

@@ -52,6 +52,8 @@ class Relay:
     body: Json
     meter: Meter
     caller: Caller
+    faults: list[Outage]
+    """The provider's faults that this call has met."""
 
     def run(self) -> None:
         """Raises `Refused` for the caller's faults. Anything else voids the trial."""
@@ -60,6 +62,7 @@ class Relay:
             try:
                 return self._attempt()
             except _Passing as fault:
+                self.faults.append(fault)
                 if (pause := next(pauses, None)) is None:
                     raise
                 self.meter.sleep(min(fault.pause or pause, _LONGEST_PAUSE))
@@ -180,6 +183,10 @@ class Relay:
         address, status = self.route.address, reply.status_code
         said = address.scrub(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
         problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
+        # These come of what the candidate sent, and must not stop the run each time it is resumed.
+        flagged = status == 403 and ("moderation" in said or "flagged" in said)
+        if flagged or (status in (404, 405) and self.endpoint is not wire.CHAT):
+            return Refused(status, said.replace(address.name, self.body["model"]))
         if status in (401, 402, 403) or "insufficient_quota" in said:
             return JumarError(
                 f"{problem}\nCheck the key in {address.key_variable}, and its credit."

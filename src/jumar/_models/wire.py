@@ -75,6 +75,8 @@ def vet(request: object, endpoint: Endpoint) -> Json:
         image = part.get("image_url")
         url = image.get("url") if isinstance(image, dict) else image
         remote = url is not None and not str(url).startswith("data:")
+        remote |= any(key.endswith("_url") and key != "image_url" for key in part)
+        remote |= "input_audio" in part
         if (
             remote
             or part.get("type") in ("file", "input_file", "item_reference")

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jumar._kernel.errors import AgentFailed, InputError, LabError, Outage
+from jumar._kernel.errors import AgentFailed, InputError, LabError
 from jumar._kernel.protocols import Entry, Serve
 from jumar._sandbox.job import Grants, Job
 from jumar._sandbox.paths import DEVICES
@@ -144,10 +144,7 @@ class _Process:
         raise AgentFailed(f"The agent computed for over {THINKING_SECONDS:g} s in one step.")
 
     def _death(self) -> AgentFailed:
-        try:
-            finished = self._spawner.cancel()
-        except Outage as outage:
-            return AgentFailed(f"The agent could not run: {outage}")
+        finished = self._spawner.cancel()
         if finished.ending == "memory":
             return AgentFailed(f"The agent passed its memory limit of {MEMORY >> 30} GB.")
         return AgentFailed(f"The agent {ending_of(finished.code)}{last_words(finished.log)}")

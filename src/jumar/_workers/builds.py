@@ -1,8 +1,10 @@
 """`build`: once for each candidate, untimed, and starting from the original's build."""
 
+import math
 import shutil
 import threading
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jumar._kernel.ledger import digest
@@ -22,6 +24,7 @@ class _Built:
     tree: Path
     size: int
     seconds: float
+    ended: float = field(default_factory=time.time)
 
 
 class Builds:
@@ -56,6 +59,8 @@ class Builds:
         try:
             if base:
                 _copy(base.tree, workspace)
+                # Some caches, Python's among them, tell an edit only by its whole second.
+                meter.sleep(math.floor(base.ended) + 1.01 - time.time())
                 for path in self._original.keys() - files.keys():
                     (workspace / path).unlink(missing_ok=True)
             else:

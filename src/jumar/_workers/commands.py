@@ -73,6 +73,8 @@ class Slot:
                 watch=command.watch,
             )
             finished = self.spawner.run(job, ticket.check if ticket else meter.check)
+        if ticket and ticket.faults and finished.ending == "timeout":
+            raise ticket.faults[-1]
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
         finished = replace(finished, log=log.replace(str(self.folder / "out"), "$JUMAR_OUT"))

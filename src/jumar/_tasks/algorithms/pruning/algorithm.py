@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from lm_model import MATRICES, Array, Weights, forward  # type: ignore[import-not-found]
 
+NORM_POWER = 1.0  # tune: 0..2
+
 
 def prune(
     weights: Weights, calibration: Array, sparsity: float, rng: np.random.Generator
@@ -23,7 +25,7 @@ def prune(
     # In order, so that each matrix is judged on what the pruned ones before it now give.
     for name in MATRICES:
         norms = np.asarray(input_norms(weights, calibration)[name])
-        importance = np.abs(weights[name]) * norms[:, None]
+        importance = np.abs(weights[name]) * norms[:, None] ** NORM_POWER
         rank = importance.argsort(0).argsort(0)
         weights[name] = np.where(rank < math.ceil(sparsity * len(rank)), 0, weights[name])
     yield weights
