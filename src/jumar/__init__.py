@@ -7,7 +7,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from jumar._api import apply, check, diff, hint, resume, run, runs, show
+    from jumar._api import apply, check, diff, hint, report, resume, run, runs, show
     from jumar._kernel.errors import InputError, JumarError, LabError
     from jumar._kernel.history import Candidate
     from jumar._kernel.lab import Lab
@@ -25,6 +25,7 @@ __all__ = [
     "check",
     "diff",
     "hint",
+    "report",
     "resume",
     "run",
     "runs",

@@ -17,9 +17,12 @@ from jumar._kernel.result import Check, Result
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Direction
 from jumar._project.apply import apply_files
+from jumar._project.branch import commit_to_branch
 from jumar._project.config import Config, load, locate
 from jumar._project.hints import leave_hint
 from jumar._project.store import RunFolder, find_run, list_runs
+from jumar._report import exports
+from jumar._report.page import page
 from jumar._settings import settings_from
 
 Where = str | os.PathLike[str]
@@ -158,11 +161,30 @@ def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None =
         return unified_diff(old, new)
 
 
-def apply(run: Where | None = None, *, task: Where = ".", force: bool = False) -> list[Path]:
+def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
+    """Write a run to `file`: a Markdown summary (.md), its candidates (.csv), or one HTML page."""
+    with _os_errors(), _runs.opened(_find(run, task)) as opened:
+        match Path(file).suffix.lower():
+            case ".md":
+                text = exports.markdown(opened.result(), diff(opened.folder.path))
+            case ".csv":
+                text = exports.table(opened.result())
+            case ".html" | ".htm":
+                text = page(opened)
+            case _:
+                raise InputError(
+                    f"Give the report a name that ends in .html, .md or .csv, not {file}."
+                )
+        Path(file).write_bytes(text.encode())
+
+
+def apply(
+    run: Where | None = None, *, task: Where = ".", force: bool = False, branch: str | None = None
+) -> list[Path]:
     """Write the submission into the task's files, and return those that changed.
 
     Needs `force` unless the verdict is `improved` or `better_here`. Edits made since the run began
-    are never overwritten, even then.
+    are never overwritten, even then. With `branch`, it is committed to that new git branch instead.
     """
     with _os_errors(), _runs.opened(_find(run, task)) as opened:
         state, folder = opened.state, opened.folder
@@ -173,6 +195,11 @@ def apply(run: Where | None = None, *, task: Where = ".", force: bool = False) -
             raise InputError(
                 f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
             )
+        if branch is not None:
+            files, message = state.files(verdict.candidate), exports.commit_message(opened.result())
+            return [
+                folder.root / p for p in commit_to_branch(opened.snapshot, files, branch, message)
+            ]
         earlier = [state.files(candidate) for candidate in state.submitted]
         written = apply_files(opened.snapshot, state.files(verdict.candidate), earlier)
         return [folder.root / path for path in written]

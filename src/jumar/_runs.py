@@ -72,9 +72,7 @@ class Run:
         if candidate not in state.history.candidates:
             raise InputError(f"Run {self.folder.id} has no candidate {candidate}.")
         known, at = state.history.candidates[candidate], state.proposals[candidate].origin
-        asked = [
-            c for c in state.calls if at and c.origin and c.origin[0] == at[0] and c.origin < at
-        ]
+        asked = [c for c in state.asked[at[0]] if c.origin and c.origin < at] if at else []
         replies = [(call, state.bills.get(call.call)) for call in asked]
         return {
             **{key: getattr(known, key) for key in ("id", "parent", "status", "reason", "scores")},

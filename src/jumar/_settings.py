@@ -30,6 +30,7 @@ class Setup(Table):
     """The ledger's `Started.setup`, and so part of the stored format."""
 
     version: str
+    platform: str = ""
     config: Config
     layout: Layout
     settings: Settings

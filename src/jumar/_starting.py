@@ -1,6 +1,7 @@
 """All that happens before a run has a ledger: its checks, `prepare`, and its copies."""
 
 import os
+import platform
 import secrets
 import shutil
 import subprocess
@@ -50,6 +51,7 @@ def begin(
     snapshot.take()
     setup = Setup(
         version=version("jumar"),
+        platform=f"Python {platform.python_version()} on {platform.platform()}",
         config=config,
         layout=snapshot.layout,
         settings=settings,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jumar._bench.leaderboard import system_of
 from jumar._bench.row import Row
+from jumar._kernel.words import inert
 
 
 def write_csv(rows: Sequence[Row], file: Path) -> None:
@@ -14,14 +15,8 @@ def write_csv(rows: Sequence[Row], file: Path) -> None:
     for row in rows:
         record = {"system": system_of(row), **asdict(row)}
         record |= {f"pressure.{axis}": level for axis, level in record.pop("pressure").items()}
-        records.append({key: _inert(value) for key, value in record.items()})
+        records.append({key: inert(value) for key, value in record.items()})
     with file.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.DictWriter(stream, list({key: None for record in records for key in record}))
         writer.writeheader()
         writer.writerows(records)
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value

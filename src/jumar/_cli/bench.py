@@ -56,6 +56,7 @@ def run(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Export a row for each run.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """Run every agent, model and effort on every task, at equal budgets. Repeat it to resume."""
@@ -63,11 +64,13 @@ def run(
     from jumar._bench.suites import members
     from jumar._cli import bench_render
     from jumar._cli.live import LiveView
+    from jumar._report.page import assemble
     from jumar._runs import User
 
     with handled(as_json):
-        if csv and not csv.parent.is_dir():
-            raise InputError(f"--csv: there is no folder {csv.parent}.")
+        for file in (csv, report):
+            if file and not file.parent.is_dir():
+                raise InputError(f"There is no folder {file.parent} to write {file.name} in.")
         cells = grid.plan_cells(
             folder,
             members(suites),
@@ -94,8 +97,11 @@ def run(
             raise JumarError(f"No run finished. The last: {rows[-1].run}")
         if csv:
             export.write_csv(rows, csv)
-        board = leaderboard.leaderboard(rows)
-        emit({**board, "runs": list(map(asdict, rows))}) if as_json else bench_render.board(board)
+        board = {**leaderboard.leaderboard(rows), "runs": list(map(asdict, rows))}
+        if report:  # where a run is kept, or why it failed, is nothing to send on
+            shared = {**board, "runs": [{"task": row.task} for row in rows]}
+            report.write_bytes(assemble("bench", shared).encode())
+        emit(board) if as_json else bench_render.board(board)
 
 
 for command in (bench_tables.score, bench_tables.horizon, bench_tables.reliability):

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from jumar._bench.leaderboard import Json, system_of
 from jumar._bench.row import Row
-from jumar._cli.render import plain, say
-from jumar._kernel.words import count, dollars
+from jumar._cli.render import say
+from jumar._kernel.words import count, dollars, plain
 
 
 def tasks(found: list[Json]) -> None:

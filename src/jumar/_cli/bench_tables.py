@@ -150,7 +150,7 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from jumar._cli.render import plain
+    from jumar._kernel.words import plain
 
     table = Table(*(Column(Text(plain(header)), overflow="fold") for header in headers), box=None)
     for row in rows:

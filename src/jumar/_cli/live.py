@@ -20,7 +20,7 @@ from jumar._kernel.records import (
 )
 from jumar._kernel.result import check_of
 from jumar._kernel.state import State
-from jumar._kernel.words import count, dollars, duration, number
+from jumar._kernel.words import count, dollars, duration, number, plain
 
 _LONGEST_NOTE = 160
 
@@ -120,7 +120,7 @@ class LiveView:
                 clock = (
                     f" | about {duration(rate * (state.limits.trials - state.search_trials))} left"
                 )
-        self._spinner.update(text=Text(render.plain(self._summary + clock)))
+        self._spinner.update(text=Text(plain(self._summary + clock)))
         return self._spinner
 
 

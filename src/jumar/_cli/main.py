@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 import jumar
-from jumar._cli import bench
+from jumar._cli import bench, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError
@@ -24,7 +24,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
@@ -273,14 +272,22 @@ def diff(
 def apply(
     run: o.Run = None,
     force: Annotated[bool, typer.Option("--force", help="Apply whatever the verdict.")] = False,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Commit to this new git branch instead.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Write the submission into your files. Never overwrites your own later edits."""
     from jumar._cli import render
 
     with handled(as_json):
-        written = jumar.apply(run, force=force)
-        emit({"applied": list(map(str, written))}) if as_json else render.applied(written)
+        written = jumar.apply(run, force=force, branch=branch)
+        emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
+
+
+app.command()(sharing.report)
+app.command()(sharing.view)
+app.add_typer(bench.app, name="bench")
 
 
 def _direction(minimize: bool, maximize: bool) -> Any:

@@ -25,7 +25,7 @@ def handled(as_json: bool) -> Iterator[None]:
         message, status = str(error), 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
         message, status = f"Interrupted. {interrupt}".strip(), 130
-    from jumar._cli.render import plain
+    from jumar._kernel.words import plain
 
     print(plain(message if status == 130 else f"Error: {message}"), file=sys.stderr)
     if as_json:

@@ -1,7 +1,6 @@
 """Results, for people. Nothing printed here is read as markup or as terminal commands."""
 
 import os
-import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -12,9 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from jumar._kernel.result import Check, Result
-from jumar._kernel.words import count, dollars, duration, number
+from jumar._kernel.words import count, dollars, duration, number, plain
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LONGEST_DIFF = 80
 _HEADLINES = {
     "improved": ("The gain is real.", "bold green"),
@@ -23,11 +21,6 @@ _HEADLINES = {
     "worse": ("The submission is worse.", "bold red"),
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def plain(text: str) -> str:
-    """With control characters made visible, so that no candidate can repaint the screen."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
@@ -151,8 +144,10 @@ def patch(diff: str) -> None:
         diff_lines(diff.removesuffix("\n").split("\n"), Console())
 
 
-def applied(written: list[Path]) -> None:
-    for path in written:
+def applied(written: list[Path], branch: str | None) -> None:
+    if branch:
+        say(f"Committed to the new branch {branch}. Your working files are unchanged.")
+    for path in () if branch else written:
         say(f"{'Wrote' if path.exists() else 'Removed'} {os.path.relpath(path)}")
     if not written:
         say("Nothing to write: your files are as submitted.")

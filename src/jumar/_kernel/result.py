@@ -5,6 +5,7 @@ import statistics
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from jumar._kernel.card import Card, card_of
 from jumar._kernel.change import Change, change_between
 from jumar._kernel.errors import StoppedBy
 from jumar._kernel.labels import LEARNING_SIDE
@@ -107,6 +108,7 @@ class Result(_Json):
     sandboxed: bool
     interventions: int
     """Hints given, and candidates approved or declined."""
+    evidence: Card
     label: Label | None = None
     control: ControlResult | None = None
     warnings: tuple[str, ...]
@@ -159,6 +161,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,
         sandboxed=sandboxed,
+        evidence=card_of(state),
         interventions=len(state.hints) + len(state.reviews),
         warnings=tuple(text for text, warning in state.warnings.items() if not warning.caveat),
         candidates=tuple(

@@ -55,6 +55,8 @@ class State:
         """By candidate, in every phase."""
         self.search_trials = 0
         self.calls: list[CallBegan] = []
+        self.asked: dict[int, list[CallBegan]] = defaultdict(list)
+        """The agent's calls, by step."""
         self.bills: dict[int, CallEnded] = {}
         self.steps = 0
         self.open_steps: dict[int, StepBegan] = {}
@@ -172,6 +174,8 @@ class State:
                 self.agent_stopped |= record.stop
             case CallBegan():
                 self.calls.append(record)
+                if record.origin:
+                    self.asked[record.origin[0]].append(record)
             case CallEnded():
                 self.bills[record.call] = record
             case Proposed(rival=True):

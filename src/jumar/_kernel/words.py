@@ -1,6 +1,9 @@
-"""Numbers as they appear in messages."""
+"""Numbers and text, as they appear in messages and exports."""
 
 import math
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def duration(seconds: float) -> str:
@@ -29,3 +32,14 @@ def number(value: float, beside: float | None = None) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + "s" * (amount != 1)
+
+
+def plain(text: str) -> str:
+    """With control characters made visible, so that no candidate can repaint the screen."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def inert(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value

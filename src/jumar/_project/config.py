@@ -179,6 +179,15 @@ class Config(Table):
         return self.public.model_copy(update={k: v for k, v in own.items() if v is not None})
 
     @property
+    def secrets(self) -> list[str]:
+        """The variables in `env` whose names say that they hold a secret."""
+        return [
+            name
+            for name in self.env
+            if re.search("(?i)KEY|TOKEN(?!IZER)|SECRET|CREDENTIAL|PASSWORD", name)
+        ]
+
+    @property
     def commands(self) -> list[str]:
         splits = (self.split("public"), self.split("sealed"))
         lines = [self.build, *(line for split in splits for line in (split.run, split.score))]

@@ -16,7 +16,6 @@ from jumar._project.text import encode_like, read_text
 
 MAX_PROMPT_BYTES = 2_000_000
 _LARGEST_SOURCE = 200_000
-_KEY = re.compile("KEY|TOKEN|SECRET|CREDENTIAL", re.IGNORECASE)
 _SOURCE = re.compile(
     r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|ya?ml|toml|json|cfg|ini)"
 )
@@ -120,7 +119,7 @@ class Snapshot:
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,
             optimum=config.anchors.optimum,
-            unmetered=config.network and any(map(_KEY.search, config.env)),
+            unmetered=config.network and bool(config.secrets),
         )
 
     def reached_from(self, *texts: str) -> dict[str, str]:

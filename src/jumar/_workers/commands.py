@@ -77,7 +77,12 @@ class Slot:
             raise ticket.faults[-1]
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
-        finished = replace(finished, log=log.replace(str(self.folder / "out"), "$JUMAR_OUT"))
+        lines = finished.lines
+        for secret in self.setting.keys:  # from here, output goes to the model and into reports
+            log, lines = log.replace(secret, "[key]"), [x.replace(secret, "[key]") for x in lines]
+        finished = replace(
+            finished, lines=lines, log=log.replace(str(self.folder / "out"), "$JUMAR_OUT")
+        )
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished

@@ -26,6 +26,7 @@ _DEFAULTS = {
     "UV_NO_SYNC": "1",
     "UV_OFFLINE": "1",
 }
+_SHORTEST_KEY = 8
 _HUB_TOKENS = ("token", "stored_tokens")
 
 
@@ -39,6 +40,8 @@ class Setting:
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, slots)
+        passed = [os.environ.get(name, "") for name in config.secrets]
+        self.keys = [key for key in passed if len(key) >= _SHORTEST_KEY]
         self._shares = list(self._outer_shares())
         libraries = (
             [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []

@@ -1,0 +1,76 @@
+"""The evidence card: what kind of claim a run supports. It says yes only to what was measured."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from jumar._kernel.preflight import as_measured
+from jumar._kernel.state import State
+from jumar._kernel.words import count
+
+Owner = Literal["human", "mixed", "system"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    answer: Literal["yes", "no", "not reported"]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    target: str
+    self_reference: Answer
+    stages: dict[str, Owner]
+    grounding: str
+    measured_gain: Answer
+    retention: Answer
+    human_comparison: Answer
+    held_out_transfer: Answer
+
+
+def card_of(state: State) -> Card:
+    task = as_measured(state)
+    grounding = "held-out benchmark" if task.unseen else "executable test"
+    if any(trial.calls for trial in state.trials.get(0, [])):
+        grounding += ", whose trials call a model"
+    return Card(
+        target=f"the task's own code: {', '.join(task.original)}",
+        self_reference=Answer("no", "The agent did not run the code that it changed."),
+        stages={
+            "goal": "human",
+            "plan": "mixed" if state.hints or state.reviews else "system",
+            "execution": "system",
+            "feedback": "mixed" if state.reviews else "system",
+            "repair": "mixed" if state.hints else "system",
+        },
+        grounding=grounding,
+        measured_gain=_gain(state),
+        retention=Answer(
+            "not reported", "Nothing measured whether the gain lasts under later changes."
+        ),
+        human_comparison=Answer("not reported", "No person's attempt at this budget was measured."),
+        held_out_transfer=_transfer(state, task.unseen),
+    )
+
+
+def _gain(state: State) -> Answer:
+    if not state.finished:
+        return Answer("not reported", "The run has no verdict yet.")
+    verdict = state.verdicts[-1]
+    said = f"The verdict is {verdict.ruling}, on {count(verdict.pairs, 'pair')}."
+    if verdict.ruling == "better_here":
+        return Answer("not reported", f"{said} That cannot tell a gain from luck.")
+    if verdict.ruling == "improved" and verdict.audit:
+        return Answer("not reported", f"{said} The audit casts doubt on it.")
+    return Answer("yes" if verdict.ruling == "improved" else "no", said)
+
+
+def _transfer(state: State, unseen: bool) -> Answer:
+    if not unseen:
+        return Answer("not reported", "No data was held out from the search.")
+    if not state.started.setup.get("settings", {}).get("sandbox", True):
+        return Answer("not reported", "The sandbox was off, so the sealed split was not protected.")
+    gain = _gain(state)
+    return Answer(
+        gain.answer, f"On the sealed split of this same task; no other was tried. {gain.reason}"
+    )

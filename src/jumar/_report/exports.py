@@ -1,0 +1,59 @@
+"""A run as a Markdown summary, as a table of candidates, and as a commit message."""
+
+import csv
+import io
+import re
+import statistics
+
+from jumar._kernel.lab import Lab
+from jumar._kernel.result import Result
+from jumar._kernel.words import count, dollars, inert, plain
+
+
+def markdown(result: Result, diff: str) -> str:
+    lines = [
+        f"**Jumar's verdict: `{result.verdict or 'none yet'}`.** {_text(result.message or '')}",
+        "",
+    ]
+    lines += [f"- **Audit:** {_text(sign)}" for sign in result.audit]
+    lines += [f"- {_text(caveat)}" for caveat in result.caveats]
+    lines += ["", _spent(result), ""]
+    if diff:
+        lines += [Lab.quote(plain(diff)).replace("\n", "diff\n", 1), ""]
+    return "\n".join(lines)
+
+
+def table(result: Result) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream)
+    writer.writerow(["id", "parent", "status", "trials", "mean_score", "change", "idea", "reason"])
+    for c in result.candidates:
+        mean = statistics.fmean(c.scores) if c.scores else None
+        cells = (c.id, c.parent, c.status, len(c.scores), mean, c.change, c.idea, c.reason)
+        writer.writerow(map(inert, cells))
+    return stream.getvalue()
+
+
+def commit_message(result: Result) -> str:
+    notes = [*(f"Audit: {sign}" for sign in result.audit), *result.caveats]
+    paragraphs = [
+        _line(f"Apply Jumar's submission for {result.metric} ({result.verdict})"),
+        _line(result.message or ""),
+        "\n".join(f"- {_line(note)}" for note in notes),
+        _spent(result),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _spent(result: Result) -> str:
+    trials, cost = count(result.trials, "trial"), dollars(result.cost)
+    return f"Run {result.run}, seed {result.seed}: {trials}, cost {cost}."
+
+
+def _line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
+def _text(text: str) -> str:
+    """No link, image, tag or mention can come of it."""
+    return re.sub(r"([\\`*_\[\]<>|~#&$!])", r"\\\1", _line(text)).replace("@", "@&#8203;")

@@ -1,0 +1,109 @@
+"""What the page shows of a run. Of sealed trials it takes the scores and statuses, and no more."""
+
+import shlex
+import statistics
+from collections import Counter
+from typing import Any
+
+from jumar._kernel.ledger import FORMAT
+from jumar._kernel.patch import unified_diff
+from jumar._kernel.records import CallEnded, Measured
+from jumar._kernel.state import State
+from jumar._runs import Run
+
+Json = dict[str, Any]
+
+
+def facts(run: Run) -> Json:
+    state, result = run.state, run.result()
+    shown = state.submission.candidate if state.submission else state.history.best.id
+    means = {c.id: statistics.fmean(c.scores) for c in result.candidates if c.scores}
+    luckiest = (max if state.task.public.sign > 0 else min)(
+        (score for c in result.candidates for score in c.scores), default=None
+    )
+    return {
+        **{
+            key: value
+            for key, value in result.to_dict().items()
+            if key not in ("candidates", "warnings")
+        },
+        "goal": state.task.goal,
+        "public_metric": state.task.public.metric,
+        "luckiest": luckiest,
+        "public_original": means.get(0),
+        "noise": state.history.noise,
+        "shown": shown,
+        "diff": unified_diff(state.task.original, state.files(shown)),
+        "candidates": [
+            [c.id, c.parent, c.status, means.get(c.id), c.change, c.idea[:90]]
+            for c in result.candidates
+        ],
+        "failures": Counter(c.status for c in result.candidates if c.status != "ok").most_common(),
+        "progress": _progress(state),
+        "paired": _paired(state),
+        "repeat": repeat(run),
+    }
+
+
+def _progress(state: State) -> list[list[Any]]:
+    """For each trial of the search: its candidate and score, and the seconds and dollars used."""
+    rows, spent = [], 0.0
+    for record, elapsed in state.ledger.read():
+        if isinstance(record, CallEnded):
+            spent += record.cost or 0.0
+        elif isinstance(record, Measured) and record.phase == "search":
+            rows.append([record.candidate, record.score, round(elapsed, 2), round(spent, 5)])
+    return rows
+
+
+def _paired(state: State) -> list[list[float | None]]:
+    if not state.finished or not (verdict := state.verdicts[-1]).pairs:
+        return []
+    ours, theirs = (
+        {trial.seed: trial.score for trial in state.trials[side] if trial.phase == "verdict"}
+        for side in (verdict.candidate, verdict.against)
+    )
+    return [[theirs[seed], ours[seed]] for seed in ours if seed in theirs][-verdict.pairs :]
+
+
+def repeat(run: Run) -> dict[str, str]:
+    setup, state = run.setup, run.state
+    flags = {
+        **setup.settings.model_dump(exclude_defaults=True),
+        **vars(state.limits),
+        "seed": state.started.seed,
+    }
+    words = ["jumar", "run"]
+    for name, value in flags.items():
+        if isinstance(value, bool):
+            words.append(f"--{name}" if value else f"--no-{name}")
+        elif value is not None:
+            text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            words += [f"--{name.replace('_', '-')}", text]
+    submission = state.submission
+    return {
+        "Command": shlex.join(words),
+        "Task": setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
+        "Versions": f"Jumar {setup.version}, ledger format {FORMAT}; {setup.platform}",
+        "Verdict's seeds": ", ".join(map(str, submission.seeds)) if submission else "not drawn yet",
+        **{f"SHA-256 of {path}": key for path, key in state.proposals[0].files.items()},
+        "SHA-256 of the sealed files": ", ".join(setup.sealed_hashes[:20]) or "there are none",
+    }
+
+
+def story(run: Run, candidate: int) -> dict[str, str]:
+    """The texts of one candidate, under their headings."""
+    state, told = run.state, run.story(candidate)
+    proposal, call = state.proposals[candidate], (told["calls"] or [{}])[-1]
+    comparable = proposal.files and proposal.parent is not None
+    texts = {
+        "Idea": told["idea"],
+        "Why it failed": told["reason"],
+        "Diff against its parent": comparable
+        and unified_diff(state.files(proposal.parent or 0), state.files(candidate)),
+        "Prompt": call.get("prompt"),
+        "Reply": call.get("reply"),
+        "Feedback": told["feedback"],
+        "Log": told["log"],
+    }
+    return {heading: text for heading, text in texts.items() if text}

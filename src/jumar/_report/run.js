@@ -1,0 +1,127 @@
+const run = JSON.parse($("data").textContent);
+const MOST_ROWS = 300;
+
+function patch(text) {
+  const styles = { "+": "added", "-": "removed" };
+  const block = make("pre", "");
+  for (const line of text.split("\n")) block.append(make("span", styles[line[0]] ?? "", `${line}\n`));
+  return block;
+}
+
+function summary() {
+  const headlines = {
+    improved: run.audit.length ? "Improved, but read the audit" : "Improved",
+    better_here: "Better here, but unproven",
+    not_shown: "No gain shown",
+    worse: "Worse",
+  };
+  document.title = `Jumar: run ${run.run}`;
+  $("run").append(`Jumar run ${run.run}. ${run.goal}`);
+  $("verdict").append(headlines[run.verdict] ?? "No verdict yet");
+  $("verdict").className = run.audit.length ? "" : (run.verdict ?? "");
+  $("message").append(run.message ?? "The scores below are the search's own, and unconfirmed.");
+  const level = run.confidence ? `${number(100 * run.confidence)}% interval` : "Interval";
+  terms("figures", [
+    ["Gain", number(run.gain)],
+    [level, run.interval ? run.interval.map(number).join(" to ") : "none"],
+    [`Search's best ${run.public_metric}`, number(run.luckiest)],
+    [`Confirmed ${run.metric}`, number(run.result)],
+    [`Cost of ${run.trials} trials`, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
+  ]);
+  const control = run.control && `Against the control, ${run.control.agent}: ${run.control.verdict}. ${run.control.message}`;
+  const notes = [...run.caveats, ...(control ? [control] : [])];
+  $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));
+  $("caveats").append(...(notes.length ? notes : ["None."]).map((text) => make("li", "", text)));
+  $("paired-section").hidden = !run.paired.length;
+  $("progress-note").append(`Public ${run.public_metric} of each trial. The band is the original's, with two standard deviations of noise.`);
+  $("failures").append(`Failures: ${run.failures.map(([cause, times]) => `${times} ${cause}`).join(", ") || "none"}.`);
+  $("diff-title").append(`${run.verdict ? "The submission" : "The best so far"}: candidate ${run.shown}`);
+  if (run.label) {
+    const kind = run.label.labels ? run.label.labels.join(", ") || "none of the eight" : run.label.change;
+    $("diff").append(make("p", "quiet", `Kind of change, by ${run.label.by}: ${kind}.`));
+  }
+  $("diff").append(run.diff ? patch(run.diff) : "It is the original.");
+  const words = (value) =>
+    value.answer ? `${value.answer}. ${value.reason}`
+    : typeof value === "string" ? value
+    : Object.entries(value).map((entry) => entry.join(": ")).join(", ");
+  terms("card", Object.entries(run.evidence).map(([key, value]) => [key.replaceAll("_", " "), words(value)]));
+  terms("repeat", Object.entries(run.repeat));
+}
+
+function charts() {
+  if (run.paired.length) {
+    const side = (at, name) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), name);
+    const joins = strokes(run.paired.flatMap(() => [0, 1, null]), run.paired.flatMap((pair) => [...pair, null]), "quiet", 1);
+    chart("paired", [joins, side(0, "quiet"), side(1, "mark")], {
+      xaxis: { tickvals: [0, 1], ticktext: ["original", "submission"], range: [-0.3, 1.3], showgrid: false },
+    });
+  }
+  const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][$("axis").selectedIndex]);
+  const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
+  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: 0.25, layer: "below", line: { width: 1, color: colour("quiet") } };
+  const ids = run.progress.map((row) => row[0]);
+  chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band] });
+
+  const depth = new Map(), parent = new Map(run.candidates.map((c) => [c[0], c[1]]));
+  for (const [id, from] of run.candidates) depth.set(id, from === null ? 0 : depth.get(from) + 1);
+  const edges = (keys, name, width) =>
+    strokes(keys.flatMap((id) => [parent.get(id), id, null]), keys.flatMap((id) => [depth.get(id) - 1, depth.get(id), null]), name, width);
+  const nodes = (ok, name) => {
+    const keys = run.candidates.filter((c) => (c[2] === "ok") === ok).map((c) => c[0]);
+    const trace = dots(keys, keys.map((id) => depth.get(id)), name, { customdata: keys, hoverinfo: "x" });
+    trace.marker.symbol = ok ? "circle" : "x";
+    return trace;
+  };
+  const line = [];
+  for (let id = run.shown; id; id = parent.get(id)) line.push(id);
+  return chart("tree", [edges([...parent.keys()].slice(1), "line", 1), edges(line, "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
+    xaxis: { title: { text: "candidate" }, showgrid: false },
+    yaxis: { title: { text: "edits from the original" }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
+  });
+}
+
+async function tell(id) {
+  const at = run.candidates.findIndex((c) => c[0] === id);
+  if (at < 0) return;
+  const packed = Uint8Array.from(atob(run.stories[Math.floor(at / run.chunk)]), (c) => c.charCodeAt(0));
+  const chunk = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const [, , status, score, change] = run.candidates[at];
+  const parts = Object.entries(chunk[at % run.chunk]).map(([heading, text]) => {
+    const part = make("details", "", make("summary", "", heading), heading.startsWith("Diff") ? patch(text) : make("pre", "", text));
+    return Object.assign(part, { open: /^(Diff|Why)/.test(heading) });
+  });
+  $("story").replaceChildren(make("h3", "", `Candidate ${id}: ${score === null ? status : number(score)}${change ? `, ${change}` : ""}`), ...parts);
+  location.replace(`#${id}`);
+}
+
+function rows() {
+  const wanted = $("filter").value.toLowerCase();
+  const found = run.candidates.filter((c) => [c[0], c[2], c[4], c[5]].join(" ").toLowerCase().includes(wanted));
+  const shown = found.slice(0, MOST_ROWS).map(([id, from, status, score, change, idea]) => {
+    const cells = [id, from ?? "", score === null ? status : number(score), change ?? "", id ? idea : "The original"];
+    const row = make("tr", "", ...cells.map((cell) => make("td", "", String(cell))));
+    return Object.assign(row, { tabIndex: 0, onclick: () => tell(id), onkeydown: (key) => key.key === "Enter" && tell(id) });
+  });
+  const more = Object.assign(make("td", "quiet", `${found.length - MOST_ROWS} more; filter to find them.`), { colSpan: 5 });
+  $("rows").replaceChildren(...shown, ...(found.length > MOST_ROWS ? [make("tr", "", more)] : []));
+}
+
+function follow() {
+  const timer = setInterval(async () => {
+    const now = await fetch(`${location.pathname}/stamp`).then((reply) => reply.text(), () => clearInterval(timer));
+    if (now && Number(now) !== run.seconds) location.reload();
+  }, 3000);
+}
+
+summary();
+rows();
+$("filter").oninput = rows;
+$("axis").onchange = charts;
+matchMedia("(prefers-color-scheme: dark)").onchange = charts;
+charts().then(() => {
+  for (const id of ["tree", "progress"]) $(id).on("plotly_click", (click) => tell(click.points[0].customdata));
+  document.body.dataset.ready = "yes";
+});
+if (location.hash) tell(Number(location.hash.slice(1)));
+if (run.live) follow();
