@@ -72,7 +72,10 @@ class Run:
         if candidate not in state.history.candidates:
             raise InputError(f"Run {self.folder.id} has no candidate {candidate}.")
         known, at = state.history.candidates[candidate], state.proposals[candidate].origin
-        asked = [c for c in state.asked[at[0]] if c.origin and c.origin < at] if at else []
+        before = (p.origin for p in reversed(state.proposals[max(candidate - 1000, 0) : candidate]))
+        since = next((o for o in before if o and at and o[0] == at[0]), (0, 0))
+        calls = state.asked[at[0]] if at else []
+        asked = [c for c in calls if at and c.origin and since < c.origin < at]
         replies = [(call, state.bills.get(call.call)) for call in asked]
         return {
             **{key: getattr(known, key) for key in ("id", "parent", "status", "reason", "scores")},

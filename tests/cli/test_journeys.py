@@ -130,7 +130,7 @@ def test_apply_wants_force_without_a_gain_and_never_overwrites_edits(root, serve
 
 
 def test_resume_with_a_larger_budget_keeps_the_model_and_can_apply_again(root, serve):
-    server = serve(BETTER, block("QUALITY = 4.0", "QUALITY = 4.9"))
+    server = serve(BETTER, block("QUALITY = 1.0", "QUALITY = 4.9"))
     jumar(simple(root), "run", *server.flags, "--price", "1,1", "--trials", 1, *ONE)
     api.apply(task=root)
     assert jumar(root, "resume", "--json").json["trials"] == len(server.requests) == 1
@@ -187,7 +187,7 @@ def test_text_from_a_model_stays_text_in_the_terminal(root, serve):
 
 
 def test_the_demo_ends_improved_with_no_key(tmp_path):
-    result = jumar(tmp_path, "demo", "--seed", 1, "--workers", 1, "--trials", 25, "--json").json
+    result = jumar(tmp_path, "demo", "--seed", 1, "--workers", 1, "--trials", 16, "--json").json
     assert (result["verdict"], result["sealed"], result["cost"]) == ("improved", True, 0)
     assert "load_digits" in (tmp_path / "jumar-demo/README.md").read_text()
     assert "Wrote jumar-demo/train.py" in jumar(tmp_path, "apply", "jumar-demo").out

@@ -145,7 +145,7 @@ def trials(records):
 
 
 def assert_nothing_repeated(records):
-    calls = {call["call"]: tuple(call["origin"]) for call in of_kind(records, "CallBegan")}
+    calls = {call["call"]: tuple(call["origin"] or ()) for call in of_kind(records, "CallBegan")}
     paid = [calls[c["call"]] for c in of_kind(records, "CallEnded") if c["reply"]]
     for name, keys in (("reply", paid), ("trial", [trial[:4] for trial in trials(records)])):
         assert max(Counter(keys).values(), default=1) == 1, f"a {name} was repeated"

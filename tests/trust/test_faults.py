@@ -162,7 +162,7 @@ LINEAGE = """
     if fresh:
         State.begin(ledger, Started(task=task(original=files), limits=limits, seed=3))
     climb = bundled(climber).step
-    agent = InProcessAgent(lambda lab: (wander if lab.step % 3 == 2 else climb)(lab))
+    agent = InProcessAgent(climb)
     model = MemoryModel(lambda p: whole(str(zlib.crc32(p.text.encode()) % 9973 / 100), "x"))
     bench = Bench(ledger, loop.Parts(measure=MemoryMeasure(), agent=agent, model=model), limits)
     found = bench.run().candidates

@@ -11,7 +11,7 @@ from support.server import Raw, block, chat, whole
 from support.tasks import rig, simple
 
 import jumar
-from jumar import _runs
+from jumar import _starting
 from jumar._kernel import desk, edits, loop, replies
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
@@ -49,7 +49,7 @@ def test_too_many_files_are_refused(root, monkeypatch):
 
 
 def test_an_agent_that_is_too_large_is_refused(root, tmp_path, monkeypatch):
-    monkeypatch.setattr(_runs, "MAX_AGENT_BYTES", 10)
+    monkeypatch.setattr(_starting, "MAX_AGENT_BYTES", 10)
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent/agent.py").write_text("def step(lab):\n    lab.stop()\n")
     with pytest.raises(jumar.InputError, match=r"agent's folder.*is over"):

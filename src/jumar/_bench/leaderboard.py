@@ -27,9 +27,7 @@ def leaderboard(rows: Sequence[Row]) -> Json:
     tasks = {row.task for row in rows}
     notes = []
     if len(tasks) < FEW_TASKS:
-        notes.append(
-            f"With {len(tasks)} of them, a bootstrap over tasks gives too narrow intervals."
-        )
+        notes.append("With so few tasks, resampling them gives too narrow intervals.")
     if any(len(entry["tasks"]) < len(tasks) for entry in entries):
         notes.append("Some systems are missing whole tasks, so compare by the paired differences.")
     return {

@@ -3,8 +3,8 @@ const systems = board.leaderboard.filter((entry) => entry.score !== null);
 const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const names = systems.map((entry) => label(entry.system));
 const spread = (value, interval) => number(value) + (interval ? ` (${interval.map(number).join(" to ")})` : "");
-const below = { showlegend: true, legend: { orientation: "h", y: -0.25 } };
-const listed = { type: "category", autorange: "reversed" };
+const keyed = { showlegend: true, legend: { orientation: "h", y: 1.02, yanchor: "bottom" } };
+const listed = { type: "category", range: [names.length - 0.5, -0.5] };
 
 function charts() {
   const reach = (end) => systems.map((entry) => (entry.interval ? Math.abs(entry.interval[end] - entry.score) : 0));
@@ -18,10 +18,10 @@ function charts() {
   chart("tasks", [heat], { xaxis: { type: "category", showgrid: false }, yaxis: { ...listed, showgrid: false } });
 
   const priced = systems.map((entry, at) => ({ x: [entry.cost], y: [entry.score], name: names[at], mode: "markers", marker: { size: 10 } }));
-  chart("costs", priced, { ...below, xaxis: { title: { text: "dollars a run" }, rangemode: "tozero" } });
+  chart("costs", priced, { ...keyed, xaxis: { title: { text: "dollars a run" } } });
 
   const bars = (key, name, tint) => ({ type: "bar", orientation: "h", y: names, x: systems.map((entry) => entry[key]), name, marker: { color: colour(tint) } });
-  chart("mechanisms", [bars("mechanism_score", "mechanism", "mark"), bars("other_score", "other", "quiet")], { ...below, yaxis: listed });
+  chart("mechanisms", [bars("mechanism_score", "mechanism", "mark"), bars("other_score", "other", "quiet")], { ...keyed, yaxis: listed });
 
   const curves = (key, dash) =>
     systems.map((entry, at) => ({
@@ -29,12 +29,12 @@ function charts() {
       line: { dash, color: `hsl(${210 + 137 * at}, 65%, 50%)` },
     }));
   return chart("reliability", [...curves("pass@k", "solid"), ...curves("pass^k", "dot")], {
-    ...below, xaxis: { title: { text: "k" }, dtick: 1 }, yaxis: { range: [-0.05, 1.05] },
+    ...keyed, xaxis: { title: { text: "k" }, dtick: 1 }, yaxis: { range: [-0.05, 1.05] },
   });
 }
 
 document.title = "Jumar: bench";
-$("notes").append(...[`${board.runs.length} runs, of which ${board.missing} are missing.`, ...board.notes].map((text) => make("li", "", text)));
-terms("differences", board.differences.map((pair) => [spread(pair.difference, pair.interval), `${pair.a}, less ${pair.b}`]));
+$("notes").append(...[`Runs: ${board.runs.length}. Missing: ${board.missing}.`, ...board.notes].map((text) => make("li", "", text)));
+terms("differences", board.differences.map((pair) => [`${pair.a}, less ${pair.b}`, spread(pair.difference, pair.interval)]));
 matchMedia("(prefers-color-scheme: dark)").onchange = charts;
-charts().then(() => (document.body.dataset.ready = "yes"));
+loaded.then(charts).then(() => (document.body.dataset.ready = "yes"));

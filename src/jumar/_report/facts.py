@@ -29,6 +29,7 @@ def facts(run: Run) -> Json:
         },
         "goal": state.task.goal,
         "public_metric": state.task.public.metric,
+        "sign": state.task.public.sign,
         "luckiest": luckiest,
         "public_original": means.get(0),
         "noise": state.history.noise,

@@ -23,7 +23,10 @@ function chart(id, traces, layout = {}) {
     font: { color: colour("quiet"), family: "system-ui, sans-serif" },
     showlegend: layout.showlegend ?? false,
     hovermode: "closest",
-  }, { displayModeBar: false, responsive: true });
+  }, { displayModeBar: false, responsive: true, doubleClick: "autosize" });
 }
 const dots = (x, y, name, more = {}) => ({ x, y, mode: "markers", marker: { color: colour(name), size: x.length > 500 ? 3 : 7 }, hoverinfo: "y", ...more });
 const strokes = (x, y, name, width) => ({ x, y, mode: "lines", line: { color: colour(name), width }, hoverinfo: "skip" });
+
+// The charting library is slow to load, so it comes last, and the text is shown before it.
+const loaded = new Promise((resolve) => addEventListener("load", resolve));

@@ -33,7 +33,7 @@ function summary() {
   $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));
   $("caveats").append(...(notes.length ? notes : ["None."]).map((text) => make("li", "", text)));
   $("paired-section").hidden = !run.paired.length;
-  $("progress-note").append(`Public ${run.public_metric} of each trial. The band is the original's, with two standard deviations of noise.`);
+  $("progress-note").append(`Public ${run.public_metric} of each trial. The band is the original's, with two standard deviations of noise. Double-click to see the worst.`);
   $("failures").append(`Failures: ${run.failures.map(([cause, times]) => `${times} ${cause}`).join(", ") || "none"}.`);
   $("diff-title").append(`${run.verdict ? "The submission" : "The best so far"}: candidate ${run.shown}`);
   if (run.label) {
@@ -49,6 +49,14 @@ function summary() {
   terms("repeat", Object.entries(run.repeat));
 }
 
+// A few disasters would flatten all the rest, so the worst fifth may lie outside the first view.
+function scoreRange(band) {
+  const scores = run.progress.map((row) => row[1]).filter((score) => score !== null).sort((a, b) => run.sign * (b - a));
+  const kept = [...scores.slice(0, Math.ceil(0.8 * scores.length)), ...band];
+  const [low, high] = [Math.min(...kept), Math.max(...kept)];
+  return high > low ? [low - 0.15 * (high - low), high + 0.15 * (high - low)] : undefined;
+}
+
 function charts() {
   if (run.paired.length) {
     const side = (at, name) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), name);
@@ -61,7 +69,7 @@ function charts() {
   const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: 0.25, layer: "below", line: { width: 1, color: colour("quiet") } };
   const ids = run.progress.map((row) => row[0]);
-  chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band] });
+  chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], yaxis: { range: scoreRange([y0, y1]) } });
 
   const depth = new Map(), parent = new Map(run.candidates.map((c) => [c[0], c[1]]));
   for (const [id, from] of run.candidates) depth.set(id, from === null ? 0 : depth.get(from) + 1);
@@ -119,7 +127,7 @@ rows();
 $("filter").oninput = rows;
 $("axis").onchange = charts;
 matchMedia("(prefers-color-scheme: dark)").onchange = charts;
-charts().then(() => {
+loaded.then(charts).then(() => {
   for (const id of ["tree", "progress"]) $(id).on("plotly_click", (click) => tell(click.points[0].customdata));
   document.body.dataset.ready = "yes";
 });

@@ -60,11 +60,14 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
     if parent.ok:
         noise = f"Repeated scores vary by about {lab.noise:.2g}." if lab.noise else ""
         mean = f" on average over {len(parent.scores)} trials" * (len(parent.scores) > 1)
-        parts.append(f"{name} scores {score(parent)}{mean}, in {parent.seconds:.2g} s. {noise}")
+        parts.append(f"{name} scores {score(parent)}{mean}. {noise}")
     else:
         parts.append(f"{name} fails, as data:\n{lab.quote(parent.reason or '')}")
     if lab.task.timeout:
         parts[-1] += f"\nThe time limit is {lab.task.timeout:.3g} s."
+        # Only where it matters: timings vary, and equal runs should send equal prompts.
+        if parent.ok and parent.seconds > lab.task.timeout / 2:
+            parts[-1] += " This version uses over half of it."
     sign = 1 if lab.task.direction == "max" else -1
     items = sorted(parent.items.items(), key=lambda item: sign * item[1])
     worst = [f"{key[:IDEA]}: {value:.4g}" for key, value in items[:WORST_ITEMS]]
