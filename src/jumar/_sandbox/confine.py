@@ -43,12 +43,12 @@ def confine(grants: Grants, system: Support) -> None:
         linux.enter_namespaces(grants.write, sockets)
         if grants.thread_names:
             linux.open_own_proc()
-    if grants.thread_names and os.access("/proc/sys/kernel/core_pattern", os.W_OK):
-        raise PermissionError("as root with no mount namespace, `gpus` would open up /proc/sys")
+    # For root with no mount namespace, granting /proc would open up the kernel's own settings.
+    proc = grants.thread_names and not os.access("/proc/sys/kernel/core_pattern", os.W_OK)
     allowed = nono_py.CapabilitySet()
     for granted, mode in (
         (grants.read, nono_py.AccessMode.READ),
-        ([*grants.write, *["/proc"] * grants.thread_names], nono_py.AccessMode.READ_WRITE),
+        ([*grants.write, *["/proc"] * proc], nono_py.AccessMode.READ_WRITE),
     ):
         for path in granted:
             if os.path.isdir(path):
