@@ -66,14 +66,14 @@ def make_routes(
     --model alone: that is, where the entry names some other provider's model."""
     routes = []
     for entry, known in itertools.zip_longest(config.models, urls):
-        same = entry.model == settings.model or not Address.names_provider(entry.model)
+        if not (model := entry.model or settings.model):
+            raise InputError("This task's trials call the run's own model. Name one with --model.")
+        same = model == settings.model or not Address.names_provider(model)
         shared = not entry.base_url and (same or not settings.model)
-        address = Address.parse(
-            entry.model, known or (settings.base_url if shared else entry.base_url)
-        )
+        address = Address.parse(model, known or (settings.base_url if shared else entry.base_url))
         address.key()
         given = entry.price or (settings.price if shared else None)
-        names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, entry.model)))
+        names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, model)))
         routes.append(Route(names, address, find_price(address, given, capped=capped)))
     return routes
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.tasks import jumar, rig
 
-from jumar._bench.suites import members
+from jumar._project.suites import members
 from jumar._starting import prepare
 
 TASKS = members(["algorithms"])
@@ -13,7 +13,7 @@ REFERENCES = Path(__file__).parents[2] / "benchmarks/algorithms/references"
 
 
 def test_the_suite_is_listed(tmp_path):
-    listed = jumar(tmp_path, "bench", "list", "--json").json["tasks"]
+    listed = jumar(tmp_path, "bench", "list", "algorithms", "--json").json["tasks"]
     assert {task["name"] for task in listed} == {"sft", "soup", "pruning"}
     assert all(task["suite"] == "algorithms" and task["family"] for task in listed)
 

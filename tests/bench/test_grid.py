@@ -6,7 +6,7 @@ from support.tasks import jumar, simple, write
 
 import jumar as api
 from jumar._bench.grid import plan_cells
-from jumar._bench.suites import members
+from jumar._project.suites import members
 
 ANCHORED = (
     '[verdict]\npairs = 3\n[anchors]\nuninformative = 8\noptimum = 0\n[bench]\nfamily = "toy"'

@@ -13,7 +13,6 @@ from typing import Any
 from jumar import _runs
 from jumar._bench.row import Row
 from jumar._bench.scale import Scale
-from jumar._bench.suites import Member
 from jumar._kernel.errors import AgentBroken, InputError, JumarError
 from jumar._kernel.ledger import digest
 from jumar._kernel.state import State
@@ -21,6 +20,7 @@ from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Anchors, Config, load
 from jumar._project.stamps import file_hash
 from jumar._project.store import RunFolder
+from jumar._project.suites import Member
 from jumar._settings import Settings, settings_from
 from jumar._starting import budget_of
 from jumar._wiring import find_agent

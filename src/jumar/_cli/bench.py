@@ -22,8 +22,8 @@ def list_tasks(
     as_json: o.Json = False,
 ) -> None:
     """List the tasks of the bundled suites, or of the given ones."""
-    from jumar._bench.suites import bundled_suites, members
     from jumar._cli import bench_render
+    from jumar._project.suites import bundled_suites, members
 
     with handled(as_json):
         tasks = [
@@ -61,9 +61,9 @@ def run(
 ) -> None:
     """Run every agent, model and effort on every task, at equal budgets. Repeat it to resume."""
     from jumar._bench import export, grid, leaderboard
-    from jumar._bench.suites import members
     from jumar._cli import bench_render
     from jumar._cli.live import LiveView
+    from jumar._project.suites import members
     from jumar._report.page import assemble
     from jumar._runs import User
 

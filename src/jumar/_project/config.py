@@ -136,7 +136,8 @@ class BenchTable(Table):
 
 
 class TaskModel(Table):
-    model: Text
+    model: Text | None = None
+    """By default, the run's own --model."""
     name: Text | None = None
     """What trials call it, if they are not to know which it is."""
     base_url: Text | None = None

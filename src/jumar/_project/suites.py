@@ -17,12 +17,20 @@ class Member:
     source: Path
     config: Config
 
+    @property
+    def lacks(self) -> str | None:
+        """A package of the `bench` extra that this bundled task needs, if it is not installed."""
+        if not self.source.is_relative_to(TASKS):
+            return None
+        needed = [*self.config.conceal, *["jax"] * (self.suite == "algorithms")]
+        return next((name for name in needed if not importlib.util.find_spec(name)), None)
+
     def folder(self, home: Path) -> Path:
         """Where it runs: in place, or for a bundled task in a copy under `home`."""
         if not self.source.is_relative_to(TASKS):
             return self.source
-        if not importlib.util.find_spec("jax"):
-            raise InputError('The bundled suites need JAX. Install Jumar with it: ".[bench]"')
+        if self.lacks:
+            raise InputError(f'{self.name} needs {self.lacks}. Install Jumar with it: ".[bench]"')
         return install(self.source, home / "tasks" / self.name).resolve()
 
 
