@@ -102,5 +102,5 @@ def _about_the_data(state: State, pairs: Sequence[Pair], finding: Finding) -> It
             "No data was held out: the gain holds for new seeds on the data that the search "
             "saw, and may not carry over to other data."
         )
-    elif not Evidence(pairs, task).items:
+    elif not task.strata and not Evidence(pairs, task).items:
         yield "With no fixed `items`, the interval covers seeds, but not the choice of sealed data."

@@ -11,7 +11,7 @@ from jumar._kernel.budget import Budget
 from jumar._kernel.change import change_between
 from jumar._kernel.edit_format import edit_format
 from jumar._kernel.edits import Unusable, apply_edit
-from jumar._kernel.errors import AgentFailed, InputError, LabError, Spent
+from jumar._kernel.errors import AgentFailed, AgentRefused, LabError, Spent
 from jumar._kernel.history import Event
 from jumar._kernel.lab import Brief
 from jumar._kernel.ledger import digest
@@ -20,6 +20,7 @@ from jumar._kernel.oversight import Oversight
 from jumar._kernel.protocols import Effort, Model, Prompt
 from jumar._kernel.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
 from jumar._kernel.replies import idea_of
+from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
 
 MAX_CALLS_WITHOUT_TRIAL = 100
@@ -119,7 +120,7 @@ class Desk:
     @validate_call
     def _ask(self, prompt: str, system: str, effort: Effort | None) -> str:
         if self._model is None:
-            raise InputError("This agent asks a model. Name one with --model, or use `tuner`.")
+            raise AgentRefused("This agent asks a model. Name one with --model, or use `tuner`.")
         origin, state = self._next(), self._state
         question = Prompt(system=system, user=prompt, effort=effort)
         for call, _ in self._done(origin, CallBegan):
@@ -141,7 +142,7 @@ class Desk:
         _bounded("tags", tags)
         if not state.proposals[self._known(parent)].files:
             raise LabError(f"Candidate {parent} was unusable, so it has no files to edit.")
-        reason, hashes, change = None, {}, None
+        reason, files, hashes, change = None, None, {}, None
         try:
             before = state.files(parent)
             files = apply_edit(state.task, before, edit)
@@ -153,6 +154,7 @@ class Desk:
         with state.lock:
             replayed = [e for p, e in self._done(origin, Proposed) if p.files == hashes]
             twin = state.by_files.get(frozenset(hashes.items()))
+            same = self._nothing_new(files, twin, parent) if files and not replayed else None
             event = (
                 replayed[0]
                 if replayed
@@ -162,8 +164,8 @@ class Desk:
                         parent=parent,
                         files=hashes,
                         change=change,
-                        rejected="unusable" if reason else None if twin is None else "duplicate",
-                        reason=reason or (None if twin is None else _same_as(twin, parent)),
+                        rejected="unusable" if reason else "duplicate" if same else None,
+                        reason=reason or same,
                         idea=idea,
                         tags=tags,
                         origin=origin,
@@ -174,7 +176,15 @@ class Desk:
         if event["status"] != "unmeasured":
             return [event]
         refusal = self._oversight.refusal(state, self._budget, event["id"])
-        return [event, refusal or self._trial(event["id"], origin)]
+        return [event, *([refusal] if refusal else self._first_trials(event["id"], origin))]
+
+    def _nothing_new(self, files: Files, twin: int | None, parent: int) -> str | None:
+        if twin == parent:
+            return "The edit changes nothing."
+        return None if twin is None else f"These files were already tried, as candidate {twin}."
+
+    def _first_trials(self, candidate: int, origin: Origin) -> list[Event]:
+        return [self._trial(candidate, origin)]
 
     @validate_call
     def _remeasure(self, id: Id) -> list[Event]:
@@ -231,12 +241,6 @@ class Desk:
         if candidate not in self._state.history.candidates:
             raise LabError(f"There is no candidate {candidate}.")
         return candidate
-
-
-def _same_as(twin: int, parent: int) -> str:
-    if twin == parent:
-        return "The edit changes nothing."
-    return f"These files were already tried, as candidate {twin}."
 
 
 def _bounded(what: str, value: object) -> None:

@@ -17,6 +17,18 @@ class LabError(Exception):
     """A call on `lab` failed. An agent may catch this; otherwise it ends the step."""
 
 
+class ModelSilent(LabError):
+    """The provider gave no reply, through no fault of the prompt."""
+
+
+class AgentRefused(InputError):
+    """The agent cannot work on this task, or with these settings."""
+
+
+class PromptsRefused(JumarError):
+    """Step after step failed for want of a reply."""
+
+
 class Outage(JumarError):
     """A trial failed through no fault of its candidate, and may be tried again."""
 

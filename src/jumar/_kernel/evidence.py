@@ -41,6 +41,8 @@ class Source:
     """One for each independent unit; positive favours the submission."""
     variance: float
     """Its share of the variance of the gain."""
+    freedom: float | None = None
+    """Of that variance, if not one less than the units."""
 
 
 class Evidence:
@@ -81,8 +83,21 @@ class Evidence:
         equal = np.ptp(self.differences) <= self.tolerance
         if equal and self.original_repeats and self.submission_repeats:
             return None
+        if self._task.strata and not equal and len(self._complete) == len(self.differences):
+            return self._stratified()
         variance = 0.0 if equal else float(np.var(self.differences, ddof=1))
         return Source("pair", self.differences, variance / len(self.differences))
+
+    def _stratified(self) -> Source:
+        """Seeds are resampled within each item."""
+        old, new = (
+            np.array([list((getattr(pair, side).items or {}).values()) for pair in self._complete])
+            for side in ("original", "submission")
+        )
+        pairs, items = old.shape
+        shares = (new - old).var(axis=0, ddof=1) / (pairs * items**2)
+        freedom = (pairs - 1) / ((shares / shares.sum()) ** 2).sum()
+        return Source("pair", self.differences, float(shares.sum()), float(freedom))
 
     @cached_property
     def items(self) -> Source | None:
@@ -92,7 +107,7 @@ class Evidence:
         if all(reproduces(outcome, aggregate) for outcome in outcomes[::2]):
             for pair in self._complete:
                 _check_match(pair)
-        if not first.items or not self._itemised:
+        if not first.items or not self._itemised or self._task.strata:
             return None
         if any((outcome.items or {}).keys() != first.items.keys() for outcome in outcomes):
             return None  # each seed draws its own items, so the seeds' variance covers them
@@ -144,7 +159,9 @@ def _margin(sources: Sequence[Source], level: float, power: float) -> float:
     variance = sum(source.variance for source in sources)
     if variance == 0:
         return 0.0
-    shares = [(s.variance / variance, len(s.differences) - 1) for s in sources if s.variance]
+    shares = [
+        (s.variance / variance, s.freedom or len(s.differences) - 1) for s in sources if s.variance
+    ]
     freedom = 1 / sum(share**2 / units for share, units in shares)
     quantiles = special.stdtrit(freedom, power) - special.stdtrit(freedom, level)
     return float(quantiles * math.sqrt(variance))

@@ -23,7 +23,7 @@ class Candidate:
     status: str
     """`ok`, or a word that names the failure."""
     reason: str | None
-    """Why it failed."""
+    """Why it failed; in `evolve`, also how its race ended."""
     idea: str
     tags: dict[str, Any]
     """Whatever the agent attached when it proposed this."""
@@ -79,6 +79,8 @@ class History:
         self.candidates: dict[int, Candidate] = {}
         self.notes: dict[str, Any] = {}
         self.hints: list[str] = []
+        self.incumbent: int | None = None
+        """The last to be accepted, in a search that has a rule for that."""
         self._sign = sign
         self._applied: set[int] = set()
         self._beliefs: dict[int, Belief] | None = None
@@ -93,6 +95,9 @@ class History:
             self.notes[event["key"]] = event["value"]
         elif event["kind"] == "hint":
             self.hints.append(event["text"])
+        elif event["kind"] in ("accepted", "rejected"):
+            self.candidates[event["id"]].reason = event["reason"]
+            self.incumbent = event["id"] if event["kind"] == "accepted" else self.incumbent
         elif event["kind"] == "candidate":
             self.candidates[event["id"]] = Candidate(
                 **{key: event[key] for key in ("id", "parent", "status", "reason", "idea", "tags")},
@@ -103,13 +108,14 @@ class History:
             self._trial(self.candidates[event["id"]], event)
 
     def _trial(self, candidate: Candidate, event: Event) -> None:
-        """One failure disqualifies a candidate, but for the original: it is the fallback."""
+        """One failure disqualifies a candidate, but for the original and an incumbent."""
         if candidate.status not in ("ok", "unmeasured"):
             return
         if event["status"] == "ok":
-            candidate.status, candidate.reason = "ok", None
+            if not candidate.ok:
+                candidate.status, candidate.reason = "ok", None
             candidate.scores.append(event["score"])
-        elif candidate.id != 0:
+        elif candidate.id not in (0, self.incumbent):
             candidate.status, candidate.reason = event["status"], event["reason"]
             candidate.scores = []
 
@@ -135,6 +141,8 @@ class History:
 
     @property
     def best(self) -> Candidate:
-        """The highest believed gain; the earliest, in a tie."""
+        """The incumbent, if there is one. Else the highest believed gain; in a tie the earliest."""
+        if self.incumbent is not None:
+            return self.candidates[self.incumbent]
         beliefs = self.beliefs
         return self.candidates[max(beliefs, key=lambda key: beliefs[key].mean, default=0)]

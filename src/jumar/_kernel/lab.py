@@ -64,7 +64,10 @@ class Lab:
 
     @property
     def best(self) -> Candidate:
-        """The one with the highest believed `gain`, which need not have the luckiest score."""
+        """The one with the highest believed `gain`, which need not have the luckiest score.
+
+        In `evolve`, it is the last that won its race.
+        """
         return self._history.best
 
     @property
@@ -124,6 +127,8 @@ class Lab:
 
         This spends nothing on one that is clearly behind, or on a task with no noise.
         """
+        if self._history.incumbent is not None:
+            return  # its race has settled it
         for _ in range(MOST_REPEATS):
             if (unsure := worth_measuring(candidate.id, self._history.beliefs, self.noise)) is None:
                 return

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from jumar._kernel.acceptance import Acceptance
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError, StoppedBy
 from jumar._kernel.labels import label_submission
+from jumar._kernel.ladder import Ladder
 from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
@@ -28,25 +30,29 @@ class Parts:
     oversight: Oversight = field(default_factory=Oversight)
     rival: Files | None = None
     """Makes this run a control: its verdict is on these files, against its own agent's pick."""
+    acceptance: Acceptance | None = None
+    """Gives the search an incumbent, which only this rule can replace."""
+    kept_back: float = 0.0
+    """The share of the search's time and money that is left for measurements after the verdict."""
 
 
 def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None) -> None:
     """Take a run to its verdict. Limits that differ from a finished run's extend it."""
-    budget, trials = _what_is_left(state, limits, parent), Trials(state, parts.measure)
+    budget, trials = what_is_left(state, limits, parent), Trials(state, parts.measure)
     try:
         if state.submission and not state.finished:
             trials.inspect()
             _conclude(trials, parts, budget)
         if state.finished and limits == state.limits:
             return
-        search = Search(
-            trials, parts.agent, parts.model, parts.oversight, _plan(trials, budget, limits)
-        )
+        plan = _plan(trials, budget, limits, parts.kept_back)
+        given = (trials, parts.agent, parts.model, parts.oversight, plan)
+        search = Ladder(*given, parts.acceptance) if parts.acceptance else Search(*given)
         stopped_by = search.run(budget)
-        _require_a_reply(state)
+        require_a_reply(state)
         chosen = search.choose()
         trials.inspect()
-        _submit(state, chosen, stopped_by, parts)
+        submit(state, chosen, stopped_by, parts)
         _conclude(trials, parts, budget)
     finally:
         budget.cancel()
@@ -54,27 +60,28 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
 
 def check(state: State, measure: Measure, limits: Limits) -> Planned:
     """Preflight and the plan, with no search."""
-    return _plan(Trials(state, measure), _what_is_left(state, limits, None), limits)
+    return _plan(Trials(state, measure), what_is_left(state, limits, None), limits)
 
 
 def _conclude(trials: Trials, parts: Parts, budget: Budget) -> None:
     judge(trials, budget)
-    if parts.model and not parts.rival:  # last, so that it takes nothing from the verdict's share
+    # Last, so that it takes nothing from the verdict's share. The labels are for training code.
+    if parts.model and not parts.rival and not parts.acceptance:
         label_submission(trials.state, parts.model, budget)
 
 
-def _plan(trials: Trials, budget: Budget, limits: Limits) -> Planned:
+def _plan(trials: Trials, budget: Budget, limits: Limits, kept_back: float = 0.0) -> Planned:
     state = trials.state
     trials.inspect()
     if state.plan is None:
         preflight(trials, budget, limits)
     if state.plan is None or limits != state.limits:
-        state.record(make_plan(state, limits, trials.measure.slots))
+        state.record(make_plan(state, limits, trials.measure.slots, kept_back=kept_back))
     assert state.plan
     return state.plan
 
 
-def _require_a_reply(state: State) -> None:
+def require_a_reply(state: State) -> None:
     """A search whose model never answered has not failed to find a gain: it has not looked."""
     bills = [state.bills[c.call] for c in state.calls if c.origin and c.call in state.bills]
     errors = [bill.error for bill in bills if bill.error]
@@ -82,7 +89,7 @@ def _require_a_reply(state: State) -> None:
         raise JumarError(f"The budget ran out before the model gave any reply: {errors[-1]}")
 
 
-def _submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> None:
+def submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> None:
     """Freeze the submission, with seeds that no trial of this run has had."""
     assert state.plan
     used = {trial.seed for trials in state.trials.values() for trial in trials}
@@ -113,7 +120,7 @@ def _enter(state: State, rival: Files) -> int:
     return known[0] if known else len(state.proposals) - 1
 
 
-def _what_is_left(state: State, limits: Limits, parent: Budget | None) -> Budget:
+def what_is_left(state: State, limits: Limits, parent: Budget | None) -> Budget:
     cost = None if limits.cost is None else max(limits.cost - state.spent, 0.0)
     time = None if limits.time is None else limits.time - state.elapsed
     return Budget(Limits(cost=cost, time=time), parent)

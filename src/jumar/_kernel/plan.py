@@ -51,7 +51,9 @@ def original_price(state: State, split: Split) -> Price:
     return Price.of([trial for trial in good if trial.split == split] or good)
 
 
-def make_plan(state: State, limits: Limits, slots: int, *, unmeasured: int = 0) -> Planned:
+def make_plan(
+    state: State, limits: Limits, slots: int, *, unmeasured: int = 0, kept_back: float = 0.0
+) -> Planned:
     """Raises `InputError`, naming the budget needed, if the verdict would leave no search.
 
     `unmeasured` is the number of trials that preflight has still to run.
@@ -76,11 +78,16 @@ def make_plan(state: State, limits: Limits, slots: int, *, unmeasured: int = 0) 
     )
     reserve = verdict(pairs)
     seconds, money = time - used.seconds - reserve.seconds, cost - used.cost - reserve.cost
+    if kept_back:
+        kept = [kept_back * max(left, 0) if math.isfinite(left) else 0 for left in (seconds, money)]
+        reserve = Price(reserve.seconds + kept[0], reserve.cost + kept[1])
+        seconds, money = seconds - kept[0], money - kept[1]
+    step = Price(public.seconds / (1 - kept_back), (public.cost or 0.01) / (1 - kept_back))
     if seconds < public.seconds:
-        need = _needed(used.seconds, verdict(FEWEST_PAIRS).seconds, public.seconds)
+        need = _needed(used.seconds, verdict(FEWEST_PAIRS).seconds, step.seconds)
         raise InputError(_no_search("--time", duration(public.seconds), *map(duration, need)))
     if money <= 0 or money < public.cost:
-        need = _needed(used.cost, verdict(FEWEST_PAIRS).cost, public.cost or 0.01)
+        need = _needed(used.cost, verdict(FEWEST_PAIRS).cost, step.cost)
         raise InputError(_no_search("--cost", dollars(public.cost), *map(dollars, need)))
     if limits.trials is not None and limits.trials <= state.search_trials:
         used_up = count(state.search_trials, "trial")

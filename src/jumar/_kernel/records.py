@@ -15,7 +15,7 @@ from jumar._kernel.task import Split, Task
 Hash = str
 Origin = tuple[int, int]
 """A step's number, and the position of a call within that step."""
-Phase = Literal["preflight", "probe", "search", "verdict"]
+Phase = Literal["preflight", "probe", "search", "verdict", "lineage", "retiming", "control"]
 Ruling = Literal["improved", "better_here", "not_shown", "worse"]
 
 
@@ -123,6 +123,16 @@ class Measured:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Decided:
+    """Whether a candidate takes the incumbent's place."""
+
+    candidate: int
+    accepted: bool
+    reason: str
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Noted:
     """An agent's note to itself."""
 
@@ -186,6 +196,14 @@ class Judged:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Returned:
+    """Ends an inner run: its pick's sealed score, or why it has none."""
+
+    score: float | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Labelled:
     """A model's labels for a submission."""
 
@@ -202,11 +220,13 @@ Record = (
     | CallEnded
     | Proposed
     | Measured
+    | Decided
     | Noted
     | Hinted
     | Reviewed
     | Warned
     | Submitted
     | Judged
+    | Returned
     | Labelled
 )

@@ -2,11 +2,18 @@
 
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.desk import Desk
-from jumar._kernel.errors import AgentBroken, AgentFailed, JumarError, Spent, StoppedBy
+from jumar._kernel.errors import (
+    AgentBroken,
+    AgentFailed,
+    JumarError,
+    PromptsRefused,
+    Spent,
+    StoppedBy,
+)
 from jumar._kernel.oversight import Oversight
 from jumar._kernel.plan import Price, original_price
 from jumar._kernel.protocols import AgentHost, Model
@@ -24,10 +31,14 @@ class Search:
     model: Model | None
     oversight: Oversight
     plan: Planned
+    _: KW_ONLY
+    most_failures: int = MAX_FAILED_STEPS
+    _dollars: float = field(init=False)
+    """What the whole budget had left when this sitting's search began."""
 
     def run(self, whole: Budget) -> StoppedBy:
         """Search within `whole`, less the verdict's share."""
-        state, slots = self.trials.state, self.trials.measure.slots
+        state, slots = self.trials.state, self._steps_at_once
         budget = self._share(whole)
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
         running: dict[Future[Spent | JumarError | None], StepBegan] = {}
@@ -54,18 +65,18 @@ class Search:
                             spent = spent or (None if ended.limit == "trials" else ended.limit)
                             continue
                         failures = failures + 1 if ended else 0
-                        if ended and failures >= MAX_FAILED_STEPS:
-                            said = f"{failures} steps in a row failed. The last: {ended}"
-                            raise type(ended)(said)
+                        if ended and failures >= self.most_failures:
+                            said = f"{failures} steps in a row failed. The last: " * (failures > 1)
+                            raise type(ended)(f"{said}{ended}")
                     self._set_aside(budget, whole)
             finally:
                 budget.cancel()
 
-    def choose(self) -> int:
+    def choose(self, parent: Budget | None = None) -> int:
         """The agent's final pick; by default, or if that is no valid one, the best believed."""
         state = self.trials.state
         began = StepBegan(step=state.steps, seen=len(state.feed))
-        desk = Desk(self.trials, None, self.oversight, Budget(Limits()), began)
+        desk = Desk(self.trials, None, self.oversight, Budget(Limits(), parent), began)
         try:
             chosen = self.agent.run("choose", desk.serve_reads)
         except AgentFailed as failure:
@@ -77,6 +88,13 @@ class Search:
             chosen = None
         return state.history.best.id if chosen is None else chosen
 
+    @property
+    def _steps_at_once(self) -> int:
+        return self.trials.measure.slots
+
+    def _desk(self, budget: Budget, began: StepBegan) -> Desk:
+        return Desk(self.trials, self.model, self.oversight, budget, began)
+
     def _begin(self) -> StepBegan:
         state = self.trials.state
         with state.lock:
@@ -87,10 +105,7 @@ class Search:
 
     def _step(self, budget: Budget, began: StepBegan, trial: bool) -> Spent | JumarError | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
-        state, desk = (
-            self.trials.state,
-            Desk(self.trials, self.model, self.oversight, budget, began),
-        )
+        state, desk = self.trials.state, self._desk(budget, began)
         desk.holds_trial, error = trial, None
         try:
             self.agent.run("step", desk.serve)
@@ -102,7 +117,8 @@ class Search:
             if desk.holds_trial:
                 budget.return_trial()
         state.record(StepEnded(step=began.step, error=error, stop=desk.stop_wanted))
-        return None if error is None else (JumarError if desk.model_failed else AgentBroken)(error)
+        kind = PromptsRefused if desk.model_failed else AgentBroken
+        return None if error is None else kind(error)
 
     def _reason_to_stop(self, budget: Budget) -> StoppedBy | None:
         state = self.trials.state

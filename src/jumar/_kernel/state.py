@@ -16,6 +16,7 @@ from jumar._kernel.protocols import Outcome
 from jumar._kernel.records import (
     CallBegan,
     CallEnded,
+    Decided,
     Hash,
     Hinted,
     Judged,
@@ -26,6 +27,7 @@ from jumar._kernel.records import (
     Planned,
     Proposed,
     Record,
+    Returned,
     Reviewed,
     Started,
     StepBegan,
@@ -69,6 +71,8 @@ class State:
         self.hints: set[str] = set()
         self.reviews: dict[int, Event | None] = {}
         """By candidate: None if it was approved, else the refusal."""
+        self.decisions: dict[int, Decided] = {}
+        self.returned: Returned | None = None
         self.warnings: dict[str, Warned] = {}
         self.submission: Submitted | None = None
         """The latest search's, if that has ended."""
@@ -204,6 +208,12 @@ class State:
                         "reason": record.reason,
                         "score": record.score,
                     }
+            case Decided():
+                self.decisions[record.candidate] = record
+                kind = "accepted" if record.accepted else "rejected"
+                return {"kind": kind, "id": record.candidate, "reason": record.reason}
+            case Returned():
+                self.returned = record
             case Noted():
                 return {"kind": "note", "key": record.key, "value": record.value}
             case Hinted():

@@ -81,6 +81,8 @@ class Task:
     require: tuple[Requirement, ...] = ()
     exact: bool = False
     aggregate: Aggregate = "mean"
+    strata: bool = False
+    """Whether the items are named parts, each with luck of its own, and so no sample of more."""
     noise: Literal["seeds", "reruns"] = "seeds"
     timeout: float | None = None
     pairs: int = 20

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jumar._kernel.errors import JumarError, LabError
+from jumar._kernel.errors import JumarError, LabError, ModelSilent
 from jumar._kernel.protocols import Effort, Meter, Prompt
 from jumar._models.address import Address
 from jumar._models.prices import Price, affordable_cap, ceiling
@@ -68,7 +68,7 @@ class ModelClient:
                     self._told.add(problem)
                     meter.warn(f"{problem}. Trying again.")
                 if (pause := next(pauses, None)) is None:
-                    raise LabError(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
+                    raise ModelSilent(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
                 meter.sleep(min(failure.retry_after or pause, _LONGEST_PAUSE))
 
     def _attempt(

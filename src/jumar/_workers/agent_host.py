@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jumar._kernel.errors import AgentFailed, InputError, LabError
+from jumar._kernel.errors import AgentFailed, AgentRefused, LabError
 from jumar._kernel.protocols import Entry, Serve
 from jumar._sandbox.job import Grants, Job
 from jumar._sandbox.paths import DEVICES
@@ -30,10 +30,16 @@ class SandboxedAgent:
     """One process for each step in flight, kept warm between steps."""
 
     def __init__(
-        self, folder: Path, readable: list[str] | None, imports: list[Path], scratch: Path
+        self,
+        folder: Path,
+        readable: list[str] | None,
+        imports: list[Path],
+        scratch: Path,
+        thinking: float | None = None,
     ) -> None:
         """`readable` is what its interpreter needs; None turns the sandbox off."""
         self._folder, self._readable, self._scratch = folder, readable, scratch
+        self._thinking = min(thinking or THINKING_SECONDS, THINKING_SECONDS)
         self._imports = os.pathsep.join(map(str, imports))
         self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
 
@@ -41,14 +47,14 @@ class SandboxedAgent:
         try:
             process = self._idle.get_nowait()
         except queue.Empty:
-            process = _Process(self._job)
+            process = _Process(self._job, self._thinking)
         try:
             ending = process.converse(entry, serve)
         except BaseException:
             process.close()
             raise
         self._idle.put(process)
-        for key, error in (("failed", AgentFailed), ("refused", InputError)):
+        for key, error in (("failed", AgentFailed), ("refused", AgentRefused)):
             if key in ending:
                 raise error(str(ending[key])[:2000].encode(errors="replace").decode())
         return ending["done"] if isinstance(ending["done"], int) else None
@@ -83,18 +89,18 @@ class SandboxedAgent:
 
 
 class _Process:
-    def __init__(self, job: Callable[[int], Job]) -> None:
+    def __init__(self, job: Callable[[int], Job], thinking: float) -> None:
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_POLL_SECONDS)
         self._buffer = bytearray()
-        self._patience = 0.0
+        self._thinking, self._patience = thinking, 0.0
         with theirs:
             self._spawner = Spawner(pass_fds=[theirs.fileno()])
             self._spawner.start(job(theirs.fileno()))
 
     def converse(self, entry: Entry, serve: Serve) -> dict[str, Any]:
         """Serve calls until the agent returns or raises."""
-        self._patience = THINKING_SECONDS
+        self._patience = self._thinking
         self._send(entry, serve)
         while True:
             match self._receive(serve):
@@ -141,7 +147,7 @@ class _Process:
                 raise self._death() from None
             finally:
                 self._patience -= time.monotonic() - began
-        raise AgentFailed(f"The agent computed for over {THINKING_SECONDS:g} s in one step.")
+        raise AgentFailed(f"The agent computed for over {self._thinking:g} s in one step.")
 
     def _death(self) -> AgentFailed:
         finished = self._spawner.cancel()

@@ -23,14 +23,14 @@ def step(lab: Lab) -> None:
     nodes = [c for c in lab.candidates[1:] if c.status not in ("unusable", "duplicate")]
     parents = {c.parent for c in nodes}
     failed = [c for c in nodes if c.status not in ("ok", "unmeasured", "declined")]
-    leaves = [c for c in failed if c.id not in parents and c.tags["depth"] < DEBUG_DEPTH]
-    if sum(c.tags["role"] == "draft" for c in nodes) < DRAFTS:
+    leaves = [c for c in failed if c.id not in parents and c.tags.get("depth", 0) < DEBUG_DEPTH]
+    if sum(c.tags.get("role") == "draft" for c in nodes) < DRAFTS:
         role, parent = "draft", lab.candidate(0)
     elif leaves and lab.random.random() < DEBUG_CHANCE:
         role, parent = "debug", lab.random.choice(leaves)
     else:
         role, parent = "improve", choose(lab)
-    depth = parent.tags["depth"] + 1 if role == "debug" else 0
+    depth = parent.tags.get("depth", 0) + 1 if role == "debug" else 0
     lab.propose(parent, lab.ask(prompt(lab, role, parent)), tags={"role": role, "depth": depth})
 
 

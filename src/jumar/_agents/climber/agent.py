@@ -70,7 +70,7 @@ def pick_strategy(lab: Lab) -> str:
     """An arm is rewarded when its child beats the parent."""
     pulls: dict[str, list[Candidate]] = {name: [] for name in STRATEGIES}
     for candidate in lab.candidates[1:]:
-        pulls[candidate.tags["strategy"]].append(candidate)
+        pulls.get(candidate.tags.get("strategy", ""), []).append(candidate)
     if untried := [name for name, children in pulls.items() if not children]:
         return lab.random.choice(untried)
     if lab.random.random() < SOFTMAX_SHARE:
