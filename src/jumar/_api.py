@@ -93,6 +93,7 @@ def check(
     eval: str | None = None,
     metric: str | None = None,
     direction: Direction | None = None,
+    model: str | None = None,
     base_url: str | None = None,
     price: tuple[float, float] | str | None = None,
     trials: int | None = None,
@@ -104,7 +105,9 @@ def check(
 ) -> Check:
     """Preflight alone: measure the original and its noise, and see that a broken one fails."""
     with _os_errors():
-        settings = settings_from(base_url=base_url, price=price, workers=workers, sandbox=sandbox)
+        settings = settings_from(
+            model=model, base_url=base_url, price=price, workers=workers, sandbox=sandbox
+        )
         root, config = _task(task, edit, eval, metric, direction, None, trials, cost, time)
         return _runs.check(root, config, settings, seed, watcher.get())
 
