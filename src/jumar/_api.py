@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from jumar import _runs
+from jumar import _kinds, _runs
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.oversight import Approve
 from jumar._kernel.patch import unified_diff
@@ -127,7 +127,9 @@ def resume(
     with _os_errors():
         folder = _find(run, task)
         larger: dict[str, object] = {"trials": trials, "cost": cost, "time": time}
-        _runs.resume(folder, larger, workers, _runs.User(watcher.get(), hint, approve))
+        _runs.resume(
+            folder, larger, workers, _runs.User(watcher.get(), hint, approve), _kinds.opened
+        )
         return _result(folder)
 
 
@@ -151,14 +153,14 @@ def show(run: Where | None = None, *, task: Where = ".") -> Result:
 
 def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
     """A patch from the original to a candidate: by default the submission, or the best so far."""
-    with _os_errors(), _runs.opened(_find(run, task)) as opened:
-        state, snapshot = opened.state, opened.snapshot
+    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
+        state = opened.state
         if candidate is None:
             candidate = state.submission.candidate if state.submission else state.history.best.id
         if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
             raise InputError(f"Run {opened.folder.id} has no candidate {candidate} with files.")
         old, new = (
-            {path: data.decode() for path, data in snapshot.encode(state.files(key)).items()}
+            {path: data.decode() for path, data in opened.encode(state.files(key)).items()}
             for key in (0, candidate)
         )
         return unified_diff(old, new)
@@ -166,7 +168,7 @@ def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None =
 
 def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
     """Write a run to `file`: a Markdown summary (.md), its candidates (.csv), or one HTML page."""
-    with _os_errors(), _runs.opened(_find(run, task)) as opened:
+    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
         match Path(file).suffix.lower():
             case ".md":
                 text = exports.markdown(opened.result(), diff(opened.folder.path))
@@ -189,8 +191,8 @@ def apply(
     Needs `force` unless the verdict is `improved` or `better_here`. Edits made since the run began
     are never overwritten, even then. With `branch`, it is committed to that new git branch instead.
     """
-    with _os_errors(), _runs.opened(_find(run, task)) as opened:
-        state, folder = opened.state, opened.folder
+    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
+        state, folder, snapshot = opened.state, opened.folder, opened.snapshot
         if not state.finished:
             raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
         verdict = state.verdicts[-1]
@@ -200,11 +202,9 @@ def apply(
             )
         if branch is not None:
             files, message = state.files(verdict.candidate), exports.commit_message(opened.result())
-            return [
-                folder.root / p for p in commit_to_branch(opened.snapshot, files, branch, message)
-            ]
+            return [folder.root / p for p in commit_to_branch(snapshot, files, branch, message)]
         earlier = [state.files(candidate) for candidate in state.submitted]
-        written = apply_files(opened.snapshot, state.files(verdict.candidate), earlier)
+        written = apply_files(snapshot, state.files(verdict.candidate), earlier)
         return [folder.root / path for path in written]
 
 
@@ -234,7 +234,7 @@ def _find(run: Where | None, task: Where) -> RunFolder:
 
 
 def _result(folder: RunFolder) -> Result:
-    with _runs.opened(folder) as opened:
+    with _kinds.opened(folder) as opened:
         return opened.result()
 
 

@@ -1,7 +1,7 @@
 """The life of a run on disk: starting it, carrying it on, and reading it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,19 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.errors import AgentBroken, InputError, ItemMismatch, JumarError
 from jumar._kernel.ledger import Ledger
 from jumar._kernel.oversight import Approve, Oversight
-from jumar._kernel.records import Record, Submitted
+from jumar._kernel.records import Record, Returned, Submitted
 from jumar._kernel.result import Check, Result, check_of, control_of, result_of
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Files
-from jumar._models.address import Address
 from jumar._project.config import Config
 from jumar._project.control import ControlFolder
 from jumar._project.hints import leave_hint, read_hints, vet_hint
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._project.workspace import remove_tree
-from jumar._settings import Settings, Setup, limits_from, settings_from
+from jumar._settings import Provenance, Settings, Setup, command_line, limits_from, with_workers
 from jumar._starting import begin, budget_of, copy_agent, prepare, write_ledger
-from jumar._wiring import find_agent, parts_of
+from jumar._wiring import find_agent, parts_of, with_address
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,10 @@ class Run:
     state: State
 
     @property
+    def provenance(self) -> Provenance:
+        return Provenance.model_validate(self.state.started.setup)
+
+    @property
     def setup(self) -> Setup:
         return Setup.model_validate(self.state.started.setup)
 
@@ -52,19 +55,73 @@ class Run:
         return Snapshot(self.folder.root, self.folder.snapshot, setup.config, setup.layout)
 
     def result(self) -> Result:
-        settings = Settings.model_validate(self.state.started.setup["settings"])
+        settings = self.provenance.settings
         result = result_of(self.state, self.folder.id, sandboxed=settings.sandbox)
         if not settings.control or not self.state.finished:
             return result
+        why = None
         if (folder := ControlFolder(self.folder.path)).ledger.exists():
             with opened(folder) as control:
                 if control.state.finished and control.state.limits == self.state.limits:
                     return replace(result, control=control_of(control.state, settings.control))
-        why = [text for text in self.state.warnings if text.startswith("The control could not")]
-        unfinished = (
-            why[-1] if why else f"The control is unfinished: jumar resume {self.folder.name}"
-        )
+                why = control.state.returned and control.state.returned.failure
+        unfinished = why or f"The control is unfinished: jumar resume {self.folder.name}"
         return replace(result, caveats=(unfinished, *result.caveats))
+
+    def encode(self, files: Files) -> dict[str, bytes]:
+        """A candidate's files as they go on disk."""
+        return self.snapshot.encode(files)
+
+    def recipe(self) -> dict[str, str]:
+        """What it takes to start this run again."""
+        flags = {**dict(self.setup.settings), **vars(self.state.limits)}
+        return {
+            "Command": command_line(["run"], flags | {"seed": self.state.started.seed}),
+            "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
+        }
+
+    def sit(self, limits: Limits, workers: int | None, user: User) -> None:
+        """Do whatever is left: the run itself, and then its control."""
+        setup = with_workers(self.setup, workers)
+        oversight = self.oversight(user)
+        _carry_on(self, limits, setup, oversight)
+        if setup.settings.control:
+            state, folder = self.state, ControlFolder(self.folder.path)
+            if not folder.ledger.exists():
+                write_ledger(folder.ledger, replace(state.started, seed=state.seed("control")))
+            with opened(folder, marking_looks(folder, user.watch)) as control:
+                control.state.warn(f"Now the control, `{setup.settings.control}`.")
+                rival = state.files(state.verdicts[-1].candidate)
+                try:
+                    _carry_on(control, limits, setup, oversight, rival)
+                except (InputError, AgentBroken) as error:  # the run's own verdict still stands
+                    why = f"The control could not run: {str(error).splitlines()[0]}"
+                    control.state.record(Returned(failure=why))
+                    state.warn(why)
+
+    def oversight(self, user: User) -> Oversight:
+        if self.provenance.settings.approve and not user.approve:
+            raise InputError("This run began with approval for each candidate, so pass `approve`.")
+        if user.hint is not None:
+            leave_hint(self.folder, user.hint)
+        return Oversight(lambda: read_hints(self.folder), user.approve)
+
+    @contextmanager
+    def keeping_work(self) -> Iterator[None]:
+        """Around a sitting. Whatever stops it, the message says how to carry on."""
+        if self.state.submission:  # a kill may have come between its record and its mark
+            _mark_look(self.folder, self.state, self.state.submission)
+        try:
+            yield
+        except KeyboardInterrupt:
+            kept = f"Finished work is kept. Carry on with: jumar resume {self.folder.name}"
+            raise KeyboardInterrupt(kept) from None
+        except (InputError, ItemMismatch):
+            raise
+        except (JumarError, OSError) as error:
+            kept = f"Finished work is kept: mend the cause, then `jumar resume {self.folder.name}`."
+            kind = AgentBroken if isinstance(error, AgentBroken) else JumarError
+            raise kind(f"{error}\n{kept}") from error
 
     def story(self, candidate: int) -> dict[str, Any]:
         """How one candidate came about, and how it fared on the public split."""
@@ -90,8 +147,27 @@ class Run:
 
 @contextmanager
 def opened(folder: RunFolder, watch: Watch = lambda state, record: None) -> Iterator[Run]:
+    """For a run on one task. `_kinds.opened` is for a run of any kind."""
     with closing(Ledger(folder.ledger)) as ledger:
         yield Run(folder, State(ledger, watch))
+
+
+@contextmanager
+def created(root: Path) -> Iterator[RunFolder]:
+    """A new run's folder, locked. One that ends before it has spent anything is not kept."""
+    folder = RunFolder.create(root)
+    with folder.lock():
+        try:
+            yield folder
+        except BaseException as error:
+            if not folder.ledger.exists():
+                remove_tree(folder.path)
+            elif isinstance(error, InputError):
+                with opened(folder) as run:
+                    unused = not run.state.calls and len(run.state.proposals) == 1
+                if unused:
+                    remove_tree(folder.path)
+            raise
 
 
 def start(
@@ -104,47 +180,33 @@ def start(
         vet_hint(user.hint)
     if (settings.base_url or settings.price) and not (settings.model or config.models):
         raise InputError("--base-url and --price are for a model. Name one with --model.")
-    if settings.model and not (address := Address.parse(settings.model, settings.base_url)).at_home:
-        # It may have come from a variable, which need not be set when the run is resumed.
-        settings = settings.model_copy(update={"base_url": address.url})
+    settings = with_address(settings)
     limits, notice = budget_of(config, settings)
     prepare(root, config)
-    folder = RunFolder.create(root)
-    with folder.lock():
-        try:
-            copy_agent(agent, folder.agent)
+    with created(root) as folder:
+        copy_agent(agent, folder.agent)
+        if control:
+            copy_agent(control, ControlFolder(folder.path).agent)
+        begin(folder, config, settings, limits, seed)
+        user.began(folder)
+        with opened(folder, marking_looks(folder, user.watch)) as run:
+            if notice:
+                run.state.warn(notice)
             if control:
-                copy_agent(control, ControlFolder(folder.path).agent)
-            begin(folder, config, settings, limits, seed)
-            user.began(folder)
-        except BaseException:
-            remove_tree(folder.path)
-            raise
-        with opened(folder, _marking_looks(folder, user.watch)) as run:
-            try:
-                if notice:
-                    run.state.warn(notice)
-                if control:
-                    run.state.warn(
-                        "The control gets the same budget again, once this run has ended."
-                    )
-                _sit(run, limits, run.setup, user)
-            except InputError:
-                if not run.state.calls and len(run.state.proposals) == 1:
-                    remove_tree(folder.path)
-                raise
+                run.state.warn("The control gets the same budget again, once this run has ended.")
+            run.sit(limits, None, user)
     return folder
 
 
-def resume(folder: RunFolder, larger: dict[str, object], workers: int | None, user: User) -> None:
-    with folder.lock(), opened(folder, _marking_looks(folder, user.watch)) as run:
-        limits, setup = limits_from(run.state.limits, **larger), run.setup
-        if setup.settings.approve and not user.approve:
-            raise InputError("This run began with approval for each candidate, so pass `approve`.")
-        settings = settings_from(
-            **{**dict(setup.settings), "workers": workers or setup.settings.workers}
-        )
-        _sit(run, limits, setup.model_copy(update={"settings": settings}), user)
+def resume(
+    folder: RunFolder,
+    larger: dict[str, object],
+    workers: int | None,
+    user: User,
+    opener: Callable[[RunFolder, Watch], AbstractContextManager[Run]] = opened,
+) -> None:
+    with folder.lock(), opener(folder, marking_looks(folder, user.watch)) as run:
+        run.sit(limits_from(run.state.limits, **larger), workers, user)
 
 
 def check(root: Path, config: Config, settings: Settings, seed: int | None, watch: Watch) -> Check:
@@ -166,52 +228,26 @@ def check(root: Path, config: Config, settings: Settings, seed: int | None, watc
         remove_tree(folder.path)
 
 
-def _sit(run: Run, limits: Limits, setup: Setup, user: User) -> None:
-    """Do whatever is left: the run itself, and then its control."""
-    if user.hint is not None:
-        leave_hint(run.folder, user.hint)
-    oversight = Oversight(lambda: read_hints(run.folder), user.approve)
-    _carry_on(run, limits, setup, oversight)
-    if setup.settings.control:
-        state, folder = run.state, ControlFolder(run.folder.path)
-        if not folder.ledger.exists():
-            write_ledger(folder, replace(state.started, seed=state.seed("control")))
-        with opened(folder, _marking_looks(folder, user.watch)) as control:
-            control.state.warn(f"Now the control, `{setup.settings.control}`.")
-            rival = state.files(state.verdicts[-1].candidate)
-            try:
-                _carry_on(control, limits, setup, oversight, rival)
-            except (InputError, AgentBroken) as error:  # the run's own verdict stands all the same
-                state.warn(f"The control could not run: {str(error).splitlines()[0]}")
-
-
 def _carry_on(
     run: Run, limits: Limits, setup: Setup, oversight: Oversight, rival: Files | None = None
 ) -> None:
-    if run.state.submission:  # a kill may have come between its record and its mark
-        _marking_looks(run.folder, lambda state, record: None)(run.state, run.state.submission)
-    if run.state.finished and limits == run.state.limits:
-        return
-    try:
+    with run.keeping_work():
+        if run.state.finished and limits == run.state.limits:
+            return
         with parts_of(run.folder, setup, run.state.task, capped=limits.cost is not None) as parts:
             loop.run(run.state, replace(parts, oversight=oversight, rival=rival), limits)
-    except KeyboardInterrupt:
-        kept = f"Finished work is kept. Carry on with: jumar resume {run.folder.name}"
-        raise KeyboardInterrupt(kept) from None
-    except (InputError, ItemMismatch):
-        raise
-    except (JumarError, OSError) as error:
-        kept = f"Finished work is kept: mend the cause, then `jumar resume {run.folder.name}`."
-        kind = AgentBroken if isinstance(error, AgentBroken) else JumarError
-        raise kind(f"{error}\n{kept}") from error
 
 
-def _marking_looks(folder: RunFolder, watch: Watch) -> Watch:
+def marking_looks(folder: RunFolder, watch: Watch) -> Watch:
     def marking(state: State, record: Record) -> None:
-        if isinstance(record, Submitted) and record.candidate != record.against:
-            # The control's look is kept apart from the run's own by its sign.
-            look = -record.candidate - 1 if isinstance(folder, ControlFolder) else record.candidate
-            folder.mark_sealed_look(look, state.started.setup["sealed_hashes"])
+        if isinstance(record, Submitted):
+            _mark_look(folder, state, record)
         watch(state, record)
 
     return marking
+
+
+def _mark_look(folder: RunFolder, state: State, submission: Submitted) -> None:
+    if submission.candidate != submission.against:
+        look = f"{folder.ledger.stem}-{submission.candidate}"
+        folder.mark_sealed_look(look, state.started.setup["sealed_hashes"])

@@ -1,8 +1,11 @@
 """How a run is carried out, as opposed to what its task is. Stored with the run for `resume`."""
 
+import shlex
+from importlib.metadata import version
+from platform import platform, python_version
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
@@ -11,6 +14,7 @@ from jumar._project.config import BudgetTable, Config, Prices, Table
 from jumar._project.layout import Layout
 
 T = TypeVar("T", bound=Table)
+P = TypeVar("P", bound="Provenance")
 
 
 class Settings(Table):
@@ -26,35 +30,68 @@ class Settings(Table):
     sandbox: bool = True
 
 
-class Setup(Table):
-    """The ledger's `Started.setup`, and so part of the stored format."""
+class Provenance(Table):
+    """What every ledger's `Started.setup` has. This and its subclasses are stored formats."""
 
-    version: str
-    platform: str = ""
-    config: Config
-    layout: Layout
+    model_config = ConfigDict(extra="ignore")
+
+    kind: str = "run"
+    version: str = Field(default_factory=lambda: version("jumar"))
+    platform: str = Field(default_factory=lambda: f"Python {python_version()} on {platform()}")
     settings: Settings
     sealed_hashes: list[str]
+
+
+class Setup(Provenance):
+    config: Config
+    layout: Layout
     model_urls: tuple[str, ...] = ()
     """Of the task's `models`: they may have come from variables that `resume` does not have."""
 
 
-def settings_from(**flags: Any) -> Settings:
-    settings = _from_flags(Settings, flags)
+def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
+    settings = _from_flags(Settings, flags, prefix)
     if settings.effort and not settings.model:
-        raise InputError("--effort is for a model. Name one with --model.")
+        raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
     return settings
 
 
-def limits_from(old: Limits, **flags: Any) -> Limits:
-    given = _from_flags(BudgetTable, flags)
+def with_workers(setup: P, workers: int | None) -> P:
+    settings = settings_from(
+        **{**dict(setup.settings), "workers": workers or setup.settings.workers}
+    )
+    return setup.model_copy(update={"settings": settings})
+
+
+def command_line(words: list[str], flags: dict[str, Any]) -> str:
+    """The command that gives these flags their values."""
+    words = ["jumar", *words]
+    for name, value in flags.items():
+        flag = name.replace("_", "-")
+        if name == "sandbox":
+            words += ["--no-sandbox"] * (not value)
+        elif isinstance(value, bool):
+            words += [f"--{flag}"] * value
+        elif value is not None:
+            for one in value if isinstance(value, list) else [value]:
+                words += [
+                    f"--{flag}",
+                    ",".join(map(str, one)) if isinstance(one, tuple) else str(one),
+                ]
+    return shlex.join(words)
+
+
+def limits_from(old: Limits, prefix: str = "", /, **flags: Any) -> Limits:
+    given = _from_flags(BudgetTable, flags, prefix)
     return Limits(given.trials or old.trials, given.cost or old.cost, given.time or old.time)
 
 
-def _from_flags(table: type[T], flags: dict[str, Any]) -> T:
+def _from_flags(table: type[T], flags: dict[str, Any], prefix: str) -> T:
     try:
         return table.model_validate({k: v for k, v in flags.items() if v is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         flag = str(problem["loc"][0]).replace("_", "-")
-        raise InputError(f"--{flag}: {problem['msg'].removeprefix('Value error, ')}.") from None
+        raise InputError(
+            f"--{prefix}{flag}: {problem['msg'].removeprefix('Value error, ')}."
+        ) from None

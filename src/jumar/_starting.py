@@ -1,14 +1,13 @@
 """All that happens before a run has a ledger: its checks, `prepare`, and its copies."""
 
 import os
-import platform
 import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
 from jumar._kernel.budget import Limits
@@ -50,8 +49,6 @@ def begin(
     snapshot = Snapshot(folder.root, folder.snapshot, config, survey(folder.root, config))
     snapshot.take()
     setup = Setup(
-        version=version("jumar"),
-        platform=f"Python {platform.python_version()} on {platform.platform()}",
         config=config,
         layout=snapshot.layout,
         settings=settings,
@@ -63,19 +60,23 @@ def begin(
     started = Started(
         task=snapshot.task(),
         limits=limits,
-        seed=secrets.randbits(31) if seed is None else seed,
+        seed=seed_or_new(seed),
         setup=setup.model_dump(mode="json"),
     )
-    write_ledger(folder, started)
+    write_ledger(folder.ledger, started)
 
 
-def write_ledger(folder: RunFolder, started: Started) -> None:
-    draft = folder.path / "draft.sqlite"  # so that a ledger, once it is there, is a whole one
-    for stale in folder.path.glob("draft.sqlite*"):
+def seed_or_new(seed: int | None) -> int:
+    return secrets.randbits(31) if seed is None else seed
+
+
+def write_ledger(file: Path, started: Started) -> None:
+    draft = file.with_suffix(".draft")  # so that a ledger, once it is there, is a whole one
+    for stale in file.parent.glob(f"{draft.name}*"):
         stale.unlink()
     with closing(Ledger(draft)) as ledger:
         State.begin(ledger, started)
-    draft.rename(folder.ledger)
+    draft.rename(file)
 
 
 def prepare(root: Path, config: Config) -> None:
@@ -98,10 +99,9 @@ def prepare(root: Path, config: Config) -> None:
         )
 
 
-def copy_agent(source: Path, target: Path) -> None:
+def copy_agent(source: Path, target: Path, tasks: Sequence[Path] = ()) -> None:
     """The run keeps its own copy, so that it resumes with the agent that it began with."""
-    root = target.parents[3]
-    if root.is_relative_to(source):
+    if any(root.is_relative_to(source) for root in (target.parents[3], *tasks)):
         raise InputError(
             f"The agent's folder, {source}, holds the task, so the agent could read hidden files. "
             "Give the agent a folder of its own."

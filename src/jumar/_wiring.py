@@ -1,9 +1,6 @@
 """Gives the kernel its parts: the task's files, the sandbox, the agent and the model."""
 
 import itertools
-import os
-import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -20,17 +17,14 @@ from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._sandbox.bytecode import warm
-from jumar._sandbox.paths import carve, system_paths
-from jumar._sandbox.toolchain import Python, find_python
+from jumar._sandbox.toolchain import find_python
 from jumar._settings import Settings, Setup
-from jumar._workers.agent_host import SandboxedAgent
-from jumar._workers.imports import stand_ins
+from jumar._workers.hosts import Hosts
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
 from jumar._workers.slots import plan_slots
 
-_PACKAGE = Path(__file__).resolve().parent
-BUNDLED_AGENTS = _PACKAGE / "_agents"
+BUNDLED_AGENTS = Path(__file__).resolve().parent / "_agents"
 
 
 def find_agent(name: str, settings: Settings) -> Path:
@@ -59,6 +53,13 @@ def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
     return ModelClient(address, price, settings.effort, settings.max_tokens)
 
 
+def with_address(settings: Settings) -> Settings:
+    """An address may have come from a variable, which need not be set when the run is resumed."""
+    if settings.model and not (address := Address.parse(settings.model, settings.base_url)).at_home:
+        return settings.model_copy(update={"base_url": address.url})
+    return settings
+
+
 def make_routes(
     config: Config, settings: Settings, *, capped: bool, urls: Sequence[str] = ()
 ) -> list[Route]:
@@ -81,43 +82,42 @@ def make_routes(
 @contextmanager
 def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
     """On leaving, every process has ended and every workspace is gone."""
-    config, settings = setup.config, setup.settings
-    snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
     with ExitStack() as stack:
-        if model := make_model(settings, capped=capped):
+        if model := make_model(setup.settings, capped=capped):
             stack.callback(model.close)
         scratch = stack.enter_context(folder.scratch())
-        routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
-        gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
-        python = find_python(folder.root, config.python)
-        slots = plan_slots(snapshot, settings.workers)
-        setting = Setting(snapshot, python, scratch, len(slots))
-        measure = LocalMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
-        stack.enter_context(closing(measure))
-        if python:
-            sources = snapshot.reached_from(*config.commands, *task.original.values())
-            warm(python, [*task.original.values(), *sources.values()])
+        measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
+        hosts = Hosts([measure.setting], scratch, sandbox=setup.settings.sandbox)
         yield Parts(
             measure=measure,
-            agent=stack.enter_context(closing(_agent(folder, setting, scratch, settings.sandbox))),
+            agent=stack.enter_context(hosts.host(folder.agent)),
             model=model,
             earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
         )
 
 
-def _agent(folder: RunFolder, setting: Setting, scratch: Path, sandbox: bool) -> SandboxedAgent:
-    """It runs on Jumar's own interpreter, from a copy of the run's copy of its folder."""
-    python, home = Python.probe(sys.executable, Path("/")), scratch / "agent"
-    if folder.agent.is_dir():
-        shutil.copytree(folder.agent, home, symlinks=True)
-        warm(python, [file.read_text(errors="replace") for file in home.rglob("*.py")])
-    named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    libraries = [path for path in python.readable if str(path) not in named]
-    readable = [
-        *carve([*system_paths(), *libraries], setting.denied),
-        *carve([python.prefix] if python.prefix != python.base else [], setting.guarded),
-        *carve([_PACKAGE.parent], setting.guarded),  # these two may lie inside the task
-    ]
-    imports = stand_ins(python, setting.concealed, scratch / "agent-lib")
-    readable.append(str(scratch / "agent-lib"))
-    return SandboxedAgent(home, readable if sandbox else None, imports, scratch)
+@contextmanager
+def measure_of(
+    folder: RunFolder,
+    setup: Setup,
+    task: Task,
+    scratch: Path,
+    *,
+    capped: bool,
+    elsewhere: Sequence[Path] = (),
+) -> Iterator[LocalMeasure]:
+    """`elsewhere` is what its trials must not read, beyond the task's own secrets."""
+    config, settings = setup.config, setup.settings
+    snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
+    with ExitStack() as stack:
+        routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
+        gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
+        python = find_python(folder.root, config.python)
+        slots = plan_slots(snapshot, settings.workers)
+        setting = Setting(snapshot, python, scratch, len(slots), elsewhere)
+        measure = LocalMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
+        stack.enter_context(closing(measure))
+        if python:
+            sources = snapshot.reached_from(*config.commands, *task.original.values())
+            warm(python, [*task.original.values(), *sources.values()])
+        yield measure

@@ -3,14 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from jumar._bench.leaderboard import Json, system_of
 from jumar._bench.row import Row
-from jumar._cli.render import say
-from jumar._kernel.words import count, dollars, plain
+from jumar._cli.render import say, table
+from jumar._kernel.words import count, dollars
 
 
 def tasks(found: list[Json]) -> None:
@@ -86,10 +82,6 @@ def _cell(value: object) -> str:
 
 
 def _table(heads: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for head in heads:
-        table.add_column(Text(plain(head)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(_cell(value))) for value in row))
-    if table.row_count:
-        Console().print(table, "")
+    if cells := [[_cell(value) for value in row] for row in rows]:
+        table(heads, cells)
+        say("")

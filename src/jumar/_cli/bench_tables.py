@@ -146,16 +146,9 @@ def _rate(value: float | None) -> str:
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    from jumar._cli.render import table
 
-    from jumar._kernel.words import plain
-
-    table = Table(*(Column(Text(plain(header)), overflow="fold") for header in headers), box=None)
-    for row in rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
-    Console().print(table)
+    table(headers, rows)
 
 
 def _notes(missing: int, warnings: list[str]) -> None:

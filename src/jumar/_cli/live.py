@@ -9,6 +9,7 @@ from rich.text import Text
 
 from jumar._cli import approval, render
 from jumar._kernel.records import (
+    Decided,
     Hinted,
     Measured,
     Planned,
@@ -91,6 +92,10 @@ class LiveView:
                 ]
             case Measured(phase="search"):
                 return self._trial(state, record)
+            case Decided(candidate=key) if key:
+                self._leader, idea = state.history.best.id, state.proposals[key].idea
+                line = f"  candidate {key}: {record.reason} {_short(idea)}"
+                return [(line, "green" if record.accepted else "dim")]
             case Hinted():
                 return [f"The agent has the hint: {_short(record.text)}"]
             case Submitted():

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
+from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, sharing
+from jumar._cli import bench, evolve, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError
@@ -17,7 +18,17 @@ from jumar._kernel.errors import InputError
 if TYPE_CHECKING:
     from jumar._cli.live import LiveView
 
+
+class _Commands(TyperGroup):
+    """A command's name may have two words, as `evolve` takes an agent or a further word."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        both = " ".join(args[:2])
+        return super().resolve_command(ctx, [both, *args[2:]] if both in self.commands else args)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="An agent improves your code against a metric, and Jumar says whether the gain is real.",
     no_args_is_help=True,
     add_completion=False,
@@ -195,12 +206,12 @@ def resume(
     as_json: o.Json = False,
 ) -> None:
     """Carry on a stopped run. A larger total budget extends a finished one."""
+    from jumar._kinds import opened
     from jumar._project.store import find_run
-    from jumar._runs import opened
 
     with handled(as_json):
         with opened(find_run(run, Path())) as found:
-            approve |= found.setup.settings.approve
+            approve |= found.provenance.settings.approve
         with _live() as view:
             asking = view.approve if approve else None
             jumar.resume(
@@ -243,8 +254,8 @@ def show(
 ) -> None:
     """Show a run's verdict, or how far it has come."""
     from jumar._cli import render
+    from jumar._kinds import opened
     from jumar._project.store import find_run
-    from jumar._runs import opened
 
     with handled(as_json):
         if candidate is None:
@@ -289,6 +300,9 @@ def apply(
 
 app.command()(sharing.report)
 app.command()(sharing.view)
+app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)
+app.command("evolve ignition")(evolve.ignition)
+app.command("evolve export")(evolve.export)
 app.add_typer(bench.app, name="bench")
 
 
@@ -299,16 +313,11 @@ def _direction(minimize: bool, maximize: bool) -> Any:
 
 
 def _report(run: str | None, task: Path, as_json: bool) -> None:
-    from jumar._cli import render
+    from jumar._cli.results import present
     from jumar._project.config import locate
     from jumar._project.store import find_run
 
-    folder = find_run(run, locate(task)[0])
-    result = jumar.show(folder.path)
-    if as_json:
-        emit(result.to_dict())
-    else:
-        render.result(result, jumar.diff(folder.path), folder.name)
+    present(find_run(run, locate(task)[0]), as_json)
 
 
 @contextmanager

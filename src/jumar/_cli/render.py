@@ -3,11 +3,12 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from jumar._kernel.result import Check, Result
@@ -27,6 +28,17 @@ def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
     pieces = [plain(p) if isinstance(p, str) else (plain(p[0]), p[1]) for p in parts]
     console = console or Console()
     console.print(Text.assemble(*pieces), soft_wrap=not console.is_terminal)
+
+
+def table(heads: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Prints nothing if there are no rows."""
+    drawn = Table(
+        *(Column(Text(plain(h)), overflow="fold") for h in heads), box=None, pad_edge=False
+    )
+    for row in rows:
+        drawn.add_row(*(Text("" if cell is None else plain(str(cell))) for cell in row))
+    if drawn.row_count:
+        Console().print(drawn)
 
 
 def result(found: Result, diff: str, name: str) -> None:
@@ -70,10 +82,9 @@ def result(found: Result, diff: str, name: str) -> None:
         f"{duration(found.seconds)}; cost {dollars(found.cost)}"
         f"{', some of it unmetered' * found.unmetered}."
     )
-    say("Next: ", (_next_command(found, name), "bold"))
 
 
-def _next_command(found: Result, name: str) -> str:
+def next_command(found: Result, name: str) -> str:
     if found.verdict in ("improved", "better_here"):
         return f"jumar apply {name}"
     if found.verdict is None:
@@ -114,19 +125,12 @@ def check(found: Check) -> None:
 def runs(results: list[Result]) -> None:
     if not results:
         return say("There are no runs here yet. Start one with `jumar run`.")
-    table = Table("Run", "Verdict", "Metric", "Original", "Result", "Trials", "Cost", box=None)
+    rows = []
     for run in results:
         scores = ("" if score is None else number(score) for score in (run.original, run.result))
-        cells = (
-            run.run,
-            run.verdict or "unfinished",
-            run.metric,
-            *scores,
-            str(run.trials),
-            dollars(run.cost),
-        )
-        table.add_row(*(Text(plain(cell)) for cell in cells))
-    return Console().print(table)
+        verdict = run.verdict or "unfinished"
+        rows.append([run.run, verdict, run.metric, *scores, run.trials, dollars(run.cost)])
+    return table(["Run", "Verdict", "Metric", "Original", "Result", "Trials", "Cost"], rows)
 
 
 def story(parts: dict[str, Any]) -> None:

@@ -16,7 +16,8 @@ from jumar._kernel.protocols import Outcome
 from jumar._kernel.words import count
 
 # A race's bars, in standard errors. The one for staying in rises from the first to the last.
-_FIRST_BAR, _LAST_BAR, _CLEAR = -0.75, 0.5, 2.0
+# They were chosen with benchmarks/evolve/racing.py, on its seeds from 5000.
+_FIRST_BAR, _LAST_BAR, _CLEAR = -0.8, 0.25, 2.0
 _LONGEST = 3
 """How many grades' worth of seeds a close race may take."""
 _FAMILY_TOLERANCE = 0.02
@@ -81,7 +82,7 @@ class Race:
                 return Decision(False, "It scores exactly as the incumbent does.")
             lead, error = _lead(ours, theirs)
             said = f"{lead:+.3f} ± {error:.3f} against the incumbent, on {count(run, 'seed')}"
-            bar = _FIRST_BAR + (_LAST_BAR - _FIRST_BAR) * math.sqrt((run - 1) / (most - 1))
+            bar = _FIRST_BAR + (_LAST_BAR - _FIRST_BAR) * (run - 1) / (most - 1)
             if lead <= bar * error:
                 return Decision(False, f"Dropped: {said}.")
             if run == most or (run >= fewest and lead > _CLEAR * error):

@@ -173,6 +173,15 @@ def detectable_gain(noise: float, pairs: int, level: float) -> float:
     return _margin([source], level, _POWER)
 
 
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The 95% t-interval of a mean; None for one value, or values that do not vary."""
+    sample = np.array(values, dtype=float)
+    if len(sample) < 2 or np.ptp(sample) <= _ROUNDING * np.abs(sample).max():
+        return None
+    margin = _margin([Source("value", sample, sample.var(ddof=1) / len(sample))], 0.025, 0.5)
+    return float(sample.mean() - margin), float(sample.mean() + margin)
+
+
 def sign_test(wins: int, losses: int) -> float:
     """The chance of at least this many wins from a fair coin."""
     return float(special.bdtr(losses, wins + losses, 0.5)) if wins else 1.0

@@ -50,7 +50,7 @@ def solve(state: State, parts: Parts, parent: Budget, failed_steps: int = MAX_FA
         return
     budget, trials = what_is_left(state, state.limits, parent), Trials(state, parts.measure)
     model = parts.model and _NeverSilent(parts.model)
-    search = Search(
+    search = _Serial(
         trials, parts.agent, model, parts.oversight, state.plan, most_failures=failed_steps
     )
     try:
@@ -81,6 +81,14 @@ def stretched(limits: Limits, factor: float, dollars: float) -> Limits:
         cost=limits.cost and limits.cost + dollars,
         time=limits.time and factor * limits.time,
     )
+
+
+class _Serial(Search):
+    """Inner runs go side by side, each in one slot, so that the machine's size changes no grade."""
+
+    @property
+    def _steps_at_once(self) -> int:
+        return 1
 
 
 @dataclass(frozen=True)

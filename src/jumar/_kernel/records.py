@@ -197,7 +197,7 @@ class Judged:
 
 @dataclass(frozen=True, kw_only=True)
 class Returned:
-    """Ends an inner run: its pick's sealed score, or why it has none."""
+    """Ends a run that gets no verdict: an inner run, or a control that cannot go on."""
 
     score: float | None = None
     failure: str | None = None

@@ -66,6 +66,7 @@ class State:
         """What each open step has done so far."""
         self.barren_steps = 0
         """Steps in a row that ended well, but without a trial."""
+        self.step_errors: list[str] = []
         self.agent_stopped = False
         self.feed: list[Event] = []
         self.hints: set[str] = set()
@@ -76,7 +77,7 @@ class State:
         self.warnings: dict[str, Warned] = {}
         self.submission: Submitted | None = None
         """The latest search's, if that has ended."""
-        self.submitted: set[int] = set()
+        self.submissions: list[Submitted] = []
         self.verdicts: list[Judged] = []
         self.labels: dict[int, tuple[str, ...]] = {}
         self.finished = False
@@ -99,6 +100,10 @@ class State:
     def elapsed(self) -> float:
         """Seconds used, over all sittings."""
         return time.monotonic() - self._epoch
+
+    @property
+    def submitted(self) -> set[int]:
+        return {submission.candidate for submission in self.submissions}
 
     @property
     def spent(self) -> float:
@@ -176,6 +181,7 @@ class State:
                 measured = any(isinstance(entry, Measured) for _, entry, _ in done)
                 self.barren_steps = 0 if measured else self.barren_steps + (record.error is None)
                 self.agent_stopped |= record.stop
+                self.step_errors += [record.error] if record.error else []
             case CallBegan():
                 self.calls.append(record)
                 if record.origin:
@@ -228,7 +234,7 @@ class State:
                 self.warnings[record.text] = record
             case Submitted():
                 self.submission = record
-                self.submitted.add(record.candidate)
+                self.submissions.append(record)
             case Labelled():
                 self.labels[record.candidate] = record.labels
             case Judged():

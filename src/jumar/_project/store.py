@@ -113,13 +113,13 @@ class RunFolder:
         owner = scratch / "run"
         return not owner.exists() or owner.resolve() == self.path.resolve()
 
-    def mark_sealed_look(self, candidate: int, hashes: list[str]) -> None:
+    def mark_sealed_look(self, look: str, hashes: list[str]) -> None:
         """Note, beside the runs, that a verdict used this sealed data. It outlives the run."""
         looks = self.root / FOLDER / "looks"
         looks.mkdir(exist_ok=True)
         draft = looks / f"{self.id}.tmp"
         draft.write_text(json.dumps({"format": 1, "run": self._identity(), "sealed": hashes}))
-        draft.replace(looks / f"{self._identity()}.{candidate}.json")
+        draft.replace(looks / f"{self._identity()}.{look}.json")
 
     def earlier_sealed_looks(self, hashes: list[str]) -> int:
         """Verdicts of other runs that used any of this sealed data."""

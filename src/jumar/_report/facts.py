@@ -1,6 +1,5 @@
 """What the page shows of a run. Of sealed trials it takes the scores and statuses, and no more."""
 
-import shlex
 import statistics
 from collections import Counter
 from typing import Any
@@ -68,23 +67,10 @@ def _paired(state: State) -> list[list[float | None]]:
 
 
 def repeat(run: Run) -> dict[str, str]:
-    setup, state = run.setup, run.state
-    flags = {
-        **setup.settings.model_dump(exclude_defaults=True),
-        **vars(state.limits),
-        "seed": state.started.seed,
-    }
-    words = ["jumar", "run"]
-    for name, value in flags.items():
-        if isinstance(value, bool):
-            words.append(f"--{name}" if value else f"--no-{name}")
-        elif value is not None:
-            text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            words += [f"--{name.replace('_', '-')}", text]
+    setup, state = run.provenance, run.state
     submission = state.submission
     return {
-        "Command": shlex.join(words),
-        "Task": setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
+        **run.recipe(),
         "Versions": f"Jumar {setup.version}, ledger format {FORMAT}; {setup.platform}",
         "Verdict's seeds": ", ".join(map(str, submission.seeds)) if submission else "not drawn yet",
         **{f"SHA-256 of {path}": key for path, key in state.proposals[0].files.items()},

@@ -47,7 +47,7 @@ class LocalMeasure:
         sandbox: bool,
     ) -> None:
         self.slots, self._notes = len(slots), slots.notes
-        self._task, self._setting, self._scratch = task, setting, scratch
+        self._task, self.setting, self._scratch = task, setting, scratch
         self._snapshot, self._config = setting.snapshot, setting.snapshot.config
         self._slots = [
             Slot(scratch / str(number), gpus, setting, gateway, sandbox, Spawner())
@@ -73,7 +73,7 @@ class LocalMeasure:
             return inspect(slot, meter)
 
     def explain(self, failure: Outcome) -> str:
-        return advice(failure, self._setting)
+        return advice(failure, self.setting)
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
         try:

@@ -34,7 +34,12 @@ class Setting:
     """Worked out once for a run, and shared by all its trials."""
 
     def __init__(
-        self, snapshot: Snapshot, python: Python | None, scratch: Path, slots: int
+        self,
+        snapshot: Snapshot,
+        python: Python | None,
+        scratch: Path,
+        slots: int,
+        elsewhere: Collection[Path] = (),
     ) -> None:
         self.snapshot, self.python = snapshot, python
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
@@ -56,7 +61,7 @@ class Setting:
             *(path for folder in [*self._shares, *libraries] for path in _secrets_in(folder)),
         ]
         # The task's own folder is off limits even where it lies inside /usr, say.
-        self.denied = [root, scratch, *self.guarded, *self._secrets]
+        self.denied = [root, scratch, *self.guarded, *self._secrets, *elsewhere]
         self.readable = [
             *carve([*tools, *(python.readable if python else []), *self._shares], self.denied),
             *carve([root / path for path in layout.environments], [*self.guarded, *self._secrets]),

@@ -12,10 +12,12 @@ from jumar import Candidate, InputError, Lab
 
 from .knobs import Knob, find_knobs, rewrite
 
-KNOBS_PER_STEP = 3
-RANDOM_STEPS = 8
-MEMORY = 120
-DRAWS = 30
+# These comments give the ranges within which `jumar evolve` tunes the tuner itself.
+FEWEST_KNOBS = 1  # tune: 1..4
+MOST_KNOBS = 3  # tune: 1..7
+RANDOM_STEPS = 8  # tune: 1..12
+MEMORY = 120  # tune: off
+DRAWS = 30  # tune: off
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -44,7 +46,8 @@ def step(lab: Lab) -> None:
 
 def suggest(lab: Lab, knobs: list[Knob], *, explore: bool) -> dict[str, float]:
     values = settings(lab.best, knobs)
-    chosen = lab.random.sample(knobs, lab.random.randint(1, min(KNOBS_PER_STEP, len(knobs))))
+    most = min(MOST_KNOBS, len(knobs))
+    chosen = lab.random.sample(knobs, lab.random.randint(min(FEWEST_KNOBS, most), most))
     space = {knob.key: distribution(knob, values[knob.key]) for knob in chosen}
     sampler = optuna.samplers.TPESampler(
         seed=lab.random.getrandbits(31), n_startup_trials=RANDOM_STEPS

@@ -21,7 +21,9 @@ STRUCTURAL = re.compile(
     re.I,
 )
 FRACTION = re.compile(r"momentum|dropout|prob|frac|ratio\b|beta|smoothing|gamma|(^|_)p$", re.I)
-CLOSE_TO_ONE = 0.8
+CLOSE_TO_ONE = 0.8  # tune: off
+WHOLE_REACH = 4  # tune: 2..16
+REAL_REACH = 10  # tune: 2..100 log
 
 Found = tuple[str, int, int]
 """A constant's name, and where its literal starts and ends."""
@@ -50,7 +52,7 @@ class Knob:
         if self.value == 0:
             reach = max(4.0 if self.whole else 1.0, 2 * abs(now))
             return 0.0 if self.whole else -reach, reach, False
-        factor = 4 if self.whole else 10
+        factor = WHOLE_REACH if self.whole else REAL_REACH
         small, large = sorted((abs(self.value), abs(now)))
         low, high = max(small / factor, 1) if self.whole else small / factor, large * factor
         return (low, high, True) if self.value > 0 else (-high, -low, False)

@@ -1,0 +1,131 @@
+"""The `Measure` of an agent. One trial is an inner run on each task of a set, all on one seed."""
+
+import ast
+import math
+import statistics
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from jumar._evolve import digests
+from jumar._evolve.arena import Arena, Ground, Job
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.ledger import digest
+from jumar._kernel.protocols import Meter, Order, Outcome
+from jumar._kernel.task import Files, Split
+from jumar._kernel.trials import Trials
+
+_RETIMINGS = 2
+
+
+@dataclass(frozen=True)
+class Grader:
+    """The selection tasks are its public split, and the held-out tasks its sealed one."""
+
+    arena: Arena
+    grounds: Sequence[Ground]
+    limits: Limits
+    """Of each inner run."""
+
+    @property
+    def slots(self) -> int:
+        return math.ceil(self.arena.workers / len(self._grounds("public")))
+
+    def inspect(self, meter: Meter) -> list[str]:
+        tasks_by_caveat: dict[str, list[str]] = {}
+        for ground in self.grounds:
+            own = [warning.text for warning in ground.checked.warnings.values() if warning.caveat]
+            for caveat in dict.fromkeys([*own, *ground.measure.inspect(meter)]):
+                tasks_by_caveat.setdefault(caveat, []).append(ground.entry.name)
+        return [f"{', '.join(names)}: {caveat}" for caveat, names in tasks_by_caveat.items()]
+
+    def explain(self, failure: Outcome) -> str:
+        return "The original is the starting agent. Check that it works: jumar run --agent AGENT"
+
+    def measure(self, order: Order, meter: Meter) -> Outcome:
+        if failure := _syntax_error(order.files) or self._smoke(order.files, meter):
+            return failure
+        jobs = self._jobs(order)
+        found = self.arena.each(jobs, meter, digests.read)
+        entries = [job.ground.entry for job in jobs]
+        worst = min(range(len(found)), key=lambda at: found[at].score)
+        return Outcome(
+            score=statistics.fmean(one.score for one in found),
+            metrics={"failed": sum(one.failure is not None for one in found)},
+            items={entry.name: one.score for entry, one in zip(entries, found, strict=True)},
+            groups={entry.name: entry.family for entry in entries},
+            feedback="\n".join(one.summary for one in found),
+            log=f"On {entries[worst].name}: {found[worst].ideas}",
+        )
+
+    def _grounds(self, split: Split) -> list[Ground]:
+        return [ground for ground in self.grounds if ground.entry.held_out == (split == "sealed")]
+
+    def _jobs(self, order: Order) -> list[Job]:
+        """Each task gets a seed of its own, so that the tasks' luck is independent."""
+        return [
+            Job(
+                files=order.files,
+                ground=ground,
+                seed=int(digest(f"{order.seed} {ground.entry.name}")[:7], 16),
+                limits=self.limits,
+            )
+            for ground in self._grounds(order.split)
+        ]
+
+    def _smoke(self, files: Files, meter: Meter) -> Outcome | None:
+        """One trial's worth of a selection task, in which no step may fail."""
+        ground = min(self._grounds("public"), key=lambda ground: ground.checked.spent)
+        limits = replace(self.limits, trials=1)
+        job = Job(files=files, ground=ground, seed=0, limits=limits, failed_steps=1)
+        (found,) = self.arena.each([job], meter, digests.read)
+        on = f"In a smoke test on {ground.entry.name}"
+        if not found.stopped_by:
+            return Outcome(status="crashed", reason=f"{on}: {found.failure}")
+        if not found.proposals:
+            reason = f"{on}, it proposed nothing before it was stopped by {found.stopped_by}."
+            return Outcome(
+                status="timeout" if found.stopped_by == "time" else "idle", reason=reason
+            )
+        return None
+
+
+class Retimer(Grader):
+    """Times the picks of an agent's finished runs against the originals, alone and in the loop."""
+
+    def measure(self, order: Order, meter: Meter) -> Outcome:
+        gains = self.arena.each(self._jobs(order), meter, _retime)
+        alone, loop = map(statistics.fmean, zip(*gains, strict=True))
+        return Outcome(score=loop, metrics={"alone": alone})
+
+
+def _retime(job: Job, trials: Trials, budget: Budget) -> tuple[float, float]:
+    """The share of the time that the pick saves on each split. Noise only adds: minima count."""
+    state = trials.state
+    if not (pick := state.submission and state.submission.candidate):
+        return 0.0, 0.0
+
+    def saving(split: Split) -> float:
+        times: dict[int, list[float]] = {0: [], pick: []}
+        for repeat in range(_RETIMINGS):
+            for side, seen in times.items():
+                trial = trials.run(budget, side, "retiming", split, state.seed("retiming", repeat))
+                seen += [trial.score] if trial.score else []
+        if not all(times.values()):
+            return 0.0
+        # A rate, such as items a second, is the inverse of a time.
+        sign = (state.task.public if split == "public" else state.task.final).sign
+        old, new = (min(abs(score) ** -sign for score in seen) for seen in times.values())
+        return float(1 - new / old)
+
+    return saving("public"), saving("sealed")
+
+
+def _syntax_error(files: Files) -> Outcome | None:
+    for path, text in files.items():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(text if path.endswith(".py") else "")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return Outcome(status="crashed", reason=f"{path} does not load: {error}")
+    return None

@@ -1,0 +1,89 @@
+"""AIDE²'s ignition test: which of two agents is the better one in the outer seat?"""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from jumar import _runs
+from jumar._evolve.findings import EvolveResult
+from jumar._evolve.run import EvolveRun
+from jumar._evolve.starting import Request, start
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.evidence import mean_interval
+from jumar._kernel.words import number
+from jumar._project.stamps import content_hash
+from jumar._project.store import RunFolder, list_runs
+from jumar._wiring import find_agent
+
+
+def ignition(
+    request: Request, agents: Sequence[str], repeats: int, user: _runs.User
+) -> dict[str, Any]:
+    """Both evolve the same agent on the same seeds. A run that is already there is carried on."""
+    if len({find_agent(agent, request.outer) for agent in agents}) < 2:
+        raise InputError("Name two different outer agents.")
+    method = request.method.model_copy(update={"follow_up": False})
+    results: dict[str, list[EvolveResult]] = {agent: [] for agent in agents}
+    for repeat in range(repeats):
+        for agent in agents:
+            outer = request.outer.model_copy(update={"agent": agent})
+            one = replace(request, outer=outer, method=method, seed=(request.seed or 0) + repeat)
+            with _runs.opened(_finished(one, user)) as run:
+                results[agent].append(EvolveRun(run.folder, run.state).result())
+    if unscored := [r.run for runs in results.values() for r in runs if r.result is None]:
+        raise JumarError(f"The budget of run {unscored[0]} ran out before it had a final grade.")
+    return compare(results)
+
+
+def compare(results: dict[str, list[EvolveResult]]) -> dict[str, Any]:
+    """The final grade is on the held-out tasks. Steps are rewrites, up to the last one accepted."""
+    rows = {
+        agent: [
+            {"run": r.run, "seed": r.seed, "grade": r.result, "steps": r.submitted} for r in runs
+        ]
+        for agent, runs in results.items()
+    }
+    report: dict[str, Any] = {"agents": [{"agent": a, "runs": runs} for a, runs in rows.items()]}
+    for key in ("grade", "steps"):
+        first, second = ([run[key] for run in agent["runs"]] for agent in report["agents"])
+        for agent, values in zip(report["agents"], (first, second), strict=True):
+            agent[key] = statistics.fmean(values)
+        differences = [ours - theirs for ours, theirs in zip(first, second, strict=True)]
+        report[key] = {
+            "difference": statistics.fmean(differences),
+            "interval": mean_interval(differences),
+        }
+    (a, b), interval = results, report["grade"]["interval"]
+    report["better"] = interval and (a if interval[0] > 0 else b if interval[1] < 0 else None)
+    within = " (95% interval {} to {})".format(*map(number, interval)) if interval else ""
+    report["message"] = (
+        f"{report['better']} is the better outer agent" if report["better"] else "Inconclusive"
+    ) + f": {a} less {b} is {number(report['grade']['difference'])} in final grade{within}."
+    return report
+
+
+def _finished(request: Request, user: _runs.User) -> RunFolder:
+    for folder in reversed(list_runs(request.root)):
+        with _runs.opened(folder) as run:
+            if run.provenance.kind != "evolve" or not _same(EvolveRun(folder, run.state), request):
+                continue
+            if run.state.finished:
+                return folder
+        with folder.lock(), _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
+            EvolveRun(folder, run.state).sit(run.state.limits, request.outer.workers, user)
+        return folder
+    return start(request, user)
+
+
+def _same(run: EvolveRun, request: Request) -> bool:
+    setup, started, inner = run.evolution, run.state.started, request.method.settings
+    outer = request.outer.model_copy(update={"workers": setup.settings.workers})
+    if (setup.settings, setup.method, started.seed) != (outer, request.method, request.seed):
+        return False
+    sources = [(find_agent(outer.agent or "", outer), run.folder.agent)]
+    if not setup.method.branch:
+        sources.append((find_agent(inner.agent or "", inner), run.folder.snapshot))
+    same_code = all(content_hash(now) == content_hash(then) for now, then in sources)
+    return same_code and request.limits in (run.state.limits, Limits())

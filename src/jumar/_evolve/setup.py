@@ -1,0 +1,65 @@
+"""What an evolve run stores about itself, and where."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from jumar._kernel.budget import Limits
+from jumar._project.config import Table
+from jumar._project.store import RunFolder
+from jumar._settings import Provenance, Settings
+
+Rule = Literal["race", "argmax"]
+KERNEL_FAMILY = "kernel"
+"""A task of this family is timed alone on its public split, and in its real loop on the sealed."""
+
+
+class Entry(Table):
+    """One of the run's tasks."""
+
+    name: str
+    family: str
+    root: str
+    """Relative to the folder that holds `.jumar`."""
+    held_out: bool
+    uninformative: float
+    optimum: float
+    log: bool = False
+
+
+class Method(Table):
+    """The user's choices. `settings` are the inner agent's, and `limits` each inner run's."""
+
+    settings: Settings
+    limits: Limits
+    seeds: int
+    pairs: int
+    accept: Rule
+    recursive: bool
+    selection: list[str]
+    held_out: list[str]
+    branch: str | None = None
+    """The run and candidate that it starts from, as given to --from."""
+    follow_up: bool = True
+    """Whether the lineage, its reward hacking and the control are measured after the verdict."""
+
+
+class EvolveSetup(Provenance):
+    kind: str = "evolve"
+    method: Method
+    tasks: list[Entry]
+
+
+@dataclass(frozen=True)
+class TaskFolder(RunFolder):
+    """Within an evolve run: one task's snapshot, and the ledger of its preflight."""
+
+    source: Path
+
+    @classmethod
+    def of(cls, run: RunFolder, entry: Entry) -> "TaskFolder":
+        return cls(run.path / "tasks" / entry.name, (run.root / entry.root).resolve())
+
+    @property
+    def root(self) -> Path:
+        return self.source

@@ -1,0 +1,145 @@
+"""Creating an evolve run."""
+
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from jumar import _runs
+from jumar._evolve.choosing import choose, refuse_shared_data
+from jumar._evolve.run import EvolveRun
+from jumar._evolve.setup import Entry, EvolveSetup, Method, TaskFolder
+from jumar._evolve.subject import in_words, task_of
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.records import Started
+from jumar._kernel.words import count, dollars, duration
+from jumar._project.config import FILE_NAME, load
+from jumar._project.snapshot import Snapshot
+from jumar._project.store import RunFolder, find_run
+from jumar._project.suites import Member
+from jumar._settings import Settings
+from jumar._starting import begin, copy_agent, prepare, seed_or_new, write_ledger
+from jumar._wiring import find_agent, make_model, make_routes
+from jumar._workers.hosts import write_files
+from jumar._workers.slots import cores
+
+DEFAULT_TRIALS = 40
+
+
+@dataclass(frozen=True)
+class Request:
+    """Where the run is to live, and all that the user chose."""
+
+    root: Path
+    outer: Settings
+    method: Method
+    limits: Limits
+    seed: int | None
+
+
+def start(request: Request, user: _runs.User) -> RunFolder:
+    root, outer, method = request.root, request.outer, request.method
+    outer_agent = find_agent(outer.agent or "", outer)
+    agent = None if method.branch else find_agent(method.settings.agent or "", method.settings)
+    tasks, left_out = choose(root, method)
+    entries = [entry for entry, _ in tasks]
+    price = price_of_a_grade(request, entries)
+    limits = _vetted_limits(request, tasks, price)
+    with _runs.created(root) as folder:
+        roots = [TaskFolder.of(folder, entry).root for entry in entries]
+        copy_agent(outer_agent, folder.agent, roots)
+        if agent:
+            copy_agent(agent, folder.snapshot, roots)
+        else:
+            export(*parse_branch(method.branch or "", root), folder.snapshot)
+        snapshots = {entry.name: _take(folder, entry, method) for entry in entries}
+        selection, held_out = (
+            [snapshots[e.name] for e in entries if e.held_out == side] for side in (False, True)
+        )
+        refuse_shared_data(selection, held_out)
+        hashes = [key for snapshot in held_out for key in snapshot.sealed_hashes()]
+        setup = EvolveSetup(settings=outer, sealed_hashes=hashes, method=method, tasks=entries)
+        started = Started(
+            task=task_of(folder.snapshot, method, entries),
+            limits=limits,
+            seed=seed_or_new(request.seed),
+            setup=setup.model_dump(mode="json"),
+        )
+        write_ledger(folder.ledger, started)
+        with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as opened:
+            for note in left_out:
+                opened.state.warn(note, caveat=True)
+            opened.state.warn(f"{price} The whole run is capped at {in_words(limits)}.")
+            EvolveRun(folder, opened.state).sit(limits, None, user)
+    return folder
+
+
+def price_of_a_grade(request: Request, entries: list[Entry]) -> str:
+    method, each = request.method, request.method.limits
+    tasks = sum(not entry.held_out for entry in entries)
+    runs = tasks * method.seeds
+    turns = math.ceil(runs / (request.outer.workers or cores()))
+    most = [dollars(runs * each.cost) if each.cost else "no money"]
+    most += [duration(turns * each.time)] if each.time else []
+    most += [f"{runs * (each.trials + 1):,} trials of the tasks"] if each.trials else []
+    return (
+        f"One grade is {count(runs, 'inner run')}: {count(tasks, 'task')} on "
+        f"{count(method.seeds, 'seed')}, each with {in_words(each)}. That costs "
+        f"{' and '.join(most)}, at most. One of this run's own trials is one of those seeds."
+    )
+
+
+def parse_branch(text: str, root: Path) -> tuple[RunFolder, int | None]:
+    """RUN, or RUN:CANDIDATE."""
+    run, _, candidate = text.rpartition(":")
+    if run and candidate.isdecimal():
+        return find_run(run, root), int(candidate)
+    return find_run(text, root), None
+
+
+def export(folder: RunFolder, candidate: int | None, target: Path) -> int:
+    """Write a candidate, by default the incumbent, as an agent's folder. Returns its id."""
+    with _runs.opened(folder) as run:
+        state = run.state
+        if run.provenance.kind != "evolve":
+            raise InputError(f"Run {folder.id} did not evolve an agent. Name one that did.")
+        candidate = state.history.best.id if candidate is None else candidate
+        if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
+            raise InputError(f"Run {folder.id} has no candidate {candidate} with files.")
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise InputError(f"{target} is in the way. Name a folder that is new or empty.")
+        shutil.copytree(folder.snapshot, target, symlinks=True, dirs_exist_ok=True)
+        write_files(target, state.files(candidate))
+    return candidate
+
+
+def _vetted_limits(request: Request, tasks: list[tuple[Entry, Member]], price: str) -> Limits:
+    """Also checks each model's key and price, before anything is spent."""
+    method, limits = request.method, request.limits
+    inner, capped = method.settings, method.limits.cost is not None
+    try:
+        make_model(inner, capped=capped)
+    except InputError as error:
+        own = inner.model != request.outer.model
+        raise InputError(
+            str(error).replace("--price", "--inner-price" if own else "--price")
+        ) from None
+    make_model(request.outer, capped=limits.cost is not None)
+    for _, task in tasks:
+        if make_routes(task.config, inner, capped=capped) and not capped:
+            raise InputError(f"The trials of {task.name} call a model, so give an --inner-cost.")
+    if limits != Limits():
+        return limits
+    if capped or request.outer.model:
+        raise InputError(f"{price} Cap the whole run with --cost, --time or --trials.")
+    return Limits(trials=DEFAULT_TRIALS)
+
+
+def _take(run: RunFolder, entry: Entry, method: Method) -> Snapshot:
+    folder = TaskFolder.of(run, entry)
+    prepare(folder.root, config := load(folder.root / FILE_NAME, {}))
+    folder.path.mkdir(parents=True)
+    begin(folder, config, method.settings, Limits(), seed=0)
+    with _runs.opened(folder) as opened:
+        return opened.snapshot

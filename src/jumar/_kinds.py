@@ -1,0 +1,20 @@
+"""Opening a run of any kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jumar import _runs
+from jumar._evolve.run import EvolveRun
+from jumar._kernel.errors import InputError
+from jumar._kernel.state import Watch
+from jumar._project.store import RunFolder
+
+_KINDS: dict[str, type[_runs.Run]] = {"run": _runs.Run, "evolve": EvolveRun}
+
+
+@contextmanager
+def opened(folder: RunFolder, watch: Watch = lambda state, record: None) -> Iterator[_runs.Run]:
+    with _runs.opened(folder, watch) as run:
+        if not (kind := _KINDS.get(run.provenance.kind)):
+            raise InputError(f"{folder.path} was written by a later Jumar. Upgrade Jumar.")
+        yield kind(folder, run.state)
