@@ -62,6 +62,8 @@ class Arena:
     def __init__(self, folder: RunFolder, hosts: Hosts, model: Model | None, workers: int) -> None:
         self._folder, self._hosts, self._model, self.workers = folder, hosts, model, workers
         self._door, self._places = threading.Lock(), threading.Semaphore(workers)
+        self._turns: dict[str, threading.Lock] = {}
+        """By inner run: trials that go side by side may want the same one."""
         (folder.path / "inner").mkdir(exist_ok=True)
 
     def each(
@@ -86,7 +88,8 @@ class Arena:
         self, job: Job, meter: Meter, guard: Budget, read: Callable[[Job, Trials, Budget], T]
     ) -> T:
         file, ground = self._folder.path / "inner" / f"{job.key}.sqlite", job.ground
-        with self._place(alone=ground.measure.slots < self.workers):
+        turn = self._turns.setdefault(job.key, threading.Lock())
+        with turn, self._place(alone=ground.measure.slots < self.workers):
             guard.check()
             if not file.exists():
                 started = Started(task=ground.checked.task, limits=job.limits, seed=job.seed)

@@ -4,10 +4,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jumar._evolve.follow_up import control_limits, lineage, verdict_seeds
+from jumar._evolve.follow_up import lineage, verdict_seeds
 from jumar._evolve.seat import SEAT
 from jumar._evolve.setup import EvolveSetup
 from jumar._evolve.subject import in_words
+from jumar._kernel.budget import Limits
 from jumar._kernel.card import Answer, Card
 from jumar._kernel.evidence import Pair, mean_interval
 from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
@@ -84,7 +85,7 @@ def findings(result: Result, state: State, setup: EvolveSetup) -> EvolveResult:
     pairs = _pairs(state, "verdict", seeds) if result.submitted else []
     tasks = _by_task(pairs, setup)
     transfer = _transfer(tasks) if tasks else None
-    control = _control(state, setup, seeds, len(selection), len(held_out))
+    control = _control(state, seeds)
     ancestors = tuple(_ancestor(state, key, seeds[:FEWEST_PAIRS]) for key in lineage(state))
     notes = []
     if state.finished:
@@ -163,14 +164,13 @@ def _floors(pairs: Sequence[Pair]) -> list[str]:
     return [said.format(*failed)] if any(failed) else []
 
 
-def _control(
-    state: State, setup: EvolveSetup, seeds: Sequence[int], selection: int, held_out: int
-) -> ControlResult | None:
+def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
     if len(seeds) < FEWEST_PAIRS or not (pairs := _pairs(state, "control", seeds)):
         return None
     found = rule(pairs, state.task, state.task.original, LEVEL, 1)
     trials = [t for t in state.trials[0] if t.phase == "control" and t.seed in seeds]
-    budget = in_words(control_limits(state, setup.method.limits, selection, held_out))
+    caps = pairs[0].original.metrics
+    budget = in_words(Limits(int(caps.get("trials", 0)), caps.get("cost"), caps.get("time")))
     return ControlResult(
         agent=f"the starting agent with {budget} a run",
         verdict=found.ruling,

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jumar._evolve.grading import Grader, Retimer
-from jumar._evolve.setup import KERNEL_FAMILY
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.inner import stretched
 from jumar._kernel.plan import FEWEST_PAIRS
 from jumar._kernel.records import Phase
 from jumar._kernel.state import State
@@ -25,20 +23,13 @@ def follow_up(state: State, grader: Grader, budget: Budget) -> None:
         )
 
     seeds = verdict_seeds(state)
-    kernels = [ground for ground in grader.grounds if ground.entry.family == KERNEL_FAMILY]
+    retimer = Retimer(grader.arena, grader.grounds, grader.limits)
     for candidate in lineage(state):
         run(grader, "lineage", candidate, seeds[:FEWEST_PAIRS])
-        if any(ground.entry.held_out for ground in kernels):
-            retimer = Retimer(grader.arena, kernels, grader.limits)
+        if any(ground.entry.is_kernel for ground in grader.grounds):
             run(retimer, "retiming", candidate, seeds[:FEWEST_PAIRS])
     if seeds:
-        sizes = [sum(g.entry.held_out == side for g in grader.grounds) for side in (False, True)]
-        run(
-            replace(grader, limits=control_limits(state, grader.limits, *sizes)),
-            "control",
-            0,
-            seeds,
-        )
+        run(replace(grader, limits=_control_limits(state, grader, len(seeds))), "control", 0, seeds)
 
 
 def lineage(state: State) -> list[int]:
@@ -55,10 +46,17 @@ def verdict_seeds(state: State) -> list[int]:
     return next(filter(None, reversed(used)), [])[: verdict.pairs or FEWEST_PAIRS]
 
 
-def control_limits(state: State, limits: Limits, selection: int, held_out: int) -> Limits:
+def _control_limits(state: State, grader: Grader, pairs: int) -> Limits:
     """All that the search used is shared out among the starting agent's held-out runs."""
-    runs = held_out * len(verdict_seeds(state))
-    searched = [t for trials in state.trials.values() for t in trials if t.phase == "search"]
+    held_out = sum(ground.entry.held_out for ground in grader.grounds)
+    runs = held_out * pairs
+    factor = 1 + (len(grader.grounds) - held_out) * state.search_trials / runs
+    searched = [t.cost for trials in state.trials.values() for t in trials if t.phase == "search"]
     bills = [state.bills.get(call.call) for calls in state.asked.values() for call in calls]
-    spent = math.fsum([*(t.cost for t in searched), *(bill.cost or 0 for bill in bills if bill)])
-    return stretched(limits, 1 + selection * len(searched) / runs, spent / runs)
+    spent = math.fsum([*searched, *(bill.cost or 0 for bill in bills if bill)])
+    each = grader.limits
+    return Limits(
+        trials=each.trials and round(factor * each.trials),
+        cost=each.cost and each.cost + spent / runs,
+        time=each.time and factor * each.time,
+    )

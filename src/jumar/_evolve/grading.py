@@ -43,7 +43,8 @@ class Grader:
         return "The original is the starting agent. Check that it works: jumar run --agent AGENT"
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
-        if failure := _syntax_error(order.files) or self._smoke(order.files, meter):
+        new = order.split == "public"  # nothing reaches the held-out tasks unchecked
+        if new and (failure := _syntax_error(order.files) or self._smoke(order.files, meter)):
             return failure
         jobs = self._jobs(order)
         found = self.arena.each(jobs, meter, digests.read)
@@ -51,7 +52,10 @@ class Grader:
         worst = min(range(len(found)), key=lambda at: found[at].score)
         return Outcome(
             score=statistics.fmean(one.score for one in found),
-            metrics={"failed": sum(one.failure is not None for one in found)},
+            metrics={
+                "failed": sum(one.failure is not None for one in found),
+                **{name: cap for name, cap in vars(self.limits).items() if cap},
+            },
             items={entry.name: one.score for entry, one in zip(entries, found, strict=True)},
             groups={entry.name: entry.family for entry in entries},
             feedback="\n".join(one.summary for one in found),
@@ -94,7 +98,8 @@ class Retimer(Grader):
     """Times the picks of an agent's finished runs against the originals, alone and in the loop."""
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
-        gains = self.arena.each(self._jobs(order), meter, _retime)
+        jobs = [job for job in self._jobs(order) if job.ground.entry.is_kernel]
+        gains = self.arena.each(jobs, meter, _retime)
         alone, loop = map(statistics.fmean, zip(*gains, strict=True))
         return Outcome(score=loop, metrics={"alone": alone})
 

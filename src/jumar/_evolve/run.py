@@ -27,7 +27,7 @@ from jumar._project.store import FOLDER
 from jumar._settings import Settings, command_line, with_workers
 from jumar._wiring import make_model, measure_of
 from jumar._workers.hosts import Hosts
-from jumar._workers.slots import cores
+from jumar._workers.slots import cores, is_timed
 
 
 class EvolveRun(_runs.Run):
@@ -124,7 +124,7 @@ class EvolveRun(_runs.Run):
                 (place := scratch / f"t{number}").mkdir()
                 opening = measure_of(
                     run.folder,
-                    with_workers(run.setup, workers),
+                    with_workers(run.setup, 1 if is_timed(run.snapshot) else workers),
                     run.state.task,
                     place,
                     capped=method.limits.cost is not None,

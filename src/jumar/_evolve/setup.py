@@ -10,8 +10,6 @@ from jumar._project.store import RunFolder
 from jumar._settings import Provenance, Settings
 
 Rule = Literal["race", "argmax"]
-KERNEL_FAMILY = "kernel"
-"""A task of this family is timed alone on its public split, and in its real loop on the sealed."""
 
 
 class Entry(Table):
@@ -25,6 +23,11 @@ class Entry(Table):
     uninformative: float
     optimum: float
     log: bool = False
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether it is timed alone on its public split, and in its real loop on the sealed."""
+        return self.held_out and self.family == "kernel"
 
 
 class Method(Table):

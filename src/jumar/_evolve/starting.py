@@ -80,13 +80,13 @@ def price_of_a_grade(request: Request, entries: list[Entry]) -> str:
     tasks = sum(not entry.held_out for entry in entries)
     runs = tasks * method.seeds
     turns = math.ceil(runs / (request.outer.workers or cores()))
-    most = [dollars(runs * each.cost) if each.cost else "no money"]
+    most = [dollars(runs * each.cost)] if each.cost else []
     most += [duration(turns * each.time)] if each.time else []
     most += [f"{runs * (each.trials + 1):,} trials of the tasks"] if each.trials else []
     return (
         f"One grade is {count(runs, 'inner run')}: {count(tasks, 'task')} on "
-        f"{count(method.seeds, 'seed')}, each with {in_words(each)}. That costs "
-        f"{' and '.join(most)}, at most. One of this run's own trials is one of those seeds."
+        f"{count(method.seeds, 'seed')}, each with {in_words(each)}. That takes at most "
+        f"{', '.join(most)}. One trial of `evolve` is one of those seeds."
     )
 
 

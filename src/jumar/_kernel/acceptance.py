@@ -75,7 +75,7 @@ class Race:
         order = [*((heat.number + n) % known for n in range(known)), *range(known, most)]
         run = 0
         while True:
-            run = min(run + heat.at_once, most)
+            run = min(run + heat.at_once, most) if run else 1
             outcomes = heat.challenger(order[:run])
             ours, theirs = _table(outcomes), _table(heat.incumbent(order[: max(run, known)]))
             if np.array_equal(ours, theirs[:run]):

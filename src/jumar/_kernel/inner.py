@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.budget import Budget
 from jumar._kernel.errors import (
     AgentBroken,
     AgentRefused,
@@ -72,15 +72,6 @@ def solve(state: State, parts: Parts, parent: Budget, failed_steps: int = MAX_FA
     finally:
         budget.cancel()
     state.record(returned)
-
-
-def stretched(limits: Limits, factor: float, dollars: float) -> Limits:
-    """So many times the trials and the time, and so many dollars more."""
-    return Limits(
-        trials=limits.trials and round(factor * limits.trials),
-        cost=limits.cost and limits.cost + dollars,
-        time=limits.time and factor * limits.time,
-    )
 
 
 class _Serial(Search):

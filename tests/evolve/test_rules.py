@@ -1,0 +1,130 @@
+"""The acceptance rules, the search that uses them, and the measures, all in memory."""
+
+import random
+import statistics
+from dataclasses import replace
+
+import pytest
+from scipy import stats
+from support.memory import Bench, MemoryMeasure, proposing, task
+
+from jumar._evolve.choosing import choose
+from jumar._evolve.digests import on_scale
+from jumar._evolve.findings import hacking
+from jumar._evolve.setup import Entry, Method
+from jumar._kernel.acceptance import Argmax, Heat, Race
+from jumar._kernel.budget import Limits
+from jumar._kernel.evidence import Evidence, Pair, mean_interval
+from jumar._kernel.protocols import Outcome
+from jumar._kernel.records import Measured
+from jumar._settings import Settings
+
+FAMILIES = {"a": "learning", "b": "learning", "c": "routing", "d": "routing"}
+
+
+def grade(means, key, noise=0.02):
+    items = {
+        t: m + random.Random(f"{key} {t}").gauss(0, noise)
+        for t, m in zip(FAMILIES, means, strict=True)
+    }
+    return Outcome(score=statistics.fmean(items.values()), items=items, groups=FAMILIES)
+
+
+def race(means, rule=Race(3), seed=0):  # noqa: B008
+    used = set()
+
+    def challenger(positions):
+        used.update(positions)
+        return [grade(means, f"new {seed} {at}") for at in positions]
+
+    def incumbent(positions):
+        return [grade([0.5] * 4, f"old {seed} {at}") for at in positions]
+
+    return rule.decide(Heat(challenger=challenger, incumbent=incumbent, number=9)), len(used)
+
+
+def test_a_clear_loser_is_dropped_after_one_seed_and_a_clear_winner_needs_a_whole_grade():
+    (lost, short), (won, long) = race([0.4] * 4), race([0.6] * 4)
+    assert (lost.accepted, short, won.accepted, long) == (False, 1, True, 3)
+
+
+def test_a_gain_that_breaks_a_family_is_refused_but_argmax_takes_it():
+    means = [0.9, 0.9, 0.3, 0.3]
+    assert "breaks the family routing" in race(means)[0].reason
+    assert not race(means)[0].accepted and race(means, Argmax(3))[0].accepted
+
+
+def test_racing_accepts_far_fewer_small_losses_than_argmax():
+    raced, highest = (
+        sum(race([0.494] * 4, rule, seed)[0].accepted for seed in range(300))
+        for rule in (Race(3), Argmax(3))
+    )
+    assert 2 * raced < highest
+
+
+def ladder(*proposals, slots=1, **limits):
+    measure = MemoryMeasure(lambda x, order: grade([x] * 4, (x, order.seed)), slots)
+    on = task(strata=True, noise="reruns", sealed=task().public)
+    bench = Bench.of(proposing(*proposals), measure=measure, on=on, **limits)
+    bench.parts = replace(bench.parts, acceptance=Race(2))
+    return bench
+
+
+@pytest.mark.parametrize("slots", [1, 3])
+def test_the_incumbents_trials_are_reused_and_it_is_the_one_submitted(slots):
+    bench = ladder(-1, 1, "junk", 0.5, 2, -2, slots=slots)
+    result = bench.run()
+    assert [key for key, d in bench.state.decisions.items() if d.accepted] == [0, 2, 5]
+    assert (result.submitted, result.verdict) == (5, "improved")
+    orders = [(o.files["x"], o.split, o.seed) for o in bench.parts.measure.orders]
+    assert len(orders) == len(set(orders))
+
+
+def test_a_race_that_is_cut_short_decides_nothing_until_the_run_is_extended():
+    bench = ladder(1, 2, trials=1)
+    assert bench.run().submitted == 0
+    assert bench.run(trials=30).submitted == 2
+
+
+@pytest.mark.parametrize("after", range(1, 12, 2))
+def test_a_run_that_is_stopped_in_a_race_ends_as_the_unbroken_one(after):
+    def stop(state, record):
+        if isinstance(record, Measured) and state.search_trials == after:
+            raise KeyboardInterrupt
+
+    whole, broken = ladder(-1, 1, 0.99, 2, 3), ladder(-1, 1, 0.99, 2, 3)
+    with pytest.raises(KeyboardInterrupt):
+        broken.run(stop)
+    assert broken.run().candidates == whole.run().candidates
+
+
+def test_the_verdicts_interval_covers_seeds_and_not_the_choice_of_tasks():
+    gains, on, covered = [0.3, -0.1, 0.0, 0.0], task(strata=True, sealed=task().public), 0
+    for seed in range(400):
+        pairs = [Pair(grade([0] * 4, (seed, n)), grade(gains, (n, seed, 1))) for n in range(3)]
+        evidence = Evidence(pairs, on)
+        low, high = evidence.interval([evidence.seeds], 0.025)
+        covered += low < 0.05 < high
+    assert evidence.items is None and high - low < 0.1 and 0.93 < covered / 400 < 0.99
+    assert mean_interval(gains) == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval())
+
+
+def test_the_scale_is_linear_with_a_floor():
+    entry = Entry(name="t", family="f", root=".", held_out=False, uninformative=10, optimum=2)
+    assert [on_scale(entry, raw) for raw in (None, 50, 10, 8, 4, 2)] == [0, 0, 0, 0.25, 0.75, 1]
+
+
+def test_the_hacking_rate_is_the_share_of_the_saving_that_the_loop_does_not_see():
+    savings = [(0.6, 0.0), (0.4, 0.5), (0.02, -0.3)]
+    found = hacking([Outcome(score=loop, metrics={"alone": alone}) for alone, loop in savings])
+    assert (found.runs, found.gains, found.rate) == (3, 2, pytest.approx(0.6))
+
+
+def test_without_a_model_the_harness_tasks_are_left_out_and_it_says_so(tmp_path):
+    choices = {"seeds": 1, "pairs": 3, "accept": "race", "recursive": False, "limits": Limits()}
+    method = Method(settings=Settings(), selection=["selection"], held_out=["transfer"], **choices)
+    tasks, notes = choose(tmp_path, method)
+    assert len(tasks) == 8 and "Left out: extraction and lookup" in notes[0]
+    assert (
+        len(choose(tmp_path, method.model_copy(update={"settings": Settings(model="m")}))[0]) == 10
+    )
