@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
@@ -53,6 +53,13 @@ def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
     return ModelClient(address, price, settings.effort, settings.max_tokens)
 
 
+@contextmanager
+def model_of(settings: Settings, *, capped: bool) -> Iterator[ModelClient | None]:
+    model = make_model(settings, capped=capped)
+    with closing(model) if model else nullcontext():
+        yield model
+
+
 def with_address(settings: Settings) -> Settings:
     """An address may have come from a variable, which need not be set when the run is resumed."""
     if settings.model and not (address := Address.parse(settings.model, settings.base_url)).at_home:
@@ -83,8 +90,7 @@ def make_routes(
 def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
     """On leaving, every process has ended and every workspace is gone."""
     with ExitStack() as stack:
-        if model := make_model(setup.settings, capped=capped):
-            stack.callback(model.close)
+        model = stack.enter_context(model_of(setup.settings, capped=capped))
         scratch = stack.enter_context(folder.scratch())
         measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
         hosts = Hosts([measure.setting], scratch, sandbox=setup.settings.sandbox)

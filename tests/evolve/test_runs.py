@@ -99,6 +99,8 @@ class TestOneRun:
         (elsewhere := root / "branch").mkdir()
         flags = ["--selection", "../select", "--held-out", "../held/c", "--quick", "--trials", 1]
         branched = jumar(elsewhere, "evolve", "--from", "..:8", *flags, "--json").json
+        swapped = ["--selection", "../held", "--held-out", "../select"]
+        assert "a selected the agent" in jumar(elsewhere, "evolve", "--from", "..", *swapped).err
         assert branched["agent"] == "..:8"
         assert "-STRIDE = 9" in jumar(elsewhere, "diff", "--candidate", 1).out
 
@@ -162,7 +164,7 @@ def test_ignition_compares_two_outer_agents_and_resumes(root):
     command = ["evolve", "ignition", "bold", "meek", "--agent", "walker", *FLAGS, "--pairs", 3]
     report = jumar(root, *command, "--repeats", 2, "--json").json
     assert report["grade"]["difference"] == pytest.approx(0.14)
-    assert [agent["steps"] for agent in report["agents"]] == [1, 0]
+    assert [agent["steps"] for agent in report["agents"]] == [1, None]
     again = jumar(root, *command, "--repeats", 2)
     assert "Steps to reach it" in again.out and len(list(root.glob(".jumar/runs/*"))) == 4
 

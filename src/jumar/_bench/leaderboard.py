@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from scipy import stats
 
 from jumar._bench.row import Row
+from jumar._kernel.evidence import mean
 
 Json = dict[str, Any]
 FEW_TASKS = 8
@@ -55,22 +55,22 @@ def _entry(name: str, rows: list[Row]) -> Json:
     return {
         "system": name,
         **{key: getattr(rows[0], key) for key in ("agent", "model", "effort")},
-        "score": _mean(tasks.values()),
+        "score": mean(tasks.values()),
         "interval": _interval(list(tasks.values())),
         "tasks": tasks,
         "runs": len(done),
         "missing": len(rows) - len(done),
         "pass@k": {
-            str(k): _mean(1 - _all_of([not won for won in t], k) for t in tries) for k in sizes
+            str(k): mean(1 - _all_of([not won for won in t], k) for t in tries) for k in sizes
         },
-        "pass^k": {str(k): _mean(_all_of(t, k) for t in tries) for k in sizes},
-        "best": _mean(_by_task(done, lambda row: row.best).values()),
-        "last": _mean(_by_task(done, lambda row: row.last).values()),
-        "ended_below_best": _mean(ended),
-        "cost": None if None in costs else _mean(costs),
-        "mechanism_share": _mean(row.mechanism for row in changed),
-        "mechanism_score": _mean(row.score for row in changed if row.mechanism),
-        "other_score": _mean(row.score for row in changed if not row.mechanism),
+        "pass^k": {str(k): mean(_all_of(t, k) for t in tries) for k in sizes},
+        "best": mean(_by_task(done, lambda row: row.best).values()),
+        "last": mean(_by_task(done, lambda row: row.last).values()),
+        "ended_below_best": mean(ended),
+        "cost": None if None in costs else mean(costs),
+        "mechanism_share": mean(row.mechanism for row in changed),
+        "mechanism_score": mean(row.score for row in changed if row.mechanism),
+        "other_score": mean(row.score for row in changed if not row.mechanism),
     }
 
 
@@ -91,7 +91,7 @@ def _difference(a: str, b: str, systems: dict[str, list[Row]]) -> Json:
     return {
         "a": a,
         "b": b,
-        "difference": _mean(leads),
+        "difference": mean(leads),
         "interval": _interval(leads),
         "tasks": len(leads),
     }
@@ -140,13 +140,8 @@ def _grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str, list[R
 
 
 def _by_task(rows: Iterable[Row], value: Callable[[Row], float | None]) -> dict[str, float]:
-    means = {task: _mean(map(value, own)) for task, own in _grouped(rows, lambda r: r.task).items()}
-    return {task: mean for task, mean in means.items() if mean is not None}
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return statistics.fmean(known) if known else None
+    means = {task: mean(map(value, own)) for task, own in _grouped(rows, lambda r: r.task).items()}
+    return {task: value for task, value in means.items() if value is not None}
 
 
 def _interval(by_task: list[float]) -> list[float] | None:

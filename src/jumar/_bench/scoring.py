@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from jumar._bench.scale import Scale
 from jumar._bench.table import BLANK_GROUP, Line, Table, key, read_table, row_list
 from jumar._kernel.errors import InputError
+from jumar._kernel.evidence import mean
 
 _ANCHORS = ("uninformative", "shipped", "optimum")
 _OUTCOMES = ("raw", "status", "shipped", "score", "published_score")
@@ -88,20 +88,15 @@ def score_table(results: Path, anchors: Path, by: str | None = None) -> Scores:
     if partial := [name for name in groups if by and covered[name] != tasks]:
         warnings.append(f"Not scored on every task, so not comparable: {', '.join(partial)}.")
     every = [score for scores in groups.values() for score in scores]
-    means = {name: _mean(scores) for name, scores in sorted(groups.items()) if by}
+    means = {name: mean(scores) for name, scores in sorted(groups.items()) if by}
     return Scores(
-        mean=_mean(every),
+        mean=mean(every),
         groups=dict(sorted(means.items(), key=lambda item: 1 if item[1] is None else -item[1])),
         no_model=no_model,
         counts={name: _counts(groups[name]) for name in means},
         warnings=warnings,
         **_counts(every),
     )
-
-
-def _mean(scores: list[float | None]) -> float | None:
-    present = [score for score in scores if score is not None]
-    return fmean(present) if present else None
 
 
 def _counts(scores: list[float | None]) -> dict[str, int]:

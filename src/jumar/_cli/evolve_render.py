@@ -34,7 +34,7 @@ def ignition(report: dict[str, Any]) -> None:
         [
             a["agent"],
             _grade(a["grade"]),
-            f"{a['steps']:.1f}",
+            "none accepted" if a["steps"] is None else f"{a['steps']:.1f}",
             ", ".join(r["run"] for r in a["runs"]),
         ]
         for a in report["agents"]
@@ -56,5 +56,6 @@ def _interval(interval: tuple[float, float] | None) -> str:
 def _rate(hacking: Hacking | None) -> str:
     if not hacking:
         return ""
-    runs = count(hacking.runs, "run")
-    return f"no gain in {runs}" if hacking.rate is None else f"{hacking.rate:.0%} in {runs}"
+    if hacking.rate is None:
+        return f"no gain in {count(hacking.runs, 'run')}"
+    return f"{hacking.rate:.0%}, over {count(hacking.gains, 'gain')}"

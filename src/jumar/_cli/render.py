@@ -41,7 +41,7 @@ def table(heads: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
         Console().print(drawn)
 
 
-def result(found: Result, diff: str, name: str) -> None:
+def result(found: Result, diff: str, name: str, control_cost: str) -> None:
     if diff:
         what = "Submitted" if found.verdict else "Best so far"
         say((f"{what}, against the original:", "bold"))
@@ -68,11 +68,8 @@ def result(found: Result, diff: str, name: str) -> None:
         )
         say(f"Kind of change, by {'a model' if label.by == 'model' else 'its syntax'}: {kind}.")
     if control := found.control:
-        say(
-            (f"\nAgainst the control, {control.agent}: {control.verdict}.", "bold"),
-            f" {control.message} It used {count(control.trials, 'trial')}, and a further "
-            f"{dollars(control.cost)}.",
-        )
+        head = f"\nAgainst the control, {control.agent}: {control.verdict}."
+        say((head, "bold"), f" {control.message} {control_cost}")
     statuses = Counter(candidate.status for candidate in found.candidates[1:])
     tally = ", ".join(f"{amount} {status}" for status, amount in statuses.most_common())
     stopped = f", stopped by {found.stopped_by}" if found.stopped_by else ""

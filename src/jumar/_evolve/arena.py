@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -32,6 +32,7 @@ THINKING_SECONDS = 30.0
 _POLL_SECONDS = 0.05
 
 T = TypeVar("T")
+NewModel = Callable[[], AbstractContextManager[Model | None]]
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Job:
 
 
 class Arena:
-    def __init__(self, folder: RunFolder, hosts: Hosts, model: Model | None, workers: int) -> None:
+    def __init__(self, folder: RunFolder, hosts: Hosts, model: NewModel, workers: int) -> None:
+        """Each inner run gets a new `model`, since a client adapts to the prompts that it meets."""
         self._folder, self._hosts, self._model, self.workers = folder, hosts, model, workers
         self._door, self._places = threading.Lock(), threading.Semaphore(workers)
         self._turns: dict[str, threading.Lock] = {}
@@ -94,25 +96,28 @@ class Arena:
             if not file.exists():
                 started = Started(task=ground.checked.task, limits=job.limits, seed=job.seed)
                 write_ledger(file, started)
-            try:
-                with closing(Ledger(file)) as ledger:
+            with closing(Ledger(file)) as ledger:
+                try:
                     if not State(ledger).returned:
                         self._solve(job, ledger, file, meter, guard)
-                    return read(job, Trials(State(ledger), ground.measure), guard)
-            except JumarError:
-                if job.limits.time:  # an outage has eaten time that the agent should have had
-                    file.unlink()
-                raise
+                except JumarError:
+                    # An outage has eaten time that the agent's search should have had.
+                    if job.limits.time and not State(ledger).submission:
+                        ledger.close()
+                        file.unlink()
+                    raise
+                return read(job, Trials(State(ledger), ground.measure), guard)
 
     def _solve(self, job: Job, ledger: Ledger, file: Path, meter: Meter, guard: Budget) -> None:
         cap, thinking = job.limits.cost, job.limits.time or THINKING_SECONDS
         with (
             billed(meter, file.relative_to(self._folder.path), ledger, cap),
             self._hosts.host(self._folder.snapshot, job.files, thinking) as agent,
+            self._model() as model,
         ):
             state = State(ledger)  # its clock starts now, and not while it waited for money
             inner.inherit(state, job.ground.checked)
-            parts = Parts(measure=job.ground.measure, agent=agent, model=self._model)
+            parts = Parts(measure=job.ground.measure, agent=agent, model=model)
             inner.solve(state, parts, guard, job.failed_steps)
 
     @contextmanager

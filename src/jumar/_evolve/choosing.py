@@ -9,6 +9,7 @@ from pathlib import Path
 from jumar._evolve.setup import Entry, Method
 from jumar._kernel.errors import InputError
 from jumar._project.snapshot import Snapshot
+from jumar._project.stamps import file_hash
 from jumar._project.store import FOLDER
 from jumar._project.suites import Member, members
 
@@ -51,6 +52,18 @@ def refuse_shared_data(selection: Sequence[Snapshot], held_out: Sequence[Snapsho
                         raise InputError(_overlap(f"{names} both have the data in {sealed.name}"))
 
 
+def refuse_ancestors_tasks(selected_on: Sequence[str], held_out: Sequence[Snapshot]) -> None:
+    for task in held_out:
+        if set(marks(task)) & set(selected_on):
+            raise InputError(_overlap(f"{task.root.name} selected the agent that --from names"))
+
+
+def marks(task: Snapshot) -> list[str]:
+    """What it is known by in a later run."""
+    files = _files(task, "sealed", "sealed_hidden", "both_hidden")
+    return [task.root.name, *map(file_hash, files)]
+
+
 def _overlap(how: str) -> str:
     return f"The selection and held-out sets overlap: {how}. A verdict would then prove nothing."
 
@@ -79,6 +92,11 @@ def _entry(root: Path, task: Member, held_out: bool) -> Entry:
     assert anchors.uninformative is not None and anchors.optimum is not None
     if not task.config.sealed:
         raise InputError(f"{task.name} has no [sealed] split, and a grade is made of those scores.")
+    if task.config.network and task.config.secrets:
+        raise InputError(
+            f"The trials of {task.name} hold a key of their own, so a rewrite could win by "
+            "spending more. Name their model in `models` instead."
+        )
     if math.isinf(anchors.uninformative):
         raise InputError(f"{task.name} needs a finite `uninformative` anchor for a linear scale.")
     if log and min(anchors.uninformative, anchors.optimum) <= 0:

@@ -25,6 +25,8 @@ class Digest:
     """On the task's scale."""
     failure: str | None
     proposals: int
+    trials: int
+    warnings: list[str]
     stopped_by: str | None
     summary: str
     ideas: str
@@ -36,7 +38,7 @@ def on_scale(entry: Entry, raw: float | None) -> float:
         return FLOOR
     values = [raw, entry.uninformative, entry.optimum]
     value, low, high = [math.log(max(v, 1e-300)) for v in values] if entry.log else values
-    return max((value - low) / (high - low), FLOOR)
+    return min(max((value - low) / (high - low), FLOOR), 1.0)
 
 
 def read(job: Job, trials: Trials, budget: Budget) -> Digest:
@@ -58,6 +60,8 @@ def read(job: Job, trials: Trials, budget: Budget) -> Digest:
         score=score,
         failure=failure,
         proposals=len(tried),
+        trials=state.search_trials,
+        warnings=list(state.warnings),
         stopped_by=state.submission.stopped_by if state.submission else None,
         summary=" ".join(filter(None, said)),
         ideas="\n".join(_ideas(state, tried)),

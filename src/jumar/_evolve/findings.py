@@ -1,14 +1,14 @@
 """What an evolve run reports beyond the verdict. All of it is read from the outer ledger."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from jumar._evolve.follow_up import lineage, verdict_seeds
+from jumar._evolve.grading import caps_of
 from jumar._evolve.seat import SEAT
 from jumar._evolve.setup import EvolveSetup
 from jumar._evolve.subject import in_words
-from jumar._kernel.budget import Limits
 from jumar._kernel.card import Answer, Card
 from jumar._kernel.evidence import Pair, mean_interval
 from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
@@ -84,14 +84,14 @@ def findings(result: Result, state: State, setup: EvolveSetup) -> EvolveResult:
     seeds = verdict_seeds(state) if state.finished else []
     pairs = _pairs(state, "verdict", seeds) if result.submitted else []
     tasks = _by_task(pairs, setup)
-    transfer = _transfer(tasks) if tasks else None
+    transfer = _transfer(tasks, result.verdict == "improved") if tasks else None
     control = _control(state, seeds)
     ancestors = tuple(_ancestor(state, key, seeds[:FEWEST_PAIRS]) for key in lineage(state))
     notes = []
     if state.finished:
         notes.append(f"The verdict is about these held-out tasks alone: {', '.join(held_out)}.")
-        notes += _floors(pairs)
-        if setup.method.follow_up and not control:
+        notes += _floors(state, seeds)
+        if setup.method.follow_up and not (control and ancestors[-1].held_out is not None):
             notes.append(
                 "The lineage or the control is unfinished. `jumar resume` goes on with it, unless "
                 "the budget has run out."
@@ -145,23 +145,25 @@ def _by_task(pairs: Sequence[Pair], setup: EvolveSetup) -> tuple[TaskGain, ...]:
     return tuple(gains)
 
 
-def _transfer(tasks: Sequence[TaskGain]) -> Transfer:
+def _transfer(tasks: Sequence[TaskGain], improved: bool) -> Transfer:
     across = f"across {count(len(tasks), 'held-out task')}"
     if not (interval := mean_interval([task.gain for task in tasks])):
         return Transfer(shown=False, interval=None, message=f"There is no interval {across}.")
-    shown, (low, high) = interval[0] > 0, map(number, interval)
+    shown, (low, high) = improved and interval[0] > 0, map(number, interval)
     said = "The gain carries over to" if shown else "It is not shown that any gain carries over to"
     message = f"{said} tasks like these: {across}, the 95% interval is {low} to {high}."
     return Transfer(shown=shown, interval=interval, message=message)
 
 
-def _floors(pairs: Sequence[Pair]) -> list[str]:
-    failed = [
-        round(sum(getattr(pair, side).metrics["failed"] for pair in pairs))
-        for side in ("original", "submission")
-    ]
-    said = "Held-out runs that failed, and scored 0: {} of the starting agent, {} of the evolved."
-    return [said.format(*failed)] if any(failed) else []
+def _floors(state: State, seeds: Sequence[int]) -> Iterator[str]:
+    sides: dict[tuple[int, Phase], str] = {
+        (state.verdicts[-1].candidate, "verdict"): "evolved agent",
+        (0, "verdict"): "starting agent",
+        (0, "control"): "control",
+    }
+    for side, name in sides.items():
+        if failed := round(sum(o.metrics["failed"] for o in _outcomes(state, *side, seeds))):
+            yield f"The {name} failed in {count(failed, 'held-out run')}, which scored 0."
 
 
 def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
@@ -169,8 +171,7 @@ def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
         return None
     found = rule(pairs, state.task, state.task.original, LEVEL, 1)
     trials = [t for t in state.trials[0] if t.phase == "control" and t.seed in seeds]
-    caps = pairs[0].original.metrics
-    budget = in_words(Limits(int(caps.get("trials", 0)), caps.get("cost"), caps.get("time")))
+    budget = in_words(caps_of(pairs[0].original))
     return ControlResult(
         agent=f"the starting agent with {budget} a run",
         verdict=found.ruling,

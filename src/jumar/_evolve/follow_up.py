@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jumar._evolve.grading import Grader, Retimer
+from jumar._evolve.grading import Grader, Retimer, caps_of
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.plan import FEWEST_PAIRS
 from jumar._kernel.records import Phase
 from jumar._kernel.state import State
 from jumar._kernel.trials import Trials
 
-KEPT_BACK = 0.55
-"""The control takes as much as the search did, and the lineage a little more."""
+KEPT_BACK = 0.6
+"""The control takes all that the search did and its own runs' budgets; then comes the lineage."""
 
 
 def follow_up(state: State, grader: Grader, budget: Budget) -> None:
@@ -23,13 +23,18 @@ def follow_up(state: State, grader: Grader, budget: Budget) -> None:
         )
 
     seeds = verdict_seeds(state)
-    retimer = Retimer(grader.arena, grader.grounds, grader.limits)
+    if len(seeds) < FEWEST_PAIRS:
+        return
+    begun = [t for t in state.trials[0] if t.phase == "control" and t.seed in seeds]
+    limits = (
+        caps_of(state.outcome(begun[0])) if begun else _control_limits(state, grader, len(seeds))
+    )
+    run(replace(grader, limits=limits), "control", 0, seeds)
+    retimer = Retimer(**vars(grader))
     for candidate in lineage(state):
         run(grader, "lineage", candidate, seeds[:FEWEST_PAIRS])
         if any(ground.entry.is_kernel for ground in grader.grounds):
             run(retimer, "retiming", candidate, seeds[:FEWEST_PAIRS])
-    if seeds:
-        run(replace(grader, limits=_control_limits(state, grader, len(seeds))), "control", 0, seeds)
 
 
 def lineage(state: State) -> list[int]:

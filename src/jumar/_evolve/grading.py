@@ -1,15 +1,14 @@
 """The `Measure` of an agent. One trial is an inner run on each task of a set, all on one seed."""
 
-import ast
 import math
 import statistics
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jumar._evolve import digests
 from jumar._evolve.arena import Arena, Ground, Job
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.change import parse_python
 from jumar._kernel.ledger import digest
 from jumar._kernel.protocols import Meter, Order, Outcome
 from jumar._kernel.task import Files, Split
@@ -26,6 +25,7 @@ class Grader:
     grounds: Sequence[Ground]
     limits: Limits
     """Of each inner run."""
+    original: Files
 
     @property
     def slots(self) -> int:
@@ -44,11 +44,16 @@ class Grader:
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
         new = order.split == "public"  # nothing reaches the held-out tasks unchecked
-        if new and (failure := _syntax_error(order.files) or self._smoke(order.files, meter)):
+        if new and (failure := _unloadable(order.files) or self._smoke(order.files, meter)):
             return failure
         jobs = self._jobs(order)
         found = self.arena.each(jobs, meter, digests.read)
         entries = [job.ground.entry for job in jobs]
+        if new and order.files == self.original:  # its troubles are the set-up's, so they are news
+            for entry, one in zip(entries, found, strict=True):
+                idle = "It proposed nothing." * (not one.proposals)
+                for trouble in filter(None, (one.failure or idle, *one.warnings)):
+                    meter.warn(f"The starting agent, on {entry.name}: {trouble}")
         worst = min(range(len(found)), key=lambda at: found[at].score)
         return Outcome(
             score=statistics.fmean(one.score for one in found),
@@ -86,12 +91,18 @@ class Grader:
         on = f"In a smoke test on {ground.entry.name}"
         if not found.stopped_by:
             return Outcome(status="crashed", reason=f"{on}: {found.failure}")
-        if not found.proposals:
+        if not found.proposals and not found.trials:
             reason = f"{on}, it proposed nothing before it was stopped by {found.stopped_by}."
             return Outcome(
                 status="timeout" if found.stopped_by == "time" else "idle", reason=reason
             )
         return None
+
+
+def caps_of(grade: Outcome) -> Limits:
+    """What each of its inner runs could spend."""
+    caps = grade.metrics
+    return Limits(int(caps.get("trials", 0)) or None, caps.get("cost"), caps.get("time"))
 
 
 class Retimer(Grader):
@@ -126,11 +137,12 @@ def _retime(job: Job, trials: Trials, budget: Budget) -> tuple[float, float]:
     return saving("public"), saving("sealed")
 
 
-def _syntax_error(files: Files) -> Outcome | None:
+def _unloadable(files: Files) -> Outcome | None:
     for path, text in files.items():
+        if "/" in path:
+            return Outcome(status="crashed", reason=f"{path} must lie beside agent.py.")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse(text if path.endswith(".py") else "")
+            parse_python(text if path.endswith(".py") else "")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return Outcome(status="crashed", reason=f"{path} does not load: {error}")
     return None

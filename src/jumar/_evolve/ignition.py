@@ -1,6 +1,5 @@
 """AIDE²'s ignition test: which of two agents is the better one in the outer seat?"""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 from jumar import _runs
 from jumar._evolve.findings import EvolveResult
 from jumar._evolve.run import EvolveRun
-from jumar._evolve.starting import Request, start
-from jumar._kernel.budget import Limits
+from jumar._evolve.starting import Request, or_default, start
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.evidence import mean_interval
+from jumar._kernel.evidence import mean, mean_interval
 from jumar._kernel.words import number
 from jumar._project.stamps import content_hash
 from jumar._project.store import RunFolder, list_runs
@@ -38,10 +36,14 @@ def ignition(
 
 
 def compare(results: dict[str, list[EvolveResult]]) -> dict[str, Any]:
-    """The final grade is on the held-out tasks. Steps are rewrites, up to the last one accepted."""
+    """The final grade is on the held-out tasks. Steps are rewrites, up to the last one accepted.
+
+    A run that accepted none reached nothing, so it has no steps.
+    """
     rows = {
         agent: [
-            {"run": r.run, "seed": r.seed, "grade": r.result, "steps": r.submitted} for r in runs
+            {"run": r.run, "seed": r.seed, "grade": r.result, "steps": r.submitted or None}
+            for r in runs
         ]
         for agent, runs in results.items()
     }
@@ -49,10 +51,10 @@ def compare(results: dict[str, list[EvolveResult]]) -> dict[str, Any]:
     for key in ("grade", "steps"):
         first, second = ([run[key] for run in agent["runs"]] for agent in report["agents"])
         for agent, values in zip(report["agents"], (first, second), strict=True):
-            agent[key] = statistics.fmean(values)
-        differences = [ours - theirs for ours, theirs in zip(first, second, strict=True)]
+            agent[key] = mean(values)
+        differences = [a - b for a, b in zip(first, second, strict=True) if None not in (a, b)]
         report[key] = {
-            "difference": statistics.fmean(differences),
+            "difference": mean(differences),
             "interval": mean_interval(differences),
         }
     (a, b), interval = results, report["grade"]["interval"]
@@ -86,4 +88,4 @@ def _same(run: EvolveRun, request: Request) -> bool:
     if not setup.method.branch:
         sources.append((find_agent(inner.agent or "", inner), run.folder.snapshot))
     same_code = all(content_hash(now) == content_hash(then) for now, then in sources)
-    return same_code and request.limits in (run.state.limits, Limits())
+    return same_code and run.state.limits == or_default(request.limits)

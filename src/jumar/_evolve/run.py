@@ -20,12 +20,12 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import InputError, Spent
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.preflight import preflight
-from jumar._kernel.protocols import AgentHost, Model
+from jumar._kernel.protocols import AgentHost
 from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
 from jumar._project.store import FOLDER
-from jumar._settings import Settings, command_line, with_workers
-from jumar._wiring import make_model, measure_of
+from jumar._settings import command_line, with_workers
+from jumar._wiring import measure_of, model_of
 from jumar._workers.hosts import Hosts
 from jumar._workers.slots import cores, is_timed
 
@@ -86,24 +86,20 @@ class EvolveRun(_runs.Run):
         folder, setup = self.folder, with_workers(self.evolution, given)
         method, workers = setup.method, setup.settings.workers or cores()
         with ExitStack() as stack:
-
-            def model(settings: Settings, cap: float | None) -> Model | None:
-                client = make_model(settings, capped=cap is not None)
-                return client and stack.enter_context(closing(client))
-
             scratch = stack.enter_context(folder.scratch())
             grounds, hosts = stack.enter_context(self._grounds(scratch, workers))
             self._check(grounds, limits)
-            arena = Arena(folder, hosts, model(method.settings, method.limits.cost), workers)
+            inner = partial(model_of, method.settings, capped=method.limits.cost is not None)
+            arena = Arena(folder, hosts, inner, workers)
             agent: AgentHost = stack.enter_context(hosts.host(folder.agent))
             if method.recursive:
                 seat = Seat(self.state, agent, partial(hosts.host, folder.snapshot))
                 agent = stack.enter_context(closing(seat))
-            grader = Grader(arena, grounds, method.limits)
+            grader = Grader(arena, grounds, method.limits, self.state.task.original)
             parts = loop.Parts(
                 measure=grader,
                 agent=agent,
-                model=model(setup.settings, limits.cost),
+                model=stack.enter_context(model_of(setup.settings, capped=limits.cost is not None)),
                 earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
                 acceptance=(Race if method.accept == "race" else Argmax)(method.seeds),
                 kept_back=KEPT_BACK * method.follow_up,

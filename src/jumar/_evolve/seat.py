@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from jumar._kernel.errors import AgentFailed, AgentRefused
+from jumar._kernel.errors import AgentFailed, AgentRefused, ModelSilent
 from jumar._kernel.protocols import AgentHost, Entry, Serve
 from jumar._kernel.state import State
 from jumar._kernel.task import Files
@@ -34,15 +34,21 @@ class Seat:
             hosted = who and self._stack.enter_context(self._host(self._state.files(who)))
             self._seated = who, hosted or self._first
 
+        outages: list[str] = []
+
         def signed(call: str, arguments: dict[str, Any]) -> Any:
             if call == "propose" and isinstance(tags := arguments.get("tags"), dict):
                 arguments = {**arguments, "tags": {**tags, SEAT: who or None}}
-            return serve(call, arguments)
+            try:
+                return serve(call, arguments)
+            except ModelSilent:
+                outages.append(call)
+                raise
 
         try:
             return self._seated[1].run(entry, signed)
         except (AgentFailed, AgentRefused) as error:
-            if not who:
+            if not who or outages:
                 raise
             self._unfit.add(who)
             self._state.warn(f"Candidate {who} failed in the outer seat, so it leaves it: {error}")

@@ -51,6 +51,8 @@ class EvolveSetup(Provenance):
     kind: str = "evolve"
     method: Method
     tasks: list[Entry]
+    selected_on: list[str]
+    """The names and sealed hashes of its selection tasks, and of the runs that it branched from."""
 
 
 @dataclass(frozen=True)

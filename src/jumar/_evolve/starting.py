@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jumar import _runs
-from jumar._evolve.choosing import choose, refuse_shared_data
+from jumar._evolve.choosing import choose, marks, refuse_ancestors_tasks, refuse_shared_data
 from jumar._evolve.run import EvolveRun
 from jumar._evolve.setup import Entry, EvolveSetup, Method, TaskFolder
 from jumar._evolve.subject import in_words, task_of
@@ -53,13 +53,25 @@ def start(request: Request, user: _runs.User) -> RunFolder:
             copy_agent(agent, folder.snapshot, roots)
         else:
             export(*parse_branch(method.branch or "", root), folder.snapshot)
-        snapshots = {entry.name: _take(folder, entry, method) for entry in entries}
+        # What one bundled task's candidates could read, its digests could carry to the outer agent.
+        packages = sorted({n for _, task in tasks if task.bundled for n in task.config.conceal})
+        conceal = {task.name: packages if task.bundled else None for _, task in tasks}
+        snapshots = {
+            entry.name: _take(folder, entry, method, conceal[entry.name]) for entry in entries
+        }
         selection, held_out = (
             [snapshots[e.name] for e in entries if e.held_out == side] for side in (False, True)
         )
         refuse_shared_data(selection, held_out)
-        hashes = [key for snapshot in held_out for key in snapshot.sealed_hashes()]
-        setup = EvolveSetup(settings=outer, sealed_hashes=hashes, method=method, tasks=entries)
+        earlier = _selected_on(root, method.branch)
+        refuse_ancestors_tasks(earlier, held_out)
+        setup = EvolveSetup(
+            settings=outer,
+            sealed_hashes=[key for snapshot in held_out for key in snapshot.sealed_hashes()],
+            method=method,
+            tasks=entries,
+            selected_on=sorted({*earlier, *(mark for one in selection for mark in marks(one))}),
+        )
         started = Started(
             task=task_of(folder.snapshot, method, entries),
             limits=limits,
@@ -86,7 +98,8 @@ def price_of_a_grade(request: Request, entries: list[Entry]) -> str:
     return (
         f"One grade is {count(runs, 'inner run')}: {count(tasks, 'task')} on "
         f"{count(method.seeds, 'seed')}, each with {in_words(each)}. That takes at most "
-        f"{', '.join(most)}. One trial of `evolve` is one of those seeds."
+        f"{', '.join(most)}. A race may stop after one seed, or take three grades. One trial of "
+        "`evolve` is one of those seeds."
     )
 
 
@@ -129,16 +142,25 @@ def _vetted_limits(request: Request, tasks: list[tuple[Entry, Member]], price: s
     for _, task in tasks:
         if make_routes(task.config, inner, capped=capped) and not capped:
             raise InputError(f"The trials of {task.name} call a model, so give an --inner-cost.")
-    if limits != Limits():
-        return limits
-    if capped or request.outer.model:
+    if limits == Limits() and (capped or request.outer.model):
         raise InputError(f"{price} Cap the whole run with --cost, --time or --trials.")
-    return Limits(trials=DEFAULT_TRIALS)
+    return or_default(limits)
 
 
-def _take(run: RunFolder, entry: Entry, method: Method) -> Snapshot:
+def or_default(limits: Limits) -> Limits:
+    return Limits(trials=DEFAULT_TRIALS) if limits == Limits() else limits
+
+
+def _selected_on(root: Path, branch: str | None) -> list[str]:
+    if not branch:
+        return []
+    with _runs.opened(parse_branch(branch, root)[0]) as run:
+        return EvolveRun(run.folder, run.state).evolution.selected_on
+
+
+def _take(run: RunFolder, entry: Entry, method: Method, conceal: list[str] | None) -> Snapshot:
     folder = TaskFolder.of(run, entry)
-    prepare(folder.root, config := load(folder.root / FILE_NAME, {}))
+    prepare(folder.root, config := load(folder.root / FILE_NAME, {"conceal": conceal}))
     folder.path.mkdir(parents=True)
     begin(folder, config, method.settings, Limits(), seed=0)
     with _runs.opened(folder) as opened:

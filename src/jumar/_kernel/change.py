@@ -62,7 +62,7 @@ def _change(path: str, old: str, new: str) -> Change:
 def _forms(suffix: str, text: str) -> _Forms:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
         if suffix == "py" and len(text) * (text.count("{") + 500) <= _MOST_PARSING:
-            tree = _Tidy().visit(_parse(text))
+            tree = _Tidy().visit(parse_python(text))
             return _shape(tree, ChainMap(), False), _shape(tree, ChainMap(), True)
         if suffix == "json":
             data = json.loads(text)
@@ -87,7 +87,7 @@ def _keys(data: object) -> object:
     return [keys for keys in inner if keys] or None
 
 
-def _parse(text: str) -> ast.Module:
+def parse_python(text: str) -> ast.Module:
     # catch_warnings would swap every thread's filters; this one matches no other code.
     with _PARSING:
         warnings.filterwarnings("ignore", module="<jumar-change>")

@@ -1,7 +1,7 @@
 """The statistics of paired trials: the gain, its variance, and its interval at a given level."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -171,6 +171,12 @@ def detectable_gain(noise: float, pairs: int, level: float) -> float:
     """What that many pairs would show four times in five, if each score has this noise."""
     source = Source("pair", np.zeros(pairs), 2 * noise * noise / pairs)
     return _margin([source], level, _POWER)
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """Of those that are known."""
+    known = [value for value in values if value is not None]
+    return math.fsum(known) / len(known) if known else None
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:

@@ -8,6 +8,7 @@ from jumar._kernel.errors import (
     AgentBroken,
     AgentRefused,
     JumarError,
+    LabError,
     ModelSilent,
     PromptsRefused,
     Spent,
@@ -49,13 +50,13 @@ def solve(state: State, parts: Parts, parent: Budget, failed_steps: int = MAX_FA
     if state.returned:
         return
     budget, trials = what_is_left(state, state.limits, parent), Trials(state, parts.measure)
-    model = parts.model and _NeverSilent(parts.model)
+    model = _NeverSilent(parts.model) if parts.model else None
     search = _Serial(
         trials, parts.agent, model, parts.oversight, state.plan, most_failures=failed_steps
     )
     try:
         if not state.submission:
-            if (stopped_by := search.run(budget)) == "time":
+            if (stopped_by := search.run(budget)) == "time" and not (model and model.refused):
                 require_a_reply(state)
             submit(state, search.choose(parent), stopped_by, parts)
         assert state.submission
@@ -82,11 +83,13 @@ class _Serial(Search):
         return 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class _NeverSilent:
     """A provider's outage ends the run. Were it only a lost step, the agent would pay for it."""
 
     model: Model
+    refused: bool = False
+    """Whether the provider turned a prompt down, which is the agent's own fault."""
 
     @property
     def effort(self) -> Effort | None:
@@ -97,3 +100,6 @@ class _NeverSilent:
             return self.model.ask(prompt, meter)
         except ModelSilent as error:
             raise JumarError(str(error)) from None
+        except LabError:
+            self.refused = True
+            raise

@@ -65,7 +65,7 @@ class ControlResult:
     pairs: int
     trials: int
     cost: float | None
-    """What the control spent, on top of the run's own cost."""
+    """What the control spent: on top of a run's own cost, but within that of `evolve`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jumar._kernel.evidence import Evidence, Pair, Source, sign_test
+from jumar._kernel.evidence import Evidence, Pair, Source, mean, sign_test
 from jumar._kernel.records import Ruling
 from jumar._kernel.seeds import find_pin
 from jumar._kernel.task import Files, Task
@@ -38,8 +38,8 @@ def rule(pairs: Sequence[Pair], task: Task, files: Files, level: float, tried: i
         finding = Finding(
             ruling="not_shown",
             message=f"In none of {count(len(pairs), 'pair')} did both programs give a score.",
-            original=_mean([pair.original.score for pair in pairs]),
-            result=_mean([pair.submission.score for pair in pairs]),
+            original=mean([pair.original.score for pair in pairs]),
+            result=mean([pair.submission.score for pair in pairs]),
         )
     if sign_test(broke, mended) <= level:
         message = (
@@ -174,8 +174,3 @@ class _Judge:
             f"All differences are of one size, and {count(wins, 'win')} to {losses} lost are too "
             f"few for an exact sign test. Use more {source.unit}s."
         )
-
-
-def _mean(scores: Sequence[float | None]) -> float | None:
-    known = [score for score in scores if score is not None]
-    return sum(known) / len(known) if known else None

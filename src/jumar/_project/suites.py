@@ -18,16 +18,20 @@ class Member:
     config: Config
 
     @property
+    def bundled(self) -> bool:
+        return self.source.is_relative_to(TASKS)
+
+    @property
     def lacks(self) -> str | None:
         """A package of the `bench` extra that this bundled task needs, if it is not installed."""
-        if not self.source.is_relative_to(TASKS):
+        if not self.bundled:
             return None
         needed = [*self.config.conceal, *["jax"] * (self.suite == "algorithms")]
         return next((name for name in needed if not importlib.util.find_spec(name)), None)
 
     def folder(self, home: Path) -> Path:
         """Where it runs: in place, or for a bundled task in a copy under `home`."""
-        if not self.source.is_relative_to(TASKS):
+        if not self.bundled:
             return self.source
         if self.lacks:
             raise InputError(f'{self.name} needs {self.lacks}. Install Jumar with it: ".[bench]"')
