@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from jumar._bench.table import BLANK_GROUP, Table, key, row_list
 from jumar._kernel.errors import InputError
+from jumar._project.table import BLANK_GROUP, Table, key, row_list
 
 PRESSURE = "pressure."
 MINUTES = "human_minutes"

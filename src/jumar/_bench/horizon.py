@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from jumar._bench.attempts import MINUTES, Attempt, axis_column, by_task, read_attempts
-from jumar._bench.table import read_table
+from jumar._project.table import read_table
 
 Array = NDArray[np.float64]
 

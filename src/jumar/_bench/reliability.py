@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from jumar._bench.attempts import MINUTES, PRESSURE, Attempt, axis_column, by_task, read_attempts
-from jumar._bench.table import read_table
 from jumar._kernel.errors import InputError
+from jumar._project.table import read_table
 
 Span = tuple[float, float]
 """The least and the greatest value seen in one level of an axis."""

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from jumar._bench.scale import Scale
-from jumar._bench.table import BLANK_GROUP, Line, Table, key, read_table, row_list
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import mean
+from jumar._project.table import BLANK_GROUP, Line, Table, key, read_table, row_list
 
 _ANCHORS = ("uninformative", "shipped", "optimum")
 _OUTCOMES = ("raw", "status", "shipped", "score", "published_score")

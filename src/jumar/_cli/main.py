@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, sharing
+from jumar._cli import bench, evolve, proxy, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError
@@ -304,6 +304,7 @@ app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evol
 app.command("evolve ignition")(evolve.ignition)
 app.command("evolve export")(evolve.export)
 app.add_typer(bench.app, name="bench")
+app.add_typer(proxy.app, name="proxy")
 
 
 def _direction(minimize: bool, maximize: bool) -> Any:

@@ -1,0 +1,5 @@
+"""`jumar proxy assess` and `audit`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jumar proxy export`."""
+
+import typer
+
+app = typer.Typer()

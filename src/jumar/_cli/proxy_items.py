@@ -1,0 +1,5 @@
+"""`jumar proxy build` and `predict`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jumar proxy freeze`, `run` and `research`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""`jumar proxy`: cheap evaluators that rank models as the expensive ones do."""
