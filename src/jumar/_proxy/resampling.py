@@ -1,0 +1,34 @@
+"""The bootstrap over models, for panels that may have only six."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from scipy import special
+
+from jumar._kernel.evidence import Array
+from jumar._proxy.matching import Match
+
+RESAMPLES = 4000
+
+
+def resample(matches: Sequence[Match], seed: int) -> Array:
+    """How often each model is drawn, a row for each resample. A model that no target has is not."""
+    used = np.unique(np.concatenate([match.rows for match in matches]))
+    counts = np.zeros((RESAMPLES, used[-1] + 1))
+    chances = np.full(len(used), 1 / len(used))
+    counts[:, used] = np.random.default_rng(seed).multinomial(len(used), chances, RESAMPLES)
+    return counts
+
+
+def interval(estimate: float, draws: Array, matches: Sequence[Match]) -> tuple[float, float]:
+    """95%: Student's interval on the bootstrap's standard error.
+
+    A percentile interval of n models is too narrow twice over: resampling shrinks the variance by
+    (n - 1) / n, and it takes that variance as known. This undoes both.
+    """
+    n = fmean(len(match.rows) for match in matches)
+    error = float(np.nanstd(draws)) * math.sqrt(n / (n - 1))
+    reach = float(special.stdtrit(n - 1, 0.975)) * error
+    return estimate - reach, estimate + reach
