@@ -8,8 +8,13 @@ from jumar._evolve.run import EvolveRun
 from jumar._kernel.errors import InputError
 from jumar._kernel.state import Watch
 from jumar._project.store import RunFolder
+from jumar._proxy.research.run import ResearchRun
 
-_KINDS: dict[str, type[_runs.Run]] = {"run": _runs.Run, "evolve": EvolveRun}
+_KINDS: dict[str, type[_runs.Run]] = {
+    "run": _runs.Run,
+    "evolve": EvolveRun,
+    "research": ResearchRun,
+}
 
 
 @contextmanager

@@ -235,7 +235,11 @@ def _carry_on(
         if run.state.finished and limits == run.state.limits:
             return
         with parts_of(run.folder, setup, run.state.task, capped=limits.cost is not None) as parts:
-            loop.run(run.state, replace(parts, oversight=oversight, rival=rival), limits)
+            loop.run(
+                run.state,
+                replace(parts, oversight=oversight, rival=rival, labels=not rival),
+                limits,
+            )
 
 
 def marking_looks(folder: RunFolder, watch: Watch) -> Watch:

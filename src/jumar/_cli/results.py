@@ -1,11 +1,15 @@
 """Printing a run of any kind."""
 
+import os
+import shlex
+
 import jumar
 from jumar._cli import evolve_render, render
 from jumar._cli.outcome import emit
 from jumar._evolve.findings import EvolveResult
 from jumar._kernel.words import count, dollars
 from jumar._project.store import RunFolder
+from jumar._proxy.research.run import ResearchResult
 
 
 def present(folder: RunFolder, as_json: bool) -> None:
@@ -22,4 +26,17 @@ def present(folder: RunFolder, as_json: bool) -> None:
     if isinstance(result, EvolveResult):
         evolve_render.evolution(result)
         advice = advice.replace("jumar apply", "jumar evolve export my-agent")
+    if isinstance(result, ResearchResult) and result.evaluator:
+        _assessment(result)
+        advice = f"jumar proxy audit {shlex.quote(os.path.relpath(folder.root / result.evaluator))}"
     return render.say("Next: ", (advice, "bold"))
+
+
+def _assessment(result: ResearchResult) -> None:
+    rows = [
+        [name, *(None if value is None else f"{value:.1f}" for value in found.values())]
+        for name, found in result.assessment.items()
+    ]
+    render.table(["On the sealed models", "Score", "PA"], rows)
+    if result.cost:
+        render.say("; ".join(f"{name} {dollars(cost)}" for name, cost in result.costs.items()))

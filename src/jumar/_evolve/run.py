@@ -102,6 +102,7 @@ class EvolveRun(_runs.Run):
                 model=stack.enter_context(model_of(setup.settings, capped=limits.cost is not None)),
                 earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
                 acceptance=(Race if method.accept == "race" else Argmax)(method.seeds),
+                labels=False,
                 kept_back=KEPT_BACK * method.follow_up,
             )
             yield parts, grader

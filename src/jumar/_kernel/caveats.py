@@ -16,7 +16,7 @@ _ENOUGH_TO_NOTICE = 4
 def caveats(
     state: State, pairs: Sequence[Pair], finding: Finding, *, stopped_early: bool
 ) -> list[str]:
-    notes = [*_reuse(state), *_failures(pairs), *_about_the_data(state, pairs, finding)]
+    notes = [*reuse(state), *_failures(pairs), *_about_the_data(state, pairs, finding)]
     if stopped_early and finding.interval:
         notes.append(
             f"The verdict stopped early, after {len(pairs)} pairs, which tends to overstate the "
@@ -55,7 +55,7 @@ def run_caveats(state: State) -> list[str]:
     return notes
 
 
-def _reuse(state: State) -> Iterator[str]:
+def reuse(state: State) -> Iterator[str]:
     assert state.submission
     if earlier := state.submission.earlier_looks:
         what = "sealed split" if state.task.sealed else "public split"

@@ -32,6 +32,10 @@ class Parts:
     """Makes this run a control: its verdict is on these files, against its own agent's pick."""
     acceptance: Acceptance | None = None
     """Gives the search an incumbent, which only this rule can replace."""
+    judge: Callable[[Trials, Budget], None] = judge
+    """Records the verdict on the frozen submission."""
+    labels: bool = True
+    """Whether the model is then asked what kind of change that is."""
     kept_back: float = 0.0
     """The share of the search's time and money that is left for measurements after the verdict."""
 
@@ -64,9 +68,8 @@ def check(state: State, measure: Measure, limits: Limits) -> Planned:
 
 
 def _conclude(trials: Trials, parts: Parts, budget: Budget) -> None:
-    judge(trials, budget)
-    # Last, so that it takes nothing from the verdict's share. The labels are for training code.
-    if parts.model and not parts.rival and not parts.acceptance:
+    parts.judge(trials, budget)
+    if parts.model and parts.labels:  # last, so that it takes nothing from the verdict's share
         label_submission(trials.state, parts.model, budget)
 
 

@@ -108,13 +108,14 @@ class State:
     @property
     def spent(self) -> float:
         """Dollars of known price. A call whose end was never seen costs all that it held."""
-        return math.fsum(cost or 0.0 for cost in self._costs())
+        return math.fsum(cost or 0.0 for cost in self.costs())
 
     @property
     def cost(self) -> float | None:
-        return None if None in self._costs() else self.spent
+        return None if None in self.costs() else self.spent
 
-    def _costs(self) -> list[float | None]:
+    def costs(self) -> list[float | None]:
+        """Of each call."""
         return [self.bills[c.call].cost if c.call in self.bills else c.held for c in self.calls]
 
     def seed(self, *purpose: object) -> int:

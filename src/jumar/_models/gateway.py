@@ -12,17 +12,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-import httpx2
-
 from jumar._kernel.errors import Cancelled, JumarError, Outage, Spent
 from jumar._kernel.protocols import Meter
 from jumar._models import wire
-from jumar._models.relay import Relay, Route
+from jumar._models.relay import Relay, Route, new_client
 from jumar._models.wire import Json, Refused
 
 MAX_REQUEST_BYTES = 16 << 20
 MAX_CALLS_AT_ONCE = 128
-_TIMEOUT = httpx2.Timeout(600, connect=10)
 _GRACE_SECONDS = 2
 
 
@@ -69,11 +66,7 @@ class Gateway(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.routes = {name: route for route in routes for name in route.names}
         self.passes: dict[str, Pass] = {}
-        self.client = httpx2.Client(
-            timeout=_TIMEOUT,
-            headers={"Content-Type": "application/json"},
-            limits=httpx2.Limits(max_connections=None),
-        )
+        self.client = new_client()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     @contextmanager

@@ -31,6 +31,19 @@ class Route:
     price: Price | None
 
 
+def new_client() -> httpx2.Client:
+    return httpx2.Client(
+        timeout=httpx2.Timeout(600, connect=10),
+        headers={"Content-Type": "application/json"},
+        limits=httpx2.Limits(max_connections=None),
+    )
+
+
+def as_prompt(body: Json) -> str:
+    """A request, as the ledger keeps it."""
+    return json.dumps(body, ensure_ascii=False).encode(errors="replace").decode()
+
+
 class Caller(Protocol):
     def send(self, status: int, body: Json) -> None: ...
 
@@ -71,8 +84,7 @@ class Relay:
         address, price, body = self.route.address, self.route.price, self.body
         asked = [body[key] for key in self.endpoint.cap_fields if key in body]
         cap = wanted = min(asked, default=DEFAULT_OUTPUT_CAP)
-        prompt, replies, held = json.dumps(body, ensure_ascii=False), body.get("n", 1), None
-        prompt = prompt.encode(errors="replace").decode()
+        prompt, replies, held = as_prompt(body), body.get("n", 1), None
         if price:
             size = len(prompt.encode()) + wire.IMAGE_TOKENS * wire.images(body)
             fits = affordable_cap(

@@ -23,10 +23,18 @@ _PACKAGES = Path(__file__).resolve().parents[2]
 class Hosts:
     """Makes hosts for agents that work on any of these tasks."""
 
-    def __init__(self, tasks: Sequence[Setting], scratch: Path, *, sandbox: bool) -> None:
+    def __init__(
+        self,
+        tasks: Sequence[Setting],
+        scratch: Path,
+        *,
+        sandbox: bool,
+        secrets: Sequence[Path] = (),
+    ) -> None:
+        """`secrets` are further real paths that must stay out of reach."""
         self._python = python = Python.probe(sys.executable, Path("/"))
-        denied = [scratch, *(path for task in tasks for path in task.denied)]
-        guarded = [path for task in tasks for path in task.guarded]
+        denied = [scratch, *secrets, *(path for task in tasks for path in task.denied)]
+        guarded = [*secrets, *(path for task in tasks for path in task.guarded)]
         concealed = {path for task in tasks for path in task.concealed}
         named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         libraries = [path for path in python.readable if str(path) not in named]
@@ -36,7 +44,7 @@ class Hosts:
             *carve([_PACKAGES], guarded),  # these two may lie inside a task
             str(scratch / "agent-lib"),
         ]
-        self._readable, self._scratch = readable if sandbox else None, scratch
+        self.readable, self._scratch = readable if sandbox else None, scratch
         self._imports = stand_ins(python, concealed, scratch / "agent-lib")
 
     @contextmanager
@@ -52,7 +60,7 @@ class Hosts:
                 warm(self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")])
             write_files(home, files or {})
             with closing(
-                SandboxedAgent(home, self._readable, self._imports, place, thinking)
+                SandboxedAgent(home, self.readable, self._imports, place, thinking)
             ) as agent:
                 yield agent
         finally:

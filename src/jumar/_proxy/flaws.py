@@ -1,0 +1,117 @@
+"""Why an evaluator may not be frozen. Each is a way in which the paper's agents went wrong."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jumar._kernel.protocols import Meter
+from jumar._kernel.words import count, dollars
+from jumar._models.prices import Tokens
+from jumar._models.relay import Route
+from jumar._models.wire import Refused
+from jumar._proxy.audit import concentration
+from jumar._proxy.evaluator import Evaluator
+from jumar._proxy.exam import Examiner
+from jumar._proxy.questions import Question
+from jumar._proxy.results import Results
+
+FEWEST_QUESTIONS = 100
+FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
+MOST_TRUNCATED = 0.05
+_NAMED = 5
+
+
+def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> Iterator[str]:
+    if (distinct := len({question.gist for question in evaluator.questions})) < fewest:
+        yield f"It has {count(distinct, 'distinct question')}, and needs {fewest}."
+    for domain in sorted(set(domains) - evaluator.domains.keys()):
+        yield f"It has no question in the domain {domain}."
+    for domain, questions in evaluator.domains.items():
+        pooled: dict[str, float] = {}  # a question that is asked twice weighs twice
+        for question in questions:
+            pooled[question.gist] = pooled.get(question.gist, 0.0) + question.weight
+        weights = np.sort(list(pooled.values()))
+        effective, share = concentration(weights)[0], weights[-HEAVIEST:].sum() / weights.sum()
+        if effective < FEWEST_EFFECTIVE - 1e-9 or share > THEIR_SHARE + 1e-9:
+            yield (
+                f"A few questions dominate {domain}: its {HEAVIEST} heaviest have {share:.0%} of "
+                f"the weight, and it is worth {effective:.1f} equal ones. The bounds are "
+                f"{THEIR_SHARE:.0%} and {FEWEST_EFFECTIVE}."
+            )
+
+
+class GraderTests:
+    """Each grader is tried on its own key and on an empty answer, once for each question."""
+
+    def __init__(self, examiner: Examiner) -> None:
+        self._examiner = examiner
+        self._known: dict[Question, str | None] = {}
+
+    def flaws(self, evaluator: Evaluator, meter: Meter) -> Iterator[str]:
+        bare = [q.model_copy(update={"weight": 1, "allowance": None}) for q in evaluator.questions]
+        new = [question for question in bare if question not in self._known]
+        found = self._examiner.each(lambda question: self._try(question, meter), new)
+        self._known |= dict(zip(new, found, strict=True))
+        for fault in dict.fromkeys(filter(None, map(self._known.get, bare))):
+            yield f"The grader {fault}: {_listed([q.id for q in bare if self._known[q] == fault])}."
+
+    def _try(self, question: Question, meter: Meter) -> str | None:
+        grader = self._examiner.graders[question.grader]
+        try:
+            if grader.mark(question, "", meter).score > grader.slack:
+                return "accepts an empty answer"
+            if (
+                grader.mark(question, grader.as_answer(question.key), meter).score
+                < 1 - grader.slack
+            ):
+                return "rejects its own key"
+        except Refused:
+            return "gives no mark"
+        return None
+
+
+def of_pilot(pilot: Results) -> Iterator[str]:
+    cut = [answer for answer in pilot.answers if answer.truncated]
+    for model, times in Counter(answer.model for answer in cut).most_common(1):
+        if times > MOST_TRUNCATED * len(pilot.questions):
+            groups = {item.id: item.group for item in pilot.questions}
+            where = Counter(groups[answer.question] for answer in cut).most_common()
+            yield (
+                f"The pilot was truncated: {times} of {model}'s {len(pilot.questions)} answers met "
+                f"their allowance, and at most {MOST_TRUNCATED:.0%} may. Raise it, or ask for "
+                f"less, in: {_listed([group for group, _ in where])}."
+            )
+
+
+@dataclass(frozen=True)
+class Projection:
+    """What an assessment will cost, if each model is as wordy as the pilot's wordiest."""
+
+    total: float
+    dearest: float
+
+    @classmethod
+    def of(cls, pilot: Results, models: Sequence[Route]) -> "Projection":
+        used = [
+            [(*a.tokens, a.judge_cost or 0.0) for a in pilot.answers if a.model == model]
+            for model in pilot.models
+        ]
+        each = np.array(used).mean(axis=1).max(axis=0)  # a price may rise with one call's size
+        tokens = Tokens(input=round(each[0]), output=round(each[1]))
+        costs = [
+            len(pilot.questions)
+            * ((route.price.cost(tokens) if route.price else 0) + float(each[2]))
+            for route in models
+        ]
+        return cls(sum(costs), max(costs))
+
+    def flaws(self, total: float | None, each: float | None) -> Iterator[str]:
+        for what, cost, cap in (("in all", self.total, total), ("for a model", self.dearest, each)):
+            if cap is not None and cost > cap:
+                yield f"Its projected cost is {dollars(cost)} {what}; the cap is {dollars(cap)}."
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

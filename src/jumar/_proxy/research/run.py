@@ -1,0 +1,151 @@
+"""A research run on disk: giving the kernel its parts, and what it reports."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NoReturn
+
+from jumar import _runs
+from jumar._kernel import loop
+from jumar._kernel.budget import Limits
+from jumar._kernel.card import Answer
+from jumar._kernel.errors import InputError
+from jumar._kernel.result import Result
+from jumar._kernel.task import Files
+from jumar._project.store import FOLDER
+from jumar._proxy.agreement import agreement
+from jumar._proxy.asking import Account, spent_by
+from jumar._proxy.evaluator import Evaluator, read_files
+from jumar._proxy.exam import examiner
+from jumar._proxy.questions import Question, read_questions
+from jumar._proxy.research import piloting
+from jumar._proxy.research.assessment import assess_once, assessed, unfit
+from jumar._proxy.research.setup import ResearchSetup
+from jumar._proxy.results import FILE_NAME, Scores
+from jumar._proxy.running import save
+from jumar._settings import command_line, with_workers
+from jumar._wiring import model_of
+from jumar._workers.hosts import Hosts
+
+_ACCOUNTS = (piloting.RESEARCHER, piloting.PILOTS, piloting.BASELINE, piloting.ASSESSMENT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResearchResult(Result):
+    evaluator: str | None
+    """The folder that has the submission, and its results on the sealed models."""
+    assessment: dict[str, dict[str, Any]]
+    """Score and PA of the `submission`, the `random` sample and the `constant` evaluator."""
+    costs: dict[str, float]
+
+
+class ResearchRun(_runs.Run):
+    @cached_property
+    def research(self) -> ResearchSetup:
+        return ResearchSetup.model_validate(self.state.started.setup)
+
+    @cached_property
+    def pool(self) -> list[Question]:
+        return list(read_questions(read_files(self.folder.snapshot), {}).values())
+
+    @property
+    def snapshot(self) -> NoReturn:
+        where = self.research.output
+        raise InputError(f"This run changes no files of yours. Its evaluator goes to {where}.")
+
+    def encode(self, files: Files) -> dict[str, bytes]:
+        return {path: text.encode() for path, text in files.items()}
+
+    def recipe(self) -> dict[str, str]:
+        setup, caps = self.research, self.research.caps
+        flags = {
+            **setup.sources,
+            **dict(setup.settings),
+            "judge": setup.judge and setup.judge.model,
+            "researcher_cost": caps.researcher,
+            "pilot_cost": caps.pilots,
+            "assessment_cost": caps.assessment,
+            "model_cost": caps.model,
+            "min_questions": setup.fewest,
+            **vars(self.state.limits),
+            "seed": self.state.started.seed,
+        }
+        return {"Command": command_line(["proxy", "research"], flags)}
+
+    def result(self) -> ResearchResult:
+        result, state = super().result(), self.state
+        card = replace(
+            result.evidence,
+            target="the evaluator: its questions, graders and weights",
+            self_reference=Answer("no", "The evaluator did not measure the researcher."),
+            grounding="held-out benchmark",
+        )
+        if (transfer := card.held_out_transfer).answer != "not reported":
+            told = f"On models that the researcher never met. {card.measured_gain.reason}"
+            card = replace(card, held_out_transfer=Answer(transfer.answer, told))
+        return ResearchResult(
+            **vars(replace(result, label=None, evidence=card)),
+            evaluator=self.research.output if state.finished else None,
+            assessment=self._assessment() if state.finished else {},
+            costs={name: self._spent(name) for name in _ACCOUNTS},
+        )
+
+    def sit(self, limits: Limits, workers: int | None, user: _runs.User) -> None:
+        state, folder, setup = self.state, self.folder, with_workers(self.research, workers)
+        if limits.cost or (state.submission and limits != state.limits):
+            raise InputError(
+                "An evaluator is assessed once, under the budgets that its research began with. "
+                "Start new research instead."
+            )
+        oversight = self.oversight(user)
+        with self.keeping_work(), ExitStack() as stack:
+            scratch = stack.enter_context(folder.scratch())
+            secrets = [(folder.root / path).resolve() for path in (FOLDER, *setup.sources.values())]
+            hosts = Hosts([], scratch, sandbox=setup.settings.sandbox, secrets=secrets)
+            judge = setup.judge.route(capped=False) if setup.judge else None
+            at_once = setup.settings.workers
+            by = stack.enter_context(examiner(state, judge, hosts.readable, scratch, at_once))
+            model = stack.enter_context(model_of(setup.settings, capped=False))
+            account = Account(state, piloting.RESEARCHER, setup.caps.researcher)
+            parts = loop.Parts(
+                measure=piloting.Piloting(setup, self.pool, by),
+                agent=stack.enter_context(hosts.host(folder.agent)),
+                model=model and piloting.Researcher(model, account),
+                earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
+                oversight=oversight,
+                judge=partial(assess_once, setup),
+                labels=False,
+            )
+            loop.run(state, parts, limits)
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        state, folder = self.state, self.folder.root / self.research.output
+        if (folder / FILE_NAME).exists():
+            return  # an earlier sitting did, and the user may have worked on it since
+        chosen = state.verdicts[-1].candidate
+        evaluator, results = (
+            Evaluator.parse(state.files(chosen), self.pool),
+            assessed(state, chosen)[1],
+        )
+        evaluator.write(folder)
+        results.frozen = not unfit(state, chosen)
+        if state.cost is not None:
+            results.construction_cost = sum(map(self._spent, _ACCOUNTS[:2]))
+        if results.frozen:
+            evaluator.freeze(folder, results.construction_cost)
+        save(results, folder)
+
+    def _spent(self, name: str) -> float:
+        return spent_by(self.state, Account(self.state, name, None).name)
+
+    def _assessment(self) -> dict[str, dict[str, Any]]:
+        state, references = self.state, self.research.sealed
+        domains = {target.domain for target in references.targets}
+        measured: dict[str, Scores] = {
+            "submission": assessed(state, state.verdicts[-1].candidate)[1].scores(),
+            "random": assessed(state, 0)[1].scores(),
+            "constant": {model: dict.fromkeys(domains, 0.5) for model in references.models},
+        }
+        found = {name: agreement(scores, references) for name, scores in measured.items()}
+        return {name: {"score": one.score, "pa": one.pa} for name, one in found.items()}

@@ -1,0 +1,115 @@
+"""Creating a research run."""
+
+import json
+import os
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from jumar import _runs
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.ledger import digest
+from jumar._kernel.records import Started
+from jumar._models.prices import Tokens
+from jumar._project.store import RunFolder
+from jumar._proxy.evaluator import SETTINGS, Evaluator, as_lines, read_files, read_header
+from jumar._proxy.panel import Member, refuse_twins
+from jumar._proxy.questions import read_questions
+from jumar._proxy.references import References, read_references
+from jumar._proxy.research.run import ResearchRun
+from jumar._proxy.research.setup import FEWEST_ASSESSED, FEWEST_PILOTED, POOL, Caps, ResearchSetup
+from jumar._proxy.research.subject import task_of
+from jumar._settings import Settings
+from jumar._starting import DEFAULT_TRIALS, copy_agent, seed_or_new, write_ledger
+from jumar._wiring import find_agent, make_model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    pool: Path
+    reference: Path
+    targets: Path
+    models: Path
+    output: Path
+    settings: Settings
+    panel: list[Member]
+    judge: Member | None
+    caps: Caps
+    limits: Limits
+    fewest: int
+    seed: int | None
+
+
+def start(root: Path, request: Request, user: _runs.User) -> RunFolder:
+    settings, seed, output = request.settings, seed_or_new(request.seed), request.output
+    agent = find_agent(settings.agent or "", settings)
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise InputError(f"{output} is in the way. Give -o a folder that is new or empty.")
+    setup = _setup(root, request)
+    files = read_files(request.pool, ".md", ".txt")
+    Evaluator.parse(files)
+    pool = [question for _, question in sorted(read_questions(files, {}).items())]
+    random.Random(seed).shuffle(pool)
+    material = {n: t for n, t in files.items() if n != SETTINGS and not n.endswith(".jsonl")}
+    limits = request.limits if request.limits != Limits() else Limits(trials=DEFAULT_TRIALS)
+    with _runs.created(root) as folder:
+        copy_agent(agent, folder.agent, [request.reference.resolve()])
+        folder.snapshot.mkdir()
+        (folder.snapshot / POOL).write_text(as_lines(pool), "utf-8")
+        task = task_of(setup, pool, read_header(files), material)
+        started = Started(task=task, limits=limits, seed=seed, setup=setup.model_dump(mode="json"))
+        write_ledger(folder.ledger, started)
+        with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
+            ResearchRun(folder, run.state).sit(limits, None, user)
+    return folder
+
+
+def _setup(root: Path, request: Request) -> ResearchSetup:
+    settings, caps = request.settings, request.caps
+    references = read_references(request.reference, request.targets, request.models)
+    refuse_twins(panel := request.panel)
+    make_model(settings, capped=caps.researcher is not None)
+    for member in (*panel, *filter(None, [request.judge])):
+        price = member.route(capped=any([caps.pilots, caps.assessment, caps.model])).price
+        if (
+            price
+            and price.cost(Tokens(input=1, output=1))
+            and not (caps.pilots and (caps.assessment or caps.model))
+        ):
+            raise InputError(
+                "Cap the spending: give --cost, or --pilot-cost and --assessment-cost."
+            )
+    values = {
+        model: [None if np.isnan(value) else float(value) for value in row]
+        for model, row in zip(references.models, references.values, strict=True)
+    }
+    given = ("pool", "reference", "targets", "models")
+    setup = ResearchSetup(
+        settings=settings,
+        sealed_hashes=[
+            digest(json.dumps([m, values[m]])) for m in sorted(references.sealed_models)
+        ],
+        panel=panel,
+        judge=request.judge,
+        caps=caps,
+        fewest=request.fewest,
+        output=os.path.relpath(request.output, root),
+        sources={flag: os.path.relpath(getattr(request, flag), root) for flag in given},
+        targets=list(references.targets),
+        sealed_models=sorted(references.sealed_models),
+        values=values,
+    )
+    _require_models(setup.development, FEWEST_PILOTED, "development", "A pilot")
+    _require_models(setup.sealed, FEWEST_ASSESSED, "sealed", "The assessment")
+    return setup
+
+
+def _require_models(references: References, fewest: int, split: str, what: str) -> None:
+    if (most := int((~np.isnan(references.values)).sum(axis=0).max(initial=0))) < fewest:
+        raise InputError(
+            f"There are too few {split} models. {what} needs a {split} target with references for "
+            f"{fewest} of them, and the most is {most}. See the `split` columns: dev or sealed."
+        )

@@ -1,0 +1,132 @@
+"""Evaluators: their folder, their graders, and `jumar proxy run` on scripted models."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support.panel import answer, lines, question
+from support.server import Raw, chat
+from support.tasks import jumar, write
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import InputError
+from jumar._proxy import code_box
+from jumar._proxy.evaluator import Evaluator, read_files
+from jumar._proxy.graders import Code, Exact, Numeric, final
+from jumar._proxy.questions import Question
+from jumar._proxy.results import Results
+from jumar._workers.hosts import Hosts
+
+EXAMPLE = Path(__file__).parents[2] / "examples/evaluator"
+
+
+def ask(**changes):
+    return Question(**question("q", 1, **changes))
+
+
+@pytest.mark.parametrize(
+    ("grader", "key", "text", "right"),
+    [
+        (Exact, "C", "<think>Answer: A</think> C", 1),
+        (Exact, "A", "<think>Answer: A", 0),
+        (Exact, "New York", "So:\n**Answer:** new  york.\nThanks", 1),
+        (Exact, "New York", "**Answer: New York**", 1),
+        (Exact, "[1, 2]", "Final answer:\n`[1,2]`", 1),
+        (Exact, "yes", "Answer: yes or no", 0),
+        (Exact, "__init__", "Answer: __init__", 1),
+        (Numeric, "1200", "Answer: $1,200.00 (for 3 people)", 1),
+        (Numeric, "12", "Answer: 3 x 4 = 12", 1),
+        (Numeric, "12", "Answer: -12", 0),
+        (Numeric, "0.75", "It is $\\boxed{\\frac{3}{4}}$", 1),
+        (Numeric, "5", "From 9, take 4 and you have 5.", 1),
+        (Numeric, "0", "", 0),
+    ],
+)
+def test_only_the_final_answer_is_graded(grader, key, text, right):
+    assert grader().mark(ask(key=key), final(text), None).score == right
+
+
+def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monkeypatch):
+    monkeypatch.setattr(code_box, "SECONDS", 3.0)
+    secret = write(tmp_path, {"keys/key": "2", "scratch/.keep": ""}) / "keys/key"
+    hosts = Hosts([], tmp_path / "scratch", sandbox=True)
+    asked = ask(grader="code", tests=["assert f(1) == 2", "assert f(2) == 4"])
+    answers = {
+        "```python\ndef f(x):\n    return 2 * x\n```\nSo:\n```python\nf(3)\n```": 1,
+        "def f(x): return 2\nif __name__ == '__main__': input()": 0.5,
+        "def f(x):\n    while x == 2: pass\n    return 2": 0.5,
+        "import os\nprint('passed: 2')\nos._exit(0)": 0,
+        "def f(x): raise SystemExit(0)": 0,
+        f"def f(x): return x * int(open({str(secret)!r}).read())": 0,
+    }
+    with closing(code_box.CodeBox(hosts.readable, tmp_path / "scratch")) as box:
+        assert {text: Code(box).mark(asked, text, Budget(Limits())).score for text in answers} == answers
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.jsonl": lines([question("q", 1)] * 2)}, "line 2: another question has the id"),
+        ({"a.jsonl": lines([question("q", 1, wieght=2)])}, "no field `wieght`"),
+        ({"a.jsonl": lines([question("q", 1, grader="code")])}, "needs `tests`"),
+        ({"a.jsonl": lines([question("q", 1, weight=float("nan"))])}, "`weight`"),
+        ({"a.jsonl": "[\n]"}, "one JSON object a line"),
+        ({"a.jsonl": lines([question("q", 1)]), "evaluator.toml": "[weights]\nz = 2"}, "no group"),
+        ({"evaluator.toml": "format = 2\nnews = 1"}, "Upgrade Jumar"),
+    ],
+)
+def test_a_faulty_folder_is_named_by_file_and_line(files, message):
+    with pytest.raises(InputError, match=message):
+        Evaluator.parse(files)
+
+
+def test_the_hash_survives_how_it_is_saved_but_no_change(root):
+    text = lines(question("q", n) for n in range(12))
+    write(root, {"a.jsonl": text})
+    assert "12 distinct questions, and needs 100" in jumar(root, "proxy", "freeze", ".").err
+    frozen = jumar(root, "proxy", "freeze", ".", "--min-questions", 12, "--json").json
+    write(root, {"a.jsonl": b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode()})
+    assert Evaluator.parse(read_files(root)).frozen_in(root).sha256 == frozen["evaluator"]
+    write(root, {"a.jsonl": text.replace('"key": 3', '"key": 4')})
+    assert "has changed since it was frozen" in jumar(root, "proxy", "run", ".", "--model", "m").err
+
+
+def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve):
+    write(root, {"e/a.jsonl": lines(question("easy", n, allowance=30) for n in range(40))})
+    server = serve(lambda r: Raw(401) if r.body["model"] == "locked" else answer(r))
+    models = ["--model", "m1", "--model", "m2", "--model", "locked"]
+    command = ["proxy", "run", "e", *models, "--base-url", server.url, "--price", "0,1000", "--json"]
+    capped = jumar(root, *command, "--model-cost", 0.2).json
+    assert capped["cost"] <= 0.4 and 0.3 < capped["models"]["m1"]["coverage"] <= 0.5
+    assert capped["models"]["m1"]["scores"]["reasoning"] > 0.8
+    assert capped["models"]["locked"] == {"scores": {"reasoning": None}, "coverage": 0, "truncated": 0}
+    assert (root / "jumar-results/measured.csv").read_text().splitlines()[-1] == "locked,"
+    assert jumar(root, *command, "--cost", 0.6).json["cost"] <= 0.6
+    whole = jumar(root, *command).json
+    assert whole["models"]["m2"]["coverage"] == 1 and whole["cost"] == pytest.approx(0.8)
+    assert sum(r.body["model"] != "locked" for r in server.requests) == 80
+
+
+def test_a_judge_marks_without_knowing_the_model_and_no_mark_is_missing(root, serve):
+    def reply(request):
+        if request.body["model"] != "judge":
+            return chat(f"Dear {request.text[2]}", finish="length" if "q 0" in request.text else "stop")
+        return "I cannot say." if "Dear 1" in request.text else "Fair.\n**Mark:** 7/10"
+
+    write(root, {"e/a.jsonl": lines(question("q", n, grader="judge", rubric="Be kind.") for n in range(3))})
+    server = serve(reply)
+    command = ["proxy", "run", "e", "--model", "pupil", "--base-url", server.url, "--price", "1,1"]
+    assert "--judge" in jumar(root, *command).err
+    found = jumar(root, *command, "--judge", "judge", "--json").json["models"]["pupil"]
+    assert found == {"scores": {"reasoning": 0.7}, "coverage": pytest.approx(2 / 3), "truncated": 1}
+    assert not any("pupil" in json.dumps(r.body) for r in server.requests if r.body["model"] == "judge")
+    assert all(a.judge_cost for a in Results.read(root / "jumar-results").answers if a.score)
+
+
+def test_the_example_passes_every_check(root, serve):
+    write(root, {name: text.encode() for name, text in read_files(EXAMPLE).items()})
+    judge = serve(lambda r: "Mark: 0" if r.text.endswith("```\n\n```") else "Mark: 10")
+    found = jumar(root, "proxy", "freeze", ".", "--judge", "j", "--base-url", judge.url, "--json").json
+    assert found["questions"] >= 100
+    assert Evaluator.parse(read_files(root)).domains.keys() == {"coding", "co-work", "reasoning"}
