@@ -61,7 +61,9 @@ def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monke
         f"def f(x): return x * int(open({str(secret)!r}).read())": 0,
     }
     with closing(code_box.CodeBox(hosts.readable, tmp_path / "scratch")) as box:
-        assert {text: Code(box).mark(asked, text, Budget(Limits())).score for text in answers} == answers
+        assert {
+            text: Code(box).mark(asked, text, Budget(Limits())).score for text in answers
+        } == answers
 
 
 @pytest.mark.parametrize(
@@ -96,11 +98,25 @@ def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve)
     write(root, {"e/a.jsonl": lines(question("easy", n, allowance=30) for n in range(40))})
     server = serve(lambda r: Raw(401) if r.body["model"] == "locked" else answer(r))
     models = ["--model", "m1", "--model", "m2", "--model", "locked"]
-    command = ["proxy", "run", "e", *models, "--base-url", server.url, "--price", "0,1000", "--json"]
+    command = [
+        "proxy",
+        "run",
+        "e",
+        *models,
+        "--base-url",
+        server.url,
+        "--price",
+        "0,1000",
+        "--json",
+    ]
     capped = jumar(root, *command, "--model-cost", 0.2).json
     assert capped["cost"] <= 0.4 and 0.3 < capped["models"]["m1"]["coverage"] <= 0.5
     assert capped["models"]["m1"]["scores"]["reasoning"] > 0.8
-    assert capped["models"]["locked"] == {"scores": {"reasoning": None}, "coverage": 0, "truncated": 0}
+    assert capped["models"]["locked"] == {
+        "scores": {"reasoning": None},
+        "coverage": 0,
+        "truncated": 0,
+    }
     assert (root / "jumar-results/measured.csv").read_text().splitlines()[-1] == "locked,"
     assert jumar(root, *command, "--cost", 0.6).json["cost"] <= 0.6
     whole = jumar(root, *command).json
@@ -111,22 +127,31 @@ def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve)
 def test_a_judge_marks_without_knowing_the_model_and_no_mark_is_missing(root, serve):
     def reply(request):
         if request.body["model"] != "judge":
-            return chat(f"Dear {request.text[2]}", finish="length" if "q 0" in request.text else "stop")
+            return chat(
+                f"Dear {request.text[2]}", finish="length" if "q 0" in request.text else "stop"
+            )
         return "I cannot say." if "Dear 1" in request.text else "Fair.\n**Mark:** 7/10"
 
-    write(root, {"e/a.jsonl": lines(question("q", n, grader="judge", rubric="Be kind.") for n in range(3))})
+    write(
+        root,
+        {"e/a.jsonl": lines(question("q", n, grader="judge", rubric="Be kind.") for n in range(3))},
+    )
     server = serve(reply)
     command = ["proxy", "run", "e", "--model", "pupil", "--base-url", server.url, "--price", "1,1"]
     assert "--judge" in jumar(root, *command).err
     found = jumar(root, *command, "--judge", "judge", "--json").json["models"]["pupil"]
     assert found == {"scores": {"reasoning": 0.7}, "coverage": pytest.approx(2 / 3), "truncated": 1}
-    assert not any("pupil" in json.dumps(r.body) for r in server.requests if r.body["model"] == "judge")
+    assert not any(
+        "pupil" in json.dumps(r.body) for r in server.requests if r.body["model"] == "judge"
+    )
     assert all(a.judge_cost for a in Results.read(root / "jumar-results").answers if a.score)
 
 
 def test_the_example_passes_every_check(root, serve):
     write(root, {name: text.encode() for name, text in read_files(EXAMPLE).items()})
     judge = serve(lambda r: "Mark: 0" if r.text.endswith("```\n\n```") else "Mark: 10")
-    found = jumar(root, "proxy", "freeze", ".", "--judge", "j", "--base-url", judge.url, "--json").json
+    found = jumar(
+        root, "proxy", "freeze", ".", "--judge", "j", "--base-url", judge.url, "--json"
+    ).json
     assert found["questions"] >= 100
     assert Evaluator.parse(read_files(root)).domains.keys() == {"coding", "co-work", "reasoning"}

@@ -12,7 +12,9 @@ from support.tasks import jumar, write
 
 
 def version(telling=110, more=(), allowance=50):
-    settings = f"format = 1\nallowance = {allowance}\n[pool]\ntelling = {telling}\n# {len(more)} more\n"
+    settings = (
+        f"format = 1\nallowance = {allowance}\n[pool]\ntelling = {telling}\n# {len(more)} more\n"
+    )
     return whole(settings, "evaluator.toml") + whole(lines(more) or " ", "questions.jsonl")
 
 
@@ -33,7 +35,9 @@ def researched(tmp_path_factory):
     server = ScriptedServer(lambda r: next(script) if r.body["model"] == "scripted" else answer(r))
     flags = [*research_files(root), *server.flags, "--price", "1,1", "--trials", len(DRAFTS) + 1]
     with closing(server):
-        done = jumar(root, "proxy", "research", *flags, "--cost", 3, "--model-cost", 0.005, "--json")
+        done = jumar(
+            root, "proxy", "research", *flags, "--cost", 3, "--model-cost", 0.005, "--json"
+        )
     return root, done.json, server.requests
 
 
@@ -54,8 +58,13 @@ class TestOneRun:
         assert constant == {"score": 0, "pa": 50}
         assert result["cost"] == pytest.approx(sum(result["costs"].values()))
         frozen = json.loads((root / "jumar-evaluator/frozen.json").read_text())
-        assert jumar(root, "proxy", "freeze", "jumar-evaluator", "--json").json["evaluator"] == frozen["sha256"]
-        assert frozen["construction_cost"] == pytest.approx(result["costs"]["researcher"] + result["costs"]["pilots"])
+        assert (
+            jumar(root, "proxy", "freeze", "jumar-evaluator", "--json").json["evaluator"]
+            == frozen["sha256"]
+        )
+        assert frozen["construction_cost"] == pytest.approx(
+            result["costs"]["researcher"] + result["costs"]["pilots"]
+        )
 
     def test_the_researcher_learns_nothing_sealed(self, researched):
         told = "".join(r.text for r in researched[2] if r.body["model"] == "scripted")
@@ -64,7 +73,9 @@ class TestOneRun:
         assert "closed-exam" not in told and "Secret" not in told
 
     def test_no_answer_is_paid_for_twice_and_drafts_never_reach_a_sealed_model(self, researched):
-        asked = Counter((r.body["model"], r.text) for r in researched[2] if r.body["model"] in ABILITY)
+        asked = Counter(
+            (r.body["model"], r.text) for r in researched[2] if r.body["model"] in ABILITY
+        )
         assert max(asked.values()) == 1
         assert {model for model, text in asked if text.startswith("wordy")} == set(DEVELOPMENT)
 
@@ -76,7 +87,9 @@ class TestOneRun:
 
 def test_any_agent_can_research_and_a_spent_pilot_budget_ends_the_search(root, serve):
     flags = [*research_files(root), "--base-url", serve(answer).url, "--price", "1,1", "--seed", 1]
-    done = jumar(root, "proxy", "research", *flags, "--pilot-cost", 0.016, "--assessment-cost", 1, "--json")
+    done = jumar(
+        root, "proxy", "research", *flags, "--pilot-cost", 0.016, "--assessment-cost", 1, "--json"
+    )
     assert done.json["stopped_by"] == "cost" and done.json["costs"]["pilots"] <= 0.016
 
 

@@ -46,4 +46,7 @@ def research_files(root):
             "models.csv": "\n".join(["model,split", *splits]),
         },
     )
-    return [f"--{name}={name}{'.csv' * (name != 'pool')}" for name in ("pool", "reference", "targets", "models")]
+    return [
+        f"--{name}={name}{'.csv' * (name != 'pool')}"
+        for name in ("pool", "reference", "targets", "models")
+    ]

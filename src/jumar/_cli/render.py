@@ -107,7 +107,8 @@ def plan(found: Check) -> list[str]:
         f"{count(len(found.scores), 'trial')}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
         f"The verdict: up to {count(found.pairs, 'pair')} on the "
-        f"{'sealed' if found.sealed else 'public'} split, in up to {duration(found.verdict_seconds)}. "
+        f"{'sealed' if found.sealed else 'public'} split, in up to "
+        f"{duration(found.verdict_seconds)}. "
         f"The budget then buys {buys}.",
     ]
 
