@@ -1,5 +1,71 @@
 """`jumar proxy assess` and `audit`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from jumar._cli import options as o
+from jumar._cli.outcome import emit, handled
+from jumar._kernel.errors import InputError
 
 app = typer.Typer()
+
+_REFERENCE = Option(metavar="FILE", help="A CSV table: model, and a column for each target.")
+_TARGETS = Option(metavar="FILE", help="A CSV table: target, domain, and optionally split.")
+Models = Annotated[Path | None, Option(metavar="FILE", help="A CSV table: model and split.")]
+
+
+@app.command()
+def assess(
+    measured: Annotated[
+        Path,
+        Argument(help="A CSV table of models by domains, or the results of `jumar proxy run`."),
+    ],
+    reference: Annotated[Path, _REFERENCE],
+    targets: Annotated[Path, _TARGETS],
+    models: Models = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show how well an evaluator's scores match those of dearer benchmarks."""
+    from jumar._cli import proxy_assess_render
+    from jumar._proxy import agreement
+    from jumar._proxy.measured import read_measured
+    from jumar._proxy.references import read_references
+
+    with handled(as_json):
+        references = read_references(reference, targets, models)
+        scores, notes = read_measured(measured, references)
+        found = agreement.assess(scores, references)
+        if found["score"] is None:
+            raise InputError(" ".join(["No target can be assessed.", *found["warnings"]]))
+        found["warnings"] = [*notes, *found["warnings"]]
+        emit(found) if as_json else proxy_assess_render.assessment(found)
+
+
+@app.command()
+def audit(
+    results: Annotated[
+        Path, Argument(help="The folder that `jumar proxy run` wrote, or its results.json.")
+    ],
+    reference: Annotated[Path | None, _REFERENCE] = None,
+    targets: Annotated[Path | None, _TARGETS] = None,
+    models: Models = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show what an evaluator's scores rest on: weights, groups, size, coverage and cost."""
+    from jumar._cli import proxy_assess_render
+    from jumar._proxy.audit import audit as diagnose
+    from jumar._proxy.measured import read_results, refuse_mismatch
+    from jumar._proxy.references import read_references
+
+    with handled(as_json):
+        if (reference or targets or models) and not (reference and targets):
+            raise InputError("To audit against references, give both --reference and --targets.")
+        run, references = read_results(results), None
+        if reference and targets:
+            references = read_references(reference, targets, models)
+            refuse_mismatch(results, run.scores(), references)
+        found = diagnose(run, references)
+        emit(found) if as_json else proxy_assess_render.audit(found)
