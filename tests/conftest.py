@@ -4,6 +4,9 @@ import pytest
 from hypothesis import settings
 from support.server import ScriptedServer
 
+# Or each of the hundreds of commands that the tests start would compile its imports afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

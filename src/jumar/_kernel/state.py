@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import math
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from jumar._kernel.errors import JumarError
@@ -60,6 +60,7 @@ class State:
         self.asked: dict[int, list[CallBegan]] = defaultdict(list)
         """The agent's calls, by step."""
         self.bills: dict[int, CallEnded] = {}
+        self._spent, self._unpriced = Fraction(0), 0  # exact, so that a hold comes off whole
         self.steps = 0
         self.open_steps: dict[int, StepBegan] = {}
         self.journal: dict[int, list[tuple[Origin, Record, Event | None]]] = defaultdict(list)
@@ -108,15 +109,19 @@ class State:
     @property
     def spent(self) -> float:
         """Dollars of known price. A call whose end was never seen costs all that it held."""
-        return math.fsum(cost or 0.0 for cost in self.costs())
+        return float(self._spent)
 
     @property
     def cost(self) -> float | None:
-        return None if None in self.costs() else self.spent
+        return None if self._unpriced else self.spent
 
     def costs(self) -> list[float | None]:
         """Of each call."""
         return [self.bills[c.call].cost if c.call in self.bills else c.held for c in self.calls]
+
+    def _charge(self, cost: float | None, times: int) -> None:
+        self._spent += times * Fraction(cost or 0)
+        self._unpriced += times * (cost is None)
 
     def seed(self, *purpose: object) -> int:
         """A 31-bit seed that depends only on the run's seed and `purpose`."""
@@ -185,10 +190,13 @@ class State:
                 self.step_errors += [record.error] if record.error else []
             case CallBegan():
                 self.calls.append(record)
+                self._charge(record.held, 1)
                 if record.origin:
                     self.asked[record.origin[0]].append(record)
             case CallEnded():
                 self.bills[record.call] = record
+                self._charge(self.calls[record.call].held, -1)
+                self._charge(record.cost, 1)
             case Proposed(rival=True):
                 self.proposals.append(record)
             case Proposed():
