@@ -181,7 +181,7 @@ def test_the_paired_bootstrap():
     references, good, bad = references_of(truth[:, None]), scores_of(truth), scores_of([0.5] * 9)
     low, high = paired_bootstrap(good, bad, references, 1)
     assert 0 < low <= 100 <= high + 1e-9
-    assert paired_bootstrap(bad, good, references, 1) == (-high, -low)
+    assert paired_bootstrap(bad, good, references, 1) == pytest.approx((-high, -low))
     # A model that only one side measured counts for neither.
     ours, theirs = scores_of([0.9, *truth[1:]]), scores_of([None, *truth[1:]])
     assert paired_bootstrap(ours, theirs, references, 1) == (0, 0)
@@ -195,4 +195,4 @@ def test_equal_evaluators_are_seldom_told_apart():
         ours, theirs = (scores_of(truth + rng.normal(0, 0.1, 6)) for _ in range(2))
         low, high = paired_bootstrap(ours, theirs, references_of(truth[:, None]), seed)
         apart += not low <= 0 <= high
-    assert apart <= 7
+    assert apart <= 4

@@ -51,7 +51,7 @@ def test_a_heavy_group_that_ranks_backwards_is_named(tmp_path):
     assert compared["p"] == 2 / 1001 and compared["random"]["range"][1] < 0 < compared["without"]
     text = shown("audit", *args)
     for finding in (
-        "A few questions dominate d",
+        "The weights of d are uneven",
         "Score is not shown to beat a constant",
         "Equal weights raise PA",
         "Deleting the group [bold]backwards from d raises Score",

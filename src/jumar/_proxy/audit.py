@@ -113,7 +113,7 @@ def _findings(found: dict[str, Any]) -> Iterable[str]:
     for name, domain in found["domains"].items():
         if domain["effective_count"] < _LEAST_EFFECTIVE_SHARE * domain["questions"]:
             yield (
-                f"A few questions dominate {name}: its {domain['questions']:,} count as "
+                f"The weights of {name} are uneven: its {domain['questions']:,} questions count as "
                 f"{domain['effective_count']:.1f}, and the heaviest has "
                 f"{domain['top_weight_share']:.1%} of the weight."
             )

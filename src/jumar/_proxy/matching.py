@@ -14,6 +14,8 @@ from jumar._proxy.results import Scores
 FEWEST = 6
 TIE = 1e-12
 """Equal scores that were summed in another order differ by less than this."""
+_NO_VARIANCE = 1e-14
+"""More than rounding leaves of a constant on [0, 1]."""
 
 Measure = Callable[[Array, Array, Array], Array]
 """Of measured scores, references, and how often each model counts. Models are the last axis."""
@@ -55,12 +57,12 @@ def match(
 
 def concordance(x: Array, y: Array, counts: Array) -> Array:
     """Score. It is 0 where either side is constant, and NaN where no model counts."""
-    share = ratio(counts, counts.sum(-1, keepdims=True))
-    mean_x, mean_y = (share * x).sum(-1), (share * y).sum(-1)
-    dx, dy = x - mean_x[..., None], y - mean_y[..., None]
-    var_x, var_y = (share * dx**2).sum(-1), (share * dy**2).sum(-1)
-    score = ratio(200 * (share * dx * dy).sum(-1), var_x + var_y + (mean_x - mean_y) ** 2)
-    return np.where(np.minimum(var_x, var_y) <= TIE**2, 0.0, score)
+    terms = np.stack(np.broadcast_arrays(1, x, y, x * x, y * y, x * y), axis=-2)
+    sums = np.einsum("...m,...tm->t...", counts, terms, optimize=True)
+    mean_x, mean_y, xx, yy, xy = ratio(sums[1:], sums[0])
+    var_x, var_y = xx - mean_x**2, yy - mean_y**2
+    score = ratio(200 * (xy - mean_x * mean_y), var_x + var_y + (mean_x - mean_y) ** 2)
+    return np.where(np.minimum(var_x, var_y) <= _NO_VARIANCE, 0.0, np.clip(score, -100, 100))
 
 
 def pairwise(x: Array, y: Array, counts: Array) -> Array:

@@ -23,12 +23,14 @@ def resample(matches: Sequence[Match], seed: int) -> Array:
 
 
 def interval(estimate: float, draws: Array, matches: Sequence[Match]) -> tuple[float, float]:
-    """95%: Student's interval on the bootstrap's standard error.
+    """95%: the span of Student's interval and Hesterberg's expanded percentile interval.
 
     A percentile interval of n models is too narrow twice over: resampling shrinks the variance by
-    (n - 1) / n, and it takes that variance as known. This undoes both.
+    (n - 1) / n, and it takes that variance as known. Both of these undo both. But the first ignores
+    skew, and the second leans towards zero as Score does on few models, so neither covers alone.
     """
     n = fmean(len(match.rows) for match in matches)
-    error = float(np.nanstd(draws)) * math.sqrt(n / (n - 1))
-    reach = float(special.stdtrit(n - 1, 0.975)) * error
-    return estimate - reach, estimate + reach
+    deviations = float(special.stdtrit(n - 1, 0.975)) * math.sqrt(n / (n - 1))
+    reach, tail = deviations * float(np.nanstd(draws)), special.ndtr(-deviations)
+    low, high = np.nanquantile(draws, [tail, 1 - tail]).tolist()
+    return min(low, estimate - reach), max(high, estimate + reach)
