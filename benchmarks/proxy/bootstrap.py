@@ -15,15 +15,14 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from jumar._proxy.agreement import paired_bootstrap
-from jumar._proxy.matching import concordance, match, resampled
+from jumar._proxy.matching import concordance
 from jumar._proxy.references import References, Target
-from jumar._proxy.resampling import resample
 
 DOMAINS = ("a", "b", "c")
 DOMAIN_OF = [0, 0, 0, 1, 1, 1, 2, 2]
 DIFFICULTY = np.array([-1, 0, 1.5, -1, -0.5, 0.5, -0.5, 1])
 TARGETS = tuple(Target(str(at), DOMAINS[d], True, "") for at, d in enumerate(DOMAIN_OF))
-PANELS = ((6, 0), (7, 0), (9, 0), (9, 0.25), (13, 0.25))
+PANELS = ((6, 0), (9, 0), (9, 0.25), (13, 0.25))
 """Models, and the share of references that are blank."""
 
 
@@ -46,8 +45,8 @@ def true_gap(ours, theirs):
     return a - b
 
 
-def intervals(rng, models, blank, pair):
-    """Jumar's, and the plain percentile interval of the same resamples."""
+def interval(rng, models, blank, pair):
+    """On a new panel in which some target has enough models."""
     while True:
         values, scores = draw(rng, models, pair)
         values[rng.random(values.shape) < blank] = np.nan
@@ -57,12 +56,8 @@ def intervals(rng, models, blank, pair):
             {m: dict(zip(DOMAINS, row, strict=True)) for m, row in zip(names, s, strict=True)}
             for s in scores
         )
-        seed = int(rng.integers(2**32))
-        if found := paired_bootstrap(ours, theirs, references, seed):
-            first, second = match(ours, references)[0], match(theirs, references)[0]
-            counts = resample(first, seed)
-            gaps = resampled(concordance, first, counts) - resampled(concordance, second, counts)
-            return found, np.nanpercentile(gaps, [2.5, 97.5])
+        if found := paired_bootstrap(ours, theirs, references, int(rng.integers(2**32))):
+            return found
 
 
 def main():
@@ -79,16 +74,12 @@ def main():
     for name, pair in pairs.items():
         truth = true_gap(*pair)
         print(f"{name}: true gap {truth:.1f}")
-        print("models blank |  above  below covered   wins | percentile: above  below covered")
+        print("models  blank  above  below covered   wins")
         for models, blank in PANELS:
             rng = np.random.default_rng([models, int(100 * blank)])
-            found = np.array([intervals(rng, models, blank, pair) for _ in range(repeats)])
-            above, below = (found[..., 0] > truth).mean(0), (found[..., 1] < truth).mean(0)
-            ours, plain = (
-                f"{a:6.1%} {b:6.1%} {1 - a - b:7.1%}" for a, b in zip(above, below, strict=True)
-            )
-            wins = (found[:, 0, 0] > 0).mean()
-            print(f"{models:6} {blank:5.0%} | {ours} {wins:6.1%} | {plain:>32}", flush=True)
+            low, high = np.array([interval(rng, models, blank, pair) for _ in range(repeats)]).T
+            rates = (low > truth, high < truth, (low <= truth) & (truth <= high), low > 0)
+            print(f"{models:6} {blank:6.0%}", *(f"{r.mean():6.1%}" for r in rates), flush=True)
 
 
 if __name__ == "__main__":

@@ -57,8 +57,8 @@ def match(
 
 def concordance(x: Array, y: Array, counts: Array) -> Array:
     """Score. It is 0 where either side is constant, and NaN where no model counts."""
-    terms = np.stack(np.broadcast_arrays(1, x, y, x * x, y * y, x * y), axis=-2)
-    sums = np.einsum("...m,...tm->t...", counts, terms, optimize=True)
+    terms = (np.ones_like(y), x, y, x * x, y * y, x * y)
+    sums = np.array([counts @ t if t.ndim == 1 else np.vecdot(counts, t) for t in terms])
     mean_x, mean_y, xx, yy, xy = ratio(sums[1:], sums[0])
     var_x, var_y = xx - mean_x**2, yy - mean_y**2
     score = ratio(200 * (xy - mean_x * mean_y), var_x + var_y + (mean_x - mean_y) ** 2)
