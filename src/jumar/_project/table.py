@@ -8,16 +8,21 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 from jumar._kernel.errors import InputError
 
 BLANK_GROUP = "(blank)"
+BLOCK_CELLS = 50_000
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 30
+_TOP_CHARACTERS = 100_000
 _ABSENT = {"", "na", "n/a", "#n/a", "null", "none"}
 _STATUSES = {"ok": "ok", "no_model": "no_model", "missing": "missing", "lost_in_ocr": "missing"}
 _SUMMARIES = {"total", "totals", "grand total", "average", "mean", "overall"}
@@ -37,6 +42,29 @@ class Line:
     number: int
     """As a spreadsheet counts rows: from 1, with the header and blank rows."""
     cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a large table."""
+
+    rows: Sequence[int]
+    """Their numbers."""
+    cells: list[str]
+    """As written, row after row, each as long as the header."""
+
+    def column(self, at: int) -> list[str]:
+        return self.cells[at :: len(self.cells) // len(self.rows)]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A table too large to hold as text. It can be read once."""
+
+    path: Path
+    header: Sequence[str]
+    blocks: Iterator[Block]
+    delimiter: str = ","
 
 
 class Table:
@@ -96,7 +124,7 @@ class Table:
         self, line: Line, column: str, *, percent: bool = False, infinite: bool = False
     ) -> float | None:
         """None for a blank cell. With `percent`, 12% is 0.12; without, it is an error."""
-        if self.text(line, column).casefold() in _ABSENT:
+        if is_absent(self.text(line, column)):
             return None
         text = _digits(self.text(line, column))
         if not (_NUMBER.fullmatch(text) or _INFINITY.fullmatch(text)):
@@ -180,10 +208,7 @@ class Table:
 def read_table(path: Path, needs: Sequence[str]) -> Table:
     """The header is the first row that has the needed columns; any above it are a title."""
     text, wanted = _read(path), set(map(key, needs))
-    _, delimiter = max(
-        ((_fit(text, delimiter, wanted), delimiter) for delimiter in _DELIMITERS),
-        key=lambda pair: pair[0],
-    )
+    delimiter = _delimiter(text, wanted)
     lines = list(_lines(path, text, delimiter))
     if not lines:
         raise InputError(f"{path} is empty. It needs the columns {', '.join(needs)}.")
@@ -194,7 +219,7 @@ def read_table(path: Path, needs: Sequence[str]) -> Table:
     if not body:
         raise InputError(f"{path} has no rows below its header. Add some.")
     last = body[-1]
-    if (label := next(filter(None, last.cells))).casefold().rstrip(":") in _SUMMARIES and not any(
+    if is_summary(label := next(filter(None, last.cells))) and not any(
         label in line.cells for line in body[:-1]
     ):
         raise InputError(
@@ -206,12 +231,59 @@ def read_table(path: Path, needs: Sequence[str]) -> Table:
     usual = max(len(header.cells), min(len(line.cells) for line in body))
     for line in body:
         if len(line.cells) > usual or any(line.cells[width:]):
-            raise InputError(
-                f"{path}, row {line.number}: {delimiter.join(line.cells)[:120]!r} has more cells "
-                f"than the header's {width}. Put quotes around any value that holds "
-                f"{delimiter!r}, and give every column a name."
-            )
+            raise _too_long(path, line.number, line.cells, delimiter, width)
     return table
+
+
+@contextmanager
+def stream_table(path: Path, likely: Iterable[str]) -> Iterator[Stream]:
+    """The header is the first row with the most of the `likely` columns."""
+    wanted = set(map(key, likely))
+    with _opened(path) as file:
+        start = file.readlines(_TOP_CHARACTERS)
+        delimiter = _delimiter("".join(start), wanted)
+        rows = _rows(path, chain(start, file), delimiter)
+        top: list[tuple[int, list[str]]] = []
+        for number, row in rows:
+            top += [(number, row)] * any(map(clean, row))
+            if number >= len(start) or len(top) == _TITLE_ROWS:
+                break
+        if not top:
+            raise InputError(f"{path} is empty.")
+        at = max(range(len(top)), key=lambda i: _matches(list(map(trim, top[i][1])), wanted))
+        header = top[at][1]
+        width = max(place for place, cell in enumerate(header, 1) if clean(cell))
+        blocks = _blocks(path, chain(top[at + 1 :], rows), header, width, delimiter)
+        yield Stream(path, list(map(trim, header[:width])), blocks, delimiter)
+
+
+def clean(cell: str) -> str:
+    """As it looks on a screen."""
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", cell))
+    return " ".join(visible.split())
+
+
+def trim(cell: str) -> str:
+    """For an id that another program must recognise."""
+    return _INVISIBLE.sub("", cell).strip()
+
+
+def is_absent(cell: str) -> bool:
+    return cell.casefold() in _ABSENT
+
+
+def is_summary(name: str) -> bool:
+    return name.casefold().rstrip(":") in _SUMMARIES
+
+
+def decimal(cell: str) -> float | None:
+    """Any point or comma is taken as the decimal mark, and a percent sign is passed over."""
+    text = _digits(cell)
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def may_be_thousands(cell: str) -> bool:
+    return bool(_DECIMAL_OR_THOUSANDS.fullmatch(cell))
 
 
 def row_list(numbers: Sequence[int]) -> str:
@@ -220,10 +292,16 @@ def row_list(numbers: Sequence[int]) -> str:
 
 
 def _read(path: Path) -> str:
+    with _opened(path) as file:
+        return file.read()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
+            yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -235,21 +313,30 @@ def _matches(cells: Sequence[str], wanted: set[str]) -> tuple[int, bool]:
     return len(wanted & set(map(key, cells))), sum(map(bool, cells)) > 1
 
 
+def _delimiter(text: str, wanted: set[str]) -> str:
+    return max(_DELIMITERS, key=lambda delimiter: _fit(text, delimiter, wanted))
+
+
 def _fit(text: str, delimiter: str, wanted: set[str]) -> tuple[int, bool]:
     """How well the likeliest header reads with this delimiter."""
-    top = [line for line in text[:100_000].split("\n") if line.strip()][:_TITLE_ROWS]
+    top = [line for line in text[:_TOP_CHARACTERS].split("\n") if line.strip()][:_TITLE_ROWS]
     rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top)
     return max((_matches(row, wanted) for row in rows), default=(0, False))
 
 
 def _lines(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    for number, row in _rows(path, io.StringIO(text), delimiter):
+        cells = tuple(map(clean, row))
+        if any(cells):
+            yield Line(number, cells)
+
+
+def _rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, row in enumerate(rows, 1):
-            cells = tuple(map(_clean, row))
-            if any(cells):
-                yield Line(number, cells)
+            yield number, row
     except csv.Error as error:
         raise InputError(
             f"{path}, row {number + 1}: {error}. Check that its quotes are closed, and that "
@@ -257,9 +344,50 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[Line]:
         ) from None
 
 
-def _clean(cell: str) -> str:
-    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", cell))
-    return " ".join(visible.split())
+def _blocks(
+    path: Path, rows: Iterable[tuple[int, list[str]]], header: list[str], width: int, delimiter: str
+) -> Iterator[Block]:
+    numbers: list[int] = []
+    cells: list[str] = []
+    usual = 0
+    for number, row in rows:
+        if row == header or not any(row):
+            continue
+        if len(row) != width:
+            if not any(map(clean, row)):
+                continue
+            if len(row) < width:
+                raise InputError(
+                    f"{path}, row {number}: the row that begins with {row[0][:80]!r} has "
+                    f"{len(row)} of the header's {width} cells. Complete the row, or remove it."
+                )
+            if len(row) > max(len(header), usual or len(row)) or any(map(clean, row[width:])):
+                raise _too_long(path, number, row, delimiter, width)
+            usual, row = usual or len(row), row[:width]
+        elif usual > len(header):
+            raise InputError(
+                f"{path}, row {number}: the rows above have more cells than this one and the "
+                f"header. Put quotes around any value that holds {delimiter!r}."
+            )
+        else:
+            usual = width
+        numbers.append(number)
+        cells += row
+        if len(cells) >= BLOCK_CELLS:
+            yield Block(numbers, cells)
+            numbers, cells = [], []
+    if numbers:
+        yield Block(numbers, cells)
+
+
+def _too_long(
+    path: Path, number: int, cells: Sequence[str], delimiter: str, width: int
+) -> InputError:
+    return InputError(
+        f"{path}, row {number}: {delimiter.join(cells)[:120]!r} has more cells "
+        f"than the header's {width}. Put quotes around any value that holds "
+        f"{delimiter!r}, and give every column a name."
+    )
 
 
 def _digits(cell: str) -> str:

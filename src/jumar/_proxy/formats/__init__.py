@@ -1,0 +1,1 @@
+"""One module for each form that past results come in. `reading.py` chooses among them."""

@@ -1,0 +1,43 @@
+"""Reads past results, in whatever form they come."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jumar._kernel.errors import InputError
+from jumar._kernel.evidence import Array
+from jumar._project.table import trim
+from jumar._proxy.formats import columns
+from jumar._proxy.formats.cells import Costs
+from jumar._proxy.formats.joining import join
+from jumar._proxy.formats.tables import open_table, read_results
+from jumar._proxy.matrix import Matrix
+
+
+def read_matrix(paths: Sequence[Path], *, metric: str | None = None) -> Matrix:
+    return join([(path, read_results(path, metric)) for path in paths])
+
+
+def read_costs(path: Path, items: Sequence[str]) -> Array:
+    """One for each of the items, from a table of item and cost. Other items are passed over."""
+    costs: dict[str, float] = {}
+    with open_table(path) as stream:
+        item_at, cost_at = columns.find(stream, columns.ITEM), columns.find(stream, columns.COST)
+        if item_at is None or cost_at is None:
+            raise InputError(
+                f"{path} needs the columns item and cost. The header has "
+                f"{columns.listed(stream.header)}."
+            )
+        reader = Costs(stream.delimiter)
+        for block in stream.blocks:
+            places = [f"{path}, row {row}" for row in block.rows]
+            values = reader.read(block.column(cost_at), places.__getitem__)
+            for place, cell, cost in zip(places, block.column(item_at), values, strict=True):
+                if trim(cell) in costs:
+                    raise InputError(f"{place}: duplicate item {trim(cell)!r}. Give it one cost.")
+                costs[trim(cell)] = cost
+        reader.finish()
+    if unknown := [item for item in items if np.isnan(costs.get(item, np.nan))]:
+        raise InputError(f"{path} has no cost for {columns.listed(unknown)}. Give every item one.")
+    return np.array([costs[item] for item in items], float)
