@@ -1,6 +1,7 @@
 """Reads past results, in whatever form they come."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,24 @@ from jumar._kernel.evidence import Array
 from jumar._project.table import trim
 from jumar._proxy.formats import columns
 from jumar._proxy.formats.cells import Costs
+from jumar._proxy.formats.finding import has_logs, read_logs
 from jumar._proxy.formats.joining import join
+from jumar._proxy.formats.logs import matrices, named_as
 from jumar._proxy.formats.tables import open_table, read_results
 from jumar._proxy.matrix import Matrix
 
 
-def read_matrix(paths: Sequence[Path], *, metric: str | None = None) -> Matrix:
-    return join([(path, read_results(path, metric)) for path in paths])
+def read_matrix(
+    paths: Sequence[Path], *, metric: str | None = None, known: Sequence[str] = ()
+) -> Matrix:
+    """A log's items are named TASK:ID, or ID if that is how the `known` items name them."""
+    if not paths:
+        raise InputError("There is nothing to read. Give a table or some logs.")
+    notes: list[str] = []
+    tables = [(path, read_results(path, metric)) for path in paths if not has_logs(path)]
+    logs = list(matrices(read_logs(list(filter(has_logs, paths)), notes), metric))
+    matrix = join([*tables, *named_as(logs, known)])
+    return replace(matrix, notes=(*matrix.notes, *notes))
 
 
 def read_costs(path: Path, items: Sequence[str]) -> Array:
