@@ -10,12 +10,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from functools import cache, cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import TextIO
 
 from jumar._kernel.errors import InputError
+from jumar._kernel.evidence import Array
 
 BLANK_GROUP = "(blank)"
 BLOCK_CELLS = 50_000
@@ -65,6 +66,14 @@ class Stream:
     header: Sequence[str]
     blocks: Iterator[Block]
     delimiter: str = ","
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [key(name) for name in self.header]
+
+    def typed(self, numbers: Sequence[int]) -> tuple[Array, Iterator[Block]] | None:
+        """If the file stores these columns as numbers: they, and blocks of the other columns."""
+        return None
 
 
 class Table:
@@ -253,6 +262,12 @@ def stream_table(path: Path, likely: Iterable[str]) -> Iterator[Stream]:
         at = max(range(len(top)), key=lambda i: _matches(list(map(trim, top[i][1])), wanted))
         header = top[at][1]
         width = max(place for place, cell in enumerate(header, 1) if clean(cell))
+        for number, row in top[:at]:
+            if len(row) >= width and sum(decimal(cell) is not None for cell in row) >= width / 3:
+                raise InputError(
+                    f"{path}, row {number}: this looks like data, but the header is below it, in "
+                    f"row {top[at][0]}. Put the header first."
+                )
         blocks = _blocks(path, chain(top[at + 1 :], rows), header, width, delimiter)
         yield Stream(path, list(map(trim, header[:width])), blocks, delimiter)
 
@@ -333,13 +348,12 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[Line]:
 
 def _rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 0
+    numbers = count(1)
     try:
-        for number, row in enumerate(rows, 1):
-            yield number, row
+        yield from zip(numbers, rows, strict=False)
     except csv.Error as error:
         raise InputError(
-            f"{path}, row {number + 1}: {error}. Check that its quotes are closed, and that "
+            f"{path}, row {next(numbers) - 1}: {error}. Check that its quotes are closed, and that "
             "nothing follows a closing quote."
         ) from None
 

@@ -32,7 +32,7 @@ def lm_eval_samples(items: Sequence[str], task: str | None = None) -> str:
 
 
 def inspect_sample_ids(items: Sequence[str]) -> str:
-    """Inspect reads each id as a glob, and what precedes its first colon as a task, if it is one."""
+    """Inspect reads each id as a glob, and TASK:ID as an id in that task alone."""
     for item in items:
         if not item.isprintable():
             raise InputError(f"The item {item!r} has a character that a command line cannot hold.")

@@ -15,7 +15,8 @@ Where = Callable[[int], str]
 """The file, row and column of the cell at a position in a block."""
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "nan": math.nan}
-_PLAIN = re.compile(r"[0-9.eE+-]*")
+_GLANCE = 200
+_PLAIN = re.compile(r"(?:[0-9.eE+-]+|nan|NaN)*+")
 
 
 class Scores:
@@ -26,7 +27,8 @@ class Scores:
         """By whether it has a percent sign, the first cell that is not 0."""
 
     def read(self, cells: Sequence[str], where: Where) -> Array:
-        values = _plain(cells)
+        few = len(set(cells[:: len(cells) // _GLANCE + 1])) < _GLANCE / 10
+        values = None if few else _plain(cells)
         if values is None:
             known = {cell: self._one(cell, cells, where) for cell in dict.fromkeys(cells)}
             return np.fromiter(map(known.__getitem__, cells), float, len(cells))
@@ -102,5 +104,6 @@ def _plain(cells: Sequence[str]) -> Array | None:
     """The fast way, for cells that are all blank or written as a program writes them."""
     if _PLAIN.fullmatch("".join(cells)):
         with suppress(ValueError):
-            return np.array([float(cell) if cell else math.nan for cell in cells])
+            filled = cells if all(cells) else [cell or "nan" for cell in cells]
+            return np.fromiter(map(float, filled), float, len(cells))
     return None

@@ -42,7 +42,7 @@ _INDEX = re.compile(r"|unnamed:_\d+|_index_level_\d+_|index|level_0")
 
 def present(stream: Stream, names: Sequence[str]) -> list[int]:
     wanted = set(map(key, names))
-    return [at for at, name in enumerate(stream.header) if key(name) in wanted]
+    return [at for at, name in enumerate(stream.columns) if name in wanted]
 
 
 def find(stream: Stream, names: Sequence[str]) -> int | None:

@@ -15,6 +15,7 @@ from jumar._proxy.formats.logs import Log, Unfinished
 
 if sys.version_info >= (3, 14):
     import zipfile
+
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile

@@ -25,19 +25,22 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
     indices = [
         at
         for at, name in enumerate(header)
-        if columns.is_index(name) and (at < model_at or name.startswith("__"))
+        if (at < model_at or name.startswith("__")) and columns.is_index(name)
     ]
     skipped = {model_at, *indices, *columns.present(stream, ["date"])}
     kept = [at not in skipped for at in range(len(header))]
     items = _items(stream, kept)
     reader, rows = Scores(), dict[str, tuple[str, int]]()
-    parts = []
-    for block in stream.blocks:
-        _add_models(stream, block, model_at, rows)
+    typed = stream.typed(list(compress(range(len(header)), kept)))
+    parts, blocks = ([typed[0]], typed[1]) if typed else ([], stream.blocks)
+    place = sorted(skipped).index if typed else int
+    for block in blocks:
+        _add_models(stream, block, place(model_at), rows)
         for at in indices:
-            _check_index(stream, block, at)
-        parts.append(_scores(stream, block, kept, items, reader))
-    if not parts:
+            _check_index(stream, block, at, block.column(place(at)))
+        if not typed:
+            parts.append(_scores(stream, block, kept, items, reader))
+    if not rows:
         raise InputError(f"{path} has no rows below its header. Add one for each model.")
     models = tuple(name for name, _ in rows.values())
     scores = np.concatenate(parts).reshape(len(models), len(items))
@@ -66,7 +69,7 @@ def _items(stream: Stream, kept: Sequence[bool]) -> tuple[str, ...]:
     if not items:
         raise InputError(f"{stream.path} has no items. Add a column for each.")
     for at, name in compress(enumerate(stream.header, 1), kept):
-        if not name or key(name).startswith("unnamed:"):
+        if not name or name.startswith("Unnamed: "):
             raise InputError(f"{stream.path}: column {at} has no name. Name it, or remove it.")
     for name, times in Counter(map(clean, items)).items():
         if times > 1:
@@ -92,8 +95,8 @@ def _add_models(stream: Stream, block: Block, at: int, rows: dict[str, tuple[str
             )
 
 
-def _check_index(stream: Stream, block: Block, at: int) -> None:
-    for row, cell in zip(block.rows, map(clean, block.column(at)), strict=True):
+def _check_index(stream: Stream, block: Block, at: int, cells: Sequence[str]) -> None:
+    for row, cell in zip(block.rows, map(clean, cells), strict=True):
         if not cell.isdecimal():
             raise InputError(
                 f"{stream.path}, row {row}: column {at + 1} has no item's name, and {cell[:80]!r} "
