@@ -1,0 +1,80 @@
+"""Applies a stored proxy to new models' scores."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from jumar._kernel.errors import InputError
+from jumar._kernel.evidence import Array
+from jumar._proxy.formats.columns import listed
+from jumar._proxy.matrix import Matrix
+from jumar._proxy.stored import Proxy
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    interval: tuple[float, float]
+    extrapolated: bool
+    missing: list[str]
+    """The chosen items on which it has no score."""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    models: dict[str, Estimate]
+    warnings: list[str]
+
+
+def estimate(proxy: Proxy, matrix: Matrix, metric: str | None = None) -> Estimates:
+    scores = _chosen(proxy, matrix)
+    found = proxy.predictor.predict(scores)
+    intervals = found.intervals(proxy.parameters.reach).tolist()
+    weakest, strongest = proxy.fitted_range
+    models, warnings = {}, list(matrix.notes)
+    if proxy.metric not in (None, metric):
+        warnings.append(f"The proxy was built with --metric {proxy.metric}, and these were not.")
+    for at, name in enumerate(matrix.models):
+        score, missing = float(found.scores[at]), list(compress(proxy.items, np.isnan(scores[at])))
+        if missing:
+            lack = f"{name} has no score on {len(missing)} of the {len(proxy.items)} chosen items"
+            if 2 * len(missing) > len(proxy.items):
+                raise InputError(
+                    f"{lack}: {listed(missing)}. With over half missing, there is no prediction. "
+                    "Run them, or check that the ids are those of the proxy's matrix."
+                )
+            warnings.append(
+                f"{lack}: {listed(missing)}. They are missing, not zero, and its interval is "
+                "wider. If they are missing because it failed them, score them 0."
+            )
+        if outside := not weakest - 1e-9 <= score <= strongest + 1e-9:
+            warnings.append(
+                f"{name} is outside the fitted range: at {score:.3f} it is "
+                f"{'stronger' if score > strongest else 'weaker'} than every model that the proxy "
+                f"was built on ({weakest:.3f} to {strongest:.3f}), so its score is extrapolated."
+            )
+        models[name] = Estimate(score, tuple(intervals[at]), outside, missing)
+    return Estimates(models, warnings)
+
+
+def as_metric(found: Estimates) -> dict[str, object]:
+    """The line that a task's `score` command prints."""
+    if len(found.models) != 1:
+        raise InputError(f"--scorer takes one model's scores, and these have {len(found.models)}.")
+    (only,) = found.models.values()
+    if only.missing:
+        raise InputError(
+            f"--scorer needs every chosen item, and these are missing: {listed(only.missing)}. "
+            "Give a failed item 0; leaving it out would flatter the rest."
+        )
+    return {"score": only.score, "feedback": " ".join(found.warnings)}
+
+
+def _chosen(proxy: Proxy, matrix: Matrix) -> Array:
+    columns = {item: at for at, item in enumerate(matrix.items)}
+    scores = np.full((len(matrix.models), len(proxy.items)), np.nan)
+    for at, item in enumerate(proxy.items):
+        if item in columns:
+            scores[:, at] = matrix.scores[:, columns[item]]
+    return scores

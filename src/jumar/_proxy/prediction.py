@@ -1,0 +1,92 @@
+"""Predicts the whole benchmark's score from the chosen items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jumar._kernel.evidence import Array
+from jumar._proxy.curves import Responses
+
+_DRIFT = 0.05
+"""The s.d. that extrapolating adds, as a share of the distance from the fitted range."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    scores: Array
+    deviations: Array
+    """The s.d. of each score's error, before cross-validation has calibrated it."""
+    least: Array
+    most: Array
+    """The scores if every unseen item were failed, and if every one were passed."""
+
+    def intervals(self, reach: float) -> Array:
+        low = np.maximum(self.scores - reach * self.deviations, self.least)
+        return np.column_stack([low, np.minimum(self.scores + reach * self.deviations, self.most)])
+
+
+@dataclass(frozen=True)
+class Predictor:
+    ladder: Responses
+    """Of the chosen items."""
+    dispersion: float
+    fitted_range: tuple[float, float]
+
+    def predict(self, scores: Array) -> Predictions:
+        """From a row for each model and a column for each chosen item. NaN is missing."""
+        seen = ~np.isnan(scores)
+        found, variances = np.empty((2, len(scores)))
+        patterns, kinds = np.unique(seen, axis=0, return_inverse=True)
+        for kind, pattern in enumerate(patterns):
+            ladder = self.ladder.take(np.flatnonzero(pattern))
+            weights, variance = _weights(ladder)
+            for row in np.flatnonzero(kinds == kind):
+                surprise = (weights * (scores[row, pattern] - ladder.expected)).sum(axis=1)
+                found[row] = _settle(ladder.scores, surprise)
+                variances[row] = np.interp(found[row], ladder.scores, variance)
+        least = np.nansum(scores, axis=1) / self.ladder.size
+        most = np.minimum(least + (self.ladder.size - seen.sum(axis=1)) / self.ladder.size, 1)
+        found = found.clip(least, most)
+        beyond = found - found.clip(*self.fitted_range)
+        deviations = np.sqrt(self.dispersion * variances + (_DRIFT * beyond) ** 2)
+        return Predictions(found, deviations, least, most)
+
+    def weights(self) -> Array:
+        """Each item's share of the influence on a model as strong as the strongest fitted."""
+        level = np.abs(self.ladder.scores - self.fitted_range[1]).argmin()
+        weights: Array = _weights(self.ladder)[0][level]
+        return weights / float(weights.sum())
+
+
+def _weights(ladder: Responses) -> tuple[Array, Array]:
+    """For each level, the best linear predictor's weights, and the variance of its error.
+
+    An item counts for itself and stands in for others. Where it would stand in with a negative
+    sign it is not let to, so that passing an item never lowers a prediction.
+    """
+    factors, noise = ladder.factors, ladder.noise
+    across = factors.transpose(0, 2, 1)
+    unseen = (ladder.total_factors - factors.sum(axis=1))[:, :, None]
+    precision = 1 / noise[:, :, None]
+    while True:
+        scaled = factors * precision
+        stands_for = scaled @ np.linalg.solve(np.eye(len(unseen[0])) + across @ scaled, unseen)
+        if not (negative := stands_for < 0).any():
+            break
+        precision[negative] = 0
+    variance = (
+        ((unseen - across @ stands_for) ** 2).sum(axis=(1, 2))
+        + (stands_for[:, :, 0] ** 2 * noise).sum(axis=1)
+        + np.maximum(ladder.total_noise - noise.sum(axis=1), 0)
+    )
+    return (1 + stands_for[:, :, 0]) / ladder.size, variance / ladder.size**2
+
+
+def _settle(levels: Array, surprise: Array) -> float:
+    """The lowest score at which the model does, on balance, just as well as expected."""
+    below = np.flatnonzero(surprise <= 0)
+    if not len(below):
+        return float(levels[-1] + surprise[-1])
+    if (at := below[0]) == 0:
+        return float(levels[0] + surprise[0])
+    return float(np.interp(0, surprise[[at, at - 1]], levels[[at, at - 1]]))
