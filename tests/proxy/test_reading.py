@@ -144,7 +144,7 @@ def test_one_model_is_enough(write):
         ("\n", "is empty"),
         (WIDE.encode("utf-16"), "not UTF-8"),
         (LONG + "A,007,0", "model 'A' on item '007' (row 8) is a duplicate of row 2"),
-        (LONG.replace("B,007", "b,007"), "duplicate model: 'b' is also 'A'"),
+        (LONG.replace("B,007", "b,007"), "duplicate model: 'B' is also 'b'"),
         (LONG.replace("B,007", "B,7"), "no model has both the items '007' and '7'"),
         (LONG.replace("B,007", "B,"), "row 5, column item: a blank cell names nothing"),
         (LONG.replace("0.5", "50"), "(row 7) has 50, which is out of range"),
