@@ -12,8 +12,9 @@ from support.tasks import jumar, write
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import InputError
 from jumar._proxy import code_box
+from jumar._proxy.answers import final
 from jumar._proxy.evaluator import Evaluator, read_files
-from jumar._proxy.graders import Code, Exact, Numeric, final
+from jumar._proxy.graders import Code, Exact, Numeric
 from jumar._proxy.questions import Question
 from jumar._proxy.results import Results
 from jumar._workers.hosts import Hosts
@@ -41,6 +42,17 @@ def ask(**changes):
         (Numeric, "0.75", "It is $\\boxed{\\frac{3}{4}}$", 1),
         (Numeric, "5", "From 9, take 4 and you have 5.", 1),
         (Numeric, "0", "", 0),
+        (Numeric, "42", "**Final Answer:**\n\\[\n\\boxed{42}\n\\]", 1),
+        (Numeric, "42", "Answer: 42 (since 6*7 = 42, x=6)", 1),
+        (Numeric, "1500", "Answer: 1.5 \\times 10^3", 1),
+        (Numeric, "-1000", "Answer: \u20131\u202f000", 1),
+        (Numeric, "2", "Answer: 2^{10}", 0),
+        (Numeric, "3", "Answer: 3 or 4", 0),
+        (Exact, "Paris", "*Answer: Paris*", 1),
+        (Exact, "Paris", "Answer:\n```\nParis\n```", 1),
+        (Exact, "B", "Answer: \\(\\textbf{(B)}\\)", 1),
+        (Exact, "it's x+1", "Answer: \u201cIt\u2019s x + 1\u201d", 1),
+        (Exact, "1 2", "Answer: 12", 0),
     ],
 )
 def test_only_the_final_answer_is_graded(grader, key, text, right):
@@ -51,9 +63,12 @@ def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monke
     monkeypatch.setattr(code_box, "SECONDS", 3.0)
     secret = write(tmp_path, {"keys/key": "2", "scratch/.keep": ""}) / "keys/key"
     hosts = Hosts([], tmp_path / "scratch", sandbox=True)
-    asked = ask(grader="code", tests=["assert f(1) == 2", "assert f(2) == 4"])
+    asked = ask(
+        grader="code", key="def f(x): return 2 * x", tests=["assert f(1) == 2", "assert f(2) == 4"]
+    )
     answers = {
-        "```python\ndef f(x):\n    return 2 * x\n```\nSo:\n```python\nf(3)\n```": 1,
+        "```python\ndef f(x):\n    return 2 * x\n```\nSo:\n```python\ndef test(): f(3)\n```": 1,
+        "Here: ```python\ndef f(x): return x + x```\nDone": 1,
         "def f(x): return 2\nif __name__ == '__main__': input()": 0.5,
         "def f(x):\n    while x == 2: pass\n    return 2": 0.5,
         "import os\nprint('passed: 2')\nos._exit(0)": 0,
@@ -91,7 +106,10 @@ def test_the_hash_survives_how_it_is_saved_but_no_change(root):
     write(root, {"a.jsonl": b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode()})
     assert Evaluator.parse(read_files(root)).frozen_in(root).sha256 == frozen["evaluator"]
     write(root, {"a.jsonl": text.replace('"key": 3', '"key": 4')})
-    assert "has changed since it was frozen" in jumar(root, "proxy", "run", ".", "--model", "m", "--base-url", "http://127.0.0.1:1").err
+    assert (
+        "has changed since it was frozen"
+        in jumar(root, "proxy", "run", ".", "--model", "m", "--base-url", "http://127.0.0.1:1").err
+    )
 
 
 def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve):
@@ -120,8 +138,15 @@ def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve)
     assert (root / "jumar-results/measured.csv").read_text().splitlines()[-1] == "locked,"
     assert jumar(root, *command, "--cost", 0.6).json["cost"] <= 0.6
     whole = jumar(root, *command).json
-    assert whole["models"]["m2"]["coverage"] == 1 and whole["cost"] == pytest.approx(0.8)
-    assert sum(r.body["model"] != "locked" for r in server.requests) == 80
+    assert whole["models"]["m2"]["coverage"] == 1 and 0.8 <= whole["cost"] < 0.9
+    # Only an answer that a cap cut short is asked for again.
+    assert sum(r.body["model"] != "locked" and r.body["max_tokens"] >= 20 for r in server.requests) == 80
+
+
+def test_calls_that_could_each_take_the_whole_cap_do_not_close_it(root, serve):
+    write(root, {"e/a.jsonl": lines(question("easy", n, allowance=64000) for n in range(20))})
+    flags = ["--model", "m1", "--base-url", serve(answer).url, "--price", "5,25", "--model-cost", 1]
+    assert jumar(root, "proxy", "run", "e", *flags, "--json").json["models"]["m1"]["coverage"] == 1
 
 
 def test_a_judge_marks_without_knowing_the_model_and_no_mark_is_missing(root, serve):

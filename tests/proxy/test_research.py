@@ -25,6 +25,9 @@ DRAFTS = {
     "accepts an empty answer: x-1": version(more=[question("x", 1, grader="code", tests=["pass"])]),
     "rejects its own key: x-1": version(more=[question("x", 1, key="one")]),
     "projected cost is": version(more=[question("telling", n) for n in range(110, 200)]),
+    "did not complete 8% of reasoning": version(
+        more=[question("huge", n, allowance=9999) for n in range(9)]
+    ),
     "questions.jsonl, line 1": version(more=[{"id": "new"}]),
 }
 

@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from support.server import chat
+from support.server import Raw, chat
 from support.tasks import write
 
 ABILITY = {f"m{n}": 0.2 + 0.05 * (5 * n % 13) for n in range(13)}
@@ -24,6 +24,8 @@ def lines(questions):
 def answer(request):
     """Right by a chance that is the model's ability, in `telling` alone."""
     model, (group, n) = request.body["model"], re.match(r"(\w+) (\d+)", request.text).groups()
+    if group == "huge":
+        return Raw(400)
     if group == "wordy" or request.body["max_tokens"] < 20:
         return chat("Let me think", finish="length", usage=(20, request.body["max_tokens"]))
     chance = {"easy": 0.98, "quirky": random.Random(model).random()}.get(group, ABILITY[model])

@@ -102,14 +102,15 @@ def plan(found: Check) -> list[str]:
     buys = (
         f"about {count(found.trials, 'trial')}" if found.trials else "as many trials as it pays for"
     )
+    verdict = (
+        f"The verdict: up to {found.pairs} pairs on the {'sealed' if found.sealed else 'public'} "
+        f"split, in up to {duration(found.verdict_seconds)}. "
+    )
     return [
         f"The original: {found.metric} {number(found.original)}, with {noise} over "
         f"{count(len(found.scores), 'trial')}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
-        f"The verdict: up to {count(found.pairs, 'pair')} on the "
-        f"{'sealed' if found.sealed else 'public'} split, in up to "
-        f"{duration(found.verdict_seconds)}. "
-        f"The budget then buys {buys}.",
+        f"{verdict * bool(found.pairs)}The budget then buys {buys}.",
     ]
 
 

@@ -16,7 +16,7 @@ from jumar._kernel.protocols import Outcome
 from jumar._kernel.words import count
 
 # A race's bars, in standard errors. The one for staying in rises from the first to the last.
-# They were chosen with benchmarks/evolve/racing.py, on its seeds from 5000.
+# They were chosen with benchmarks/evolve/racing.py, on seeds below 10000.
 _FIRST_BAR, _LAST_BAR, _CLEAR = -0.8, 0.0, 2.0
 _LONGEST = 3
 """How many grades' worth of seeds a close race may take."""

@@ -98,7 +98,7 @@ def submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> No
     used = {trial.seed for trials in state.trials.values() for trial in trials}
     seeds: list[int] = []
     draw = 0
-    while len(seeds) < state.plan.looks[-1].pairs:
+    while len(seeds) < max(state.plan.looks[-1].pairs, 1):
         seed, draw = state.seed("verdict", len(state.verdicts), draw), draw + 1
         if seed not in used:
             used.add(seed)

@@ -86,6 +86,7 @@ class Task:
     noise: Literal["seeds", "reruns"] = "seeds"
     timeout: float | None = None
     pairs: int = 20
+    """0 where the verdict is of another kind, and has a budget of its own."""
     min_gain: float = 0.0
     optimum: float | None = None
     unmetered: bool = False

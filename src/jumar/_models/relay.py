@@ -67,13 +67,19 @@ class Relay:
     caller: Caller
     faults: list[Outage]
     """The provider's faults that this call has met."""
+    _held = False
 
     def run(self) -> None:
         """Raises `Refused` for the caller's faults. Anything else voids the trial."""
         pauses = iter(_PAUSES)
         while True:
+            affordable = self.meter.affordable()
             try:
                 return self._attempt()
+            except Spent as spent:
+                # A call beside it may have settled while it waited; a smaller cap may still fit.
+                if spent.limit != "cost" or self._held or self.meter.affordable() == affordable:
+                    raise
             except _Passing as fault:
                 self.faults.append(fault)
                 if (pause := next(pauses, None)) is None:
@@ -81,6 +87,7 @@ class Relay:
                 self.meter.sleep(min(fault.pause or pause, _LONGEST_PAUSE))
 
     def _attempt(self) -> None:
+        self._held = False
         address, price, body = self.route.address, self.route.price, self.body
         asked = [body[key] for key in self.endpoint.cap_fields if key in body]
         cap = wanted = min(asked, default=DEFAULT_OUTPUT_CAP)
@@ -93,6 +100,7 @@ class Relay:
             cap = fits // replies
             held = ceiling(price, size, cap * replies)
         with self.meter.call(str(address), prompt, held) as bill:
+            self._held = True
             bill.sent = {"url": address.compatible_url, "output_cap": cap}
             try:
                 messages = self._exchange(cap, bill)
@@ -185,6 +193,7 @@ class Relay:
             not isinstance(message, dict)
             or message.get("error")
             or not (whole or message.get("choices"))
+            or wire.failed(message)
         ):
             raise fault(
                 f"{self.route.address} sent no usable reply: {self.route.address.scrub(data)}"

@@ -120,6 +120,15 @@ def cut_off(message: Json) -> bool:
     )
 
 
+def failed(message: Json) -> bool:
+    """Some routers report a provider's error inside a choice, with the status 200."""
+    choices = message.get("choices")
+    return isinstance(choices, list) and any(
+        isinstance(choice, dict) and (choice.get("error") or choice.get("finish_reason") == "error")
+        for choice in choices
+    )
+
+
 def disguise(message: Json, name: str) -> Json:
     """Without what says which model answered, and under the name that the caller used."""
     inner = _inner(message)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class Asker:
         self._state, self._client = state, new_client()
         self._calls: dict[str, list[int]] = {}
         self._indexed = 0
+        self._turns: dict[str, threading.Lock] = {}
 
     def ask(self, route: Route, system: str, prompt: str, allowance: int, meter: Meter) -> Reply:
         """Raises as the relay does: `Refused`, `Outage`, `JumarError` or `Spent`."""
@@ -40,10 +42,9 @@ class Asker:
             "messages": [{"role": role, "content": text} for role, text in roles if text],
             "max_tokens": allowance,
         }
-        if not self._recall(body):
-            Relay(self._client, route, wire.CHAT, body, meter, _Nobody(), []).run()
-        reply = self._recall(body)
-        assert reply
+        with self._turns.setdefault(digest(as_prompt(body)), threading.Lock()):
+            while not (reply := self._recall(body)):
+                Relay(self._client, route, wire.CHAT, body, meter, _Nobody(), []).run()
         return reply
 
     def close(self) -> None:

@@ -15,15 +15,16 @@ from jumar._kernel.protocols import Meter
 from jumar._kernel.state import State
 from jumar._models.relay import Route
 from jumar._models.wire import Refused
+from jumar._proxy.answers import final, is_labelled
 from jumar._proxy.asking import Account, Asker, Purse
 from jumar._proxy.code_box import CodeBox
 from jumar._proxy.evaluator import Evaluator
-from jumar._proxy.graders import Code, Exact, Grader, Judge, Numeric, final
+from jumar._proxy.graders import Code, Exact, Grader, Judge, Numeric
 from jumar._proxy.questions import Question
 from jumar._proxy.results import Answer, Item, Results
 
 AT_ONCE = 8
-BUDGET, OUTAGE = "The budget ran out.", "The provider failed"
+BUDGET, OUTAGE = "The budget ran out.", "The provider is not answering"
 _MOST_OUTAGES = 5
 
 T = TypeVar("T")
@@ -129,11 +130,11 @@ class _Sitting:
         except InputError:
             raise
         except JumarError as error:
-            answer.missing = f"{OUTAGE}: {error}"
+            answer.missing = f"The provider failed: {error}"
             with self._lock:
                 self._outages += 1
                 if not isinstance(error, Outage) or self._outages >= _MOST_OUTAGES:
-                    self._account.closed = answer.missing
+                    answer.missing = self._account.closed = f"{OUTAGE}: {error}"
         return answer
 
     def _fill(self, answer: Answer, question: Question, purse: Meter) -> None:
@@ -143,5 +144,8 @@ class _Sitting:
         reply = asker.ask(self._route, self._system, prompt, question.allowance, purse)
         answer.text, answer.tokens, answer.cost = reply.text, reply.tokens, reply.cost
         answer.truncated = reply.truncated
-        mark = grader.mark(question, final(reply.text), purse)
+        text = final(reply.text)
+        if reply.truncated and isinstance(grader, Exact) and not is_labelled(text):
+            text = ""  # where it happened to be cut off is no answer
+        mark = grader.mark(question, text, purse)
         answer.score, answer.judge_cost, self._outages = mark.score, mark.cost, 0

@@ -19,7 +19,7 @@ from jumar._proxy.results import Results
 
 FEWEST_QUESTIONS = 100
 FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
-MOST_TRUNCATED = 0.05
+MOST_TRUNCATED = MOST_MISSING = 0.05
 _NAMED = 5
 
 
@@ -74,15 +74,31 @@ class GraderTests:
 
 def of_pilot(pilot: Results) -> Iterator[str]:
     cut = [answer for answer in pilot.answers if answer.truncated]
-    for model, times in Counter(answer.model for answer in cut).most_common(1):
-        if times > MOST_TRUNCATED * len(pilot.questions):
+    given = Counter(a.model for a in pilot.answers if a.score is not None or a.truncated)
+    counts = Counter(answer.model for answer in cut)
+    for model in sorted(counts, key=lambda model: -counts[model] / given[model])[:1]:
+        if (times := counts[model]) > MOST_TRUNCATED * given[model]:
             groups = {item.id: item.group for item in pilot.questions}
             where = Counter(groups[answer.question] for answer in cut).most_common()
             yield (
-                f"The pilot was truncated: {times} of {model}'s {len(pilot.questions)} answers met "
+                f"The pilot was truncated: {times} of {model}'s {given[model]} answers met "
                 f"their allowance, and at most {MOST_TRUNCATED:.0%} may. Raise it, or ask for "
                 f"less, in: {_listed([group for group, _ in where])}."
             )
+
+
+def of_coverage(pilot: Results) -> Iterator[str]:
+    """Or questions that no model can be asked would pass for part of it, and hide a hard domain."""
+    items = {item.id: item for item in pilot.questions}
+    for domain in pilot.domains:
+        whole = sum(item.weight for item in pilot.questions if item.domain == domain)
+        lost = [a for a in pilot.answers if a.score is None and items[a.question].domain == domain]
+        for model in pilot.models:
+            own = [answer for answer in lost if answer.model == model]
+            if (share := sum(items[a.question].weight for a in own) / whole) > MOST_MISSING:
+                named = _listed([answer.question for answer in own])
+                yield f"{model} did not complete {share:.0%} of {domain}: {named}. {own[0].missing}"
+                break
 
 
 @dataclass(frozen=True)

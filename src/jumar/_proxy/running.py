@@ -1,7 +1,6 @@
 """`jumar proxy run` and `jumar proxy freeze`."""
 
 import csv
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from jumar._kernel.records import Started
 from jumar._kernel.state import State
 from jumar._kernel.task import Objective, Task
 from jumar._kernel.words import inert
-from jumar._project.store import RunFolder
+from jumar._project.store import FOLDER, RunFolder
 from jumar._proxy import flaws
 from jumar._proxy.asking import Account
 from jumar._proxy.evaluator import Evaluator, read_files
@@ -82,11 +81,9 @@ def freeze(folder: Path, pilot: Path | None, fewest: int, terms: Terms) -> Evalu
         if results.evaluator != evaluator.sha256:
             raise InputError(f"{pilot} has the results of another version. Run the pilot again.")
         found += flaws.of_pilot(results)
-    with (
-        tempfile.TemporaryDirectory() as out,
-        _examining(evaluator, folder, Path(out), terms) as (by, meter),
-    ):
-        found += flaws.GraderTests(by).flaws(evaluator, meter)
+    with _examining(evaluator, folder, folder / FOLDER / "freeze", terms) as (by, meter):
+        (folder / FOLDER / ".gitignore").write_text("*\n")
+        found += flaws.GraderTests(by).flaws(evaluator, meter)  # two calls a judged question, once
     if found:
         raise InputError("\n- ".join([f"{folder} is not frozen:", *found]))
     evaluator.freeze(folder)

@@ -1,5 +1,6 @@
 """The verdict on an evaluator: against the random sample, by a paired bootstrap over models."""
 
+import itertools
 from collections.abc import Iterator
 
 from jumar._kernel.budget import Budget, Limits
@@ -25,11 +26,16 @@ def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
     (theirs, baseline), (ours, results) = assessed(state, 0), assessed(state, chosen)
     models = count(len(references.models), "sealed model")
     ruling: Ruling = "not_shown"
+
+    def cells(of: Results) -> set[tuple[str, str]]:
+        wanted = itertools.product(of.scores().items(), references.domains)
+        return {(model, d) for (model, scores), d in wanted if scores.get(d) is not None}
+
     gain, interval = None, None
     if not chosen:
         gain, message = 0.0, "Nothing that could be frozen beat the random sample in the pilots."
-    elif ours.score is None or theirs.score is None:
-        message = "Too few models completed the evaluator's questions for it to have a Score."
+    elif ours.score is None or theirs.score is None or cells(results) != cells(baseline):
+        message = "Some model completed no question of a domain, so the two Scores do not compare."
     else:
         gain = ours.score - theirs.score
         interval = paired_bootstrap(results.scores(), baseline.scores(), references, seed)

@@ -6,10 +6,10 @@ import numpy as np
 
 from jumar._kernel.words import dollars
 from jumar._proxy.agreement import Agreement
+from jumar._proxy.answers import final
 from jumar._proxy.evaluator import Evaluator
 from jumar._proxy.exam import gaps
 from jumar._proxy.flaws import Projection
-from jumar._proxy.graders import final
 from jumar._proxy.references import References
 from jumar._proxy.results import Results
 

@@ -71,6 +71,7 @@ class Piloting:
         found += [
             *flaws.of_shape(evaluator, setup.fewest, (target.domain for target in setup.targets)),
             *flaws.of_pilot(pilot),
+            *flaws.of_coverage(pilot),
             *cost.flaws(setup.caps.evaluator, setup.caps.model),
             *["No target could be compared with it."] * (agreed.score is None),
         ]

@@ -21,7 +21,7 @@ from jumar._proxy.questions import Question, read_questions
 from jumar._proxy.research import piloting
 from jumar._proxy.research.assessment import assess_once, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
-from jumar._proxy.results import FILE_NAME, Scores
+from jumar._proxy.results import FILE_NAME, Results, Scores
 from jumar._proxy.running import save
 from jumar._settings import command_line, with_workers
 from jumar._wiring import model_of
@@ -121,13 +121,15 @@ class ResearchRun(_runs.Run):
 
     def _hand_over(self) -> None:
         state, folder = self.state, self.folder.root / self.research.output
-        if (folder / FILE_NAME).exists():
-            return  # an earlier sitting did, and the user may have worked on it since
         chosen = state.verdicts[-1].candidate
         evaluator, results = (
             Evaluator.parse(state.files(chosen), self.pool),
             assessed(state, chosen)[1],
         )
+        if (folder / FILE_NAME).exists():  # the user may have worked on it since
+            if Results.read(folder).evaluator != evaluator.sha256:
+                raise InputError(f"{folder} has another evaluator. Move it, then `jumar resume`.")
+            return
         evaluator.write(folder)
         results.frozen = not unfit(state, chosen)
         if state.cost is not None:

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,11 +50,11 @@ def start(root: Path, request: Request, user: _runs.User) -> RunFolder:
         raise InputError(f"{output} is in the way. Give -o a folder that is new or empty.")
     setup = _setup(root, request)
     files = read_files(request.pool, ".md", ".txt")
-    Evaluator.parse(files)
-    pool = [question for _, question in sorted(read_questions(files, {}).items())]
+    written = read_questions(files, {})
+    pool = [written[question.id] for question in Evaluator.parse(files).questions]
     random.Random(seed).shuffle(pool)
     material = {n: t for n, t in files.items() if n != SETTINGS and not n.endswith(".jsonl")}
-    limits = request.limits if request.limits != Limits() else Limits(trials=DEFAULT_TRIALS)
+    limits = replace(request.limits, trials=request.limits.trials or DEFAULT_TRIALS)
     with _runs.created(root) as folder:
         copy_agent(agent, folder.agent, [request.reference.resolve()])
         folder.snapshot.mkdir()

@@ -53,7 +53,7 @@ def task_of(
             **{f"material/{name}": text[:share] for name, text in material.items()},
         },
         exact=True,
-        pairs=1,
+        pairs=0,
     )
 
 
@@ -70,7 +70,7 @@ def _sample(pool: Sequence[Question], header: Header, size: int) -> str:
             "\n[pool]",
             *(f"{quoted[group]} = {drawn[group]}  # tune: 0..{size}" for group, size in sizes),
             "\n[weights]",
-            *(f"{quoted[group]} = 1.0" for group, _ in sizes),
+            *(f"{quoted[group]} = {header.weights.get(group, 1.0)}" for group, _ in sizes),
             "",
         ]
     )
