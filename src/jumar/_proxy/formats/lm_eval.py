@@ -105,7 +105,7 @@ def _model(path: Path, date: str | None) -> tuple[str, tuple[str, ...]]:
             revision = _revision(results.config.model_args)
             return results.model_name + f"@{revision}" * (revision not in (None, "main")), ()
     name = path.absolute().parent.name.replace("__", "/")
-    return name, (f"No results file names the model in {path.parent}, so it is called {name!r}.",)
+    return name, ("Where lm-eval's results file is absent, a model is named after its folder.",)
 
 
 def _revision(arguments: str | dict[str, Any] | None) -> object:
