@@ -18,7 +18,7 @@ from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Direction
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
-from jumar._project.config import Config, load, locate
+from jumar._project.config import load_task, locate
 from jumar._project.hints import leave_hint
 from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._report import exports
@@ -46,6 +46,9 @@ def run(
     direction: Direction | None = None,
     goal: str | None = None,
     agent: Where | None = None,
+    agent_command: str | None = None,
+    agent_env: Sequence[str] | None = None,
+    agent_path: Sequence[Where] | None = None,
     control: Where | None = None,
     hint: str | None = None,
     approve: Approve | None = None,
@@ -71,6 +74,9 @@ def run(
     with _os_errors():
         settings = settings_from(
             agent=agent and os.fspath(agent),
+            agent_command=agent_command,
+            agent_env=agent_env,
+            agent_path=agent_path and [os.path.abspath(os.path.expanduser(p)) for p in agent_path],
             control=control and os.fspath(control),
             approve=approve is not None,
             model=model,
@@ -81,7 +87,7 @@ def run(
             workers=workers,
             sandbox=sandbox,
         )
-        root, config = _task(task, edit, eval, metric, direction, goal, trials, cost, time)
+        root, config = load_task(task, edit, eval, metric, direction, goal, trials, cost, time)
         user = _runs.User(watcher.get(), hint, approve)
         return _result(_runs.start(root, config, settings, seed, user))
 
@@ -108,7 +114,7 @@ def check(
         settings = settings_from(
             model=model, base_url=base_url, price=price, workers=workers, sandbox=sandbox
         )
-        root, config = _task(task, edit, eval, metric, direction, None, trials, cost, time)
+        root, config = load_task(task, edit, eval, metric, direction, None, trials, cost, time)
         return _runs.check(root, config, settings, seed, watcher.get())
 
 
@@ -206,27 +212,6 @@ def apply(
         earlier = [state.files(candidate) for candidate in state.submitted]
         written = apply_files(snapshot, state.files(verdict.candidate), earlier)
         return [folder.root / path for path in written]
-
-
-def _task(
-    task: Where,
-    edit: str | Sequence[str] | None,
-    command: str | None,
-    metric: str | None,
-    direction: Direction | None,
-    goal: str | None,
-    *budget: object,
-) -> tuple[Path, Config]:
-    root, file = locate(Path(task))
-    flags = {
-        "edit": edit,
-        "public.run": command,
-        "metric": metric,
-        "direction": direction,
-        "goal": goal,
-    }
-    limits = dict(zip(("budget.trials", "budget.cost", "budget.time"), budget, strict=True))
-    return root, load(file, flags | limits)
 
 
 def _find(run: Where | None, task: Where) -> RunFolder:

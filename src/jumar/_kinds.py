@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from jumar import _runs
 from jumar._evolve.run import EvolveRun
+from jumar._judge.run import JudgeRun
 from jumar._kernel.errors import InputError
 from jumar._kernel.state import Watch
 from jumar._project.store import RunFolder
@@ -12,6 +13,7 @@ from jumar._proxy.research.run import ResearchRun
 
 _KINDS: dict[str, type[_runs.Run]] = {
     "run": _runs.Run,
+    "judge": JudgeRun,
     "evolve": EvolveRun,
     "research": ResearchRun,
 }

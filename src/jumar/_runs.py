@@ -15,6 +15,7 @@ from jumar._kernel.records import Record, Returned, Submitted
 from jumar._kernel.result import Check, Result, check_of, control_of, result_of
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Files
+from jumar._project.attempts import compare_with_people
 from jumar._project.config import Config
 from jumar._project.control import ControlFolder
 from jumar._project.hints import leave_hint, read_hints, vet_hint
@@ -23,7 +24,7 @@ from jumar._project.store import RunFolder
 from jumar._project.workspace import remove_tree
 from jumar._settings import Provenance, Settings, Setup, command_line, limits_from, with_workers
 from jumar._starting import begin, budget_of, copy_agent, prepare, write_ledger
-from jumar._wiring import find_agent, parts_of, with_address
+from jumar._wiring import find_agent, parts_of, vet_command, with_address
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Run:
         setup = with_workers(self.setup, workers)
         oversight = self.oversight(user)
         _carry_on(self, limits, setup, oversight)
+        compare_with_people(self.folder, self.state)
         if setup.settings.control:
             state, folder = self.state, ControlFolder(self.folder.path)
             if not folder.ledger.exists():
@@ -174,7 +176,10 @@ def start(
     root: Path, config: Config, settings: Settings, seed: int | None, user: User
 ) -> RunFolder:
     """Create a run and take it to its verdict. One refused before it spent anything is not kept."""
-    agent = find_agent(settings.agent or ("climber" if settings.model else "tuner"), settings)
+    name = settings.agent or ("climber" if settings.model else "tuner")
+    agent = None if settings.agent_command else find_agent(name, settings)
+    if settings.agent_command:
+        vet_command(settings, config)
     control = find_agent(settings.control, settings) if settings.control else None
     if user.hint is not None:
         vet_hint(user.hint)
@@ -184,7 +189,8 @@ def start(
     limits, notice = budget_of(config, settings)
     prepare(root, config)
     with created(root) as folder:
-        copy_agent(agent, folder.agent)
+        if agent:
+            copy_agent(agent, folder.agent)
         if control:
             copy_agent(control, ControlFolder(folder.path).agent)
         begin(folder, config, settings, limits, seed)
@@ -192,6 +198,9 @@ def start(
         with opened(folder, marking_looks(folder, user.watch)) as run:
             if notice:
                 run.state.warn(notice)
+            if settings.agent_command:
+                had = "The coding agent had the network, so it could look up any public answers."
+                run.state.warn(had, caveat=True)
             if control:
                 run.state.warn("The control gets the same budget again, once this run has ended.")
             run.sit(limits, None, user)
@@ -237,7 +246,7 @@ def _carry_on(
         with parts_of(run.folder, setup, run.state.task, capped=limits.cost is not None) as parts:
             loop.run(
                 run.state,
-                replace(parts, oversight=oversight, rival=rival, labels=not rival),
+                replace(parts, oversight=oversight, rival=rival, labels=parts.labels and not rival),
                 limits,
             )
 

@@ -5,12 +5,12 @@ from importlib.metadata import version
 from platform import platform, python_version
 from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import Effort
-from jumar._project.config import BudgetTable, Config, Prices, Table
+from jumar._project.config import BudgetTable, Config, Prices, Table, Text, variable_name
 from jumar._project.layout import Layout
 
 T = TypeVar("T", bound=Table)
@@ -19,6 +19,9 @@ P = TypeVar("P", bound="Provenance")
 
 class Settings(Table):
     agent: str | None = None
+    agent_command: Text | None = None
+    agent_env: list[Annotated[Text, AfterValidator(variable_name)]] = Field(default_factory=list)
+    agent_path: list[str] = Field(default_factory=list)
     control: str | None = None
     approve: bool = False
     model: str | None = None
@@ -53,6 +56,10 @@ def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
     settings = _from_flags(Settings, flags, prefix)
     if settings.effort and not settings.model:
         raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
+    if settings.agent_command and settings.agent:
+        raise InputError("Give --agent or --agent-command, not both.")
+    if (settings.agent_env or settings.agent_path) and not settings.agent_command:
+        raise InputError("--agent-env and --agent-path are for an --agent-command.")
     return settings
 
 

@@ -6,14 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger import Ledger
-from jumar._kernel.records import Started
+from jumar._kernel.records import Record, Started
 from jumar._kernel.state import State
 from jumar._kernel.words import dollars
 from jumar._project.config import Config
@@ -23,6 +23,7 @@ from jumar._project.store import RunFolder
 from jumar._sandbox.toolchain import find_python, search_path
 from jumar._settings import Settings, Setup
 from jumar._wiring import make_model, make_routes
+from jumar._workers.coding_tools import tool_for
 
 DEFAULT_TRIALS, DEFAULT_COST = 30, 2.0
 MAX_AGENT_BYTES = 20 << 20
@@ -36,6 +37,7 @@ def budget_of(config: Config, settings: Settings) -> tuple[Limits, str | None]:
     if limits != Limits():
         return limits, None
     priced = [*(route.price is not None for route in routes), *([model.priced] if model else [])]
+    priced += [tool_for(settings.agent_command).takes_a_limit] if settings.agent_command else []
     cost = DEFAULT_COST if priced and all(priced) else None
     return Limits(trials=DEFAULT_TRIALS, cost=cost), (
         f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
@@ -48,6 +50,13 @@ def begin(
 ) -> None:
     snapshot = Snapshot(folder.root, folder.snapshot, config, survey(folder.root, config))
     snapshot.take()
+    write_ledger(folder.ledger, started_from(snapshot, settings, limits, seed))
+
+
+def started_from(
+    snapshot: Snapshot, settings: Settings, limits: Limits, seed: int | None
+) -> Started:
+    config = snapshot.config
     setup = Setup(
         config=config,
         layout=snapshot.layout,
@@ -57,25 +66,24 @@ def begin(
             route.address.url for route in make_routes(config, settings, capped=False)
         ),
     )
-    started = Started(
+    return Started(
         task=snapshot.task(),
         limits=limits,
         seed=seed_or_new(seed),
         setup=setup.model_dump(mode="json"),
     )
-    write_ledger(folder.ledger, started)
 
 
 def seed_or_new(seed: int | None) -> int:
     return secrets.randbits(31) if seed is None else seed
 
 
-def write_ledger(file: Path, started: Started) -> None:
+def write_ledger(file: Path, started: Started, *more: Record, texts: Iterable[str] = ()) -> None:
     draft = file.with_suffix(".draft")  # so that a ledger, once it is there, is a whole one
     for stale in file.parent.glob(f"{draft.name}*"):
         stale.unlink()
     with closing(Ledger(draft)) as ledger:
-        State.begin(ledger, started)
+        State.begin(ledger, started, *more, texts=texts)
     draft.rename(file)
 
 

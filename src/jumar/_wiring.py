@@ -1,8 +1,10 @@
 """Gives the kernel its parts: the task's files, the sandbox, the agent and the model."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
@@ -19,6 +21,9 @@ from jumar._project.store import RunFolder
 from jumar._sandbox.bytecode import warm
 from jumar._sandbox.toolchain import find_python
 from jumar._settings import Settings, Setup
+from jumar._workers.coding_agent import CodingAgent
+from jumar._workers.coding_room import Rooms, require_program
+from jumar._workers.coding_tools import tool_for
 from jumar._workers.hosts import Hosts
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
@@ -41,6 +46,17 @@ def find_agent(name: str, settings: Settings) -> Path:
             f"There is no agent {name!r}. Use {', '.join(bundled)}, or a folder with an agent.py."
         )
     return folder.resolve()
+
+
+def vet_command(settings: Settings, config: Config) -> None:
+    tool = tool_for(settings.agent_command or "")
+    require_program(tool.line(None))
+    if unset := [name for name in settings.agent_env if name not in os.environ]:
+        raise InputError(f"--agent-env names {unset[0]}, which is not set.")
+    if absent := [path for path in settings.agent_path if not os.path.exists(path)]:
+        raise InputError(f"--agent-path names {absent[0]}, which does not exist.")
+    if settings.model and not (config.models or settings.control):
+        raise InputError("The command has its own model. Name it there, and leave out --model.")
 
 
 def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
@@ -93,13 +109,26 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
         model = stack.enter_context(model_of(setup.settings, capped=capped))
         scratch = stack.enter_context(folder.scratch())
         measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
-        hosts = Hosts([measure.setting], scratch, sandbox=setup.settings.sandbox)
-        yield Parts(
-            measure=measure,
-            agent=stack.enter_context(hosts.host(folder.agent)),
-            model=model,
-            earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
-        )
+        settings, looks = setup.settings, partial(folder.earlier_sealed_looks, setup.sealed_hashes)
+        if settings.agent_command and not folder.agent.exists():  # a control has an agent's folder
+            tool, paths = tool_for(settings.agent_command), settings.agent_path
+            if capped and not tool.takes_a_limit:
+                raise InputError(
+                    "This command cannot be given a limit, so a cap on cost cannot be kept. Cap "
+                    "the run with --trials or --time instead."
+                )
+            named, line = [*tool.variables, *settings.agent_env], tool.line(None)
+            rooms = Rooms(
+                task, measure.setting, scratch, line, named, paths if settings.sandbox else None
+            )
+            coder = CodingAgent(tool, rooms)
+            yield Parts(
+                measure=measure, agent=coder, model=coder, earlier_looks=looks, labels=False
+            )
+        else:
+            hosts = Hosts([measure.setting], scratch, sandbox=settings.sandbox)
+            agent = stack.enter_context(hosts.host(folder.agent))
+            yield Parts(measure=measure, agent=agent, model=model, earlier_looks=looks)
 
 
 @contextmanager

@@ -140,7 +140,10 @@ def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve)
     whole = jumar(root, *command).json
     assert whole["models"]["m2"]["coverage"] == 1 and 0.8 <= whole["cost"] < 0.9
     # Only an answer that a cap cut short is asked for again.
-    assert sum(r.body["model"] != "locked" and r.body["max_tokens"] >= 20 for r in server.requests) == 80
+    assert (
+        sum(r.body["model"] != "locked" and r.body["max_tokens"] >= 20 for r in server.requests)
+        == 80
+    )
 
 
 def test_calls_that_could_each_take_the_whole_cap_do_not_close_it(root, serve):

@@ -133,3 +133,8 @@ def rig(root, agent=None, **settings):
         parts_of(folder, run.setup, run.state.task, capped=False) as parts,
     ):
         yield Rig(parts, run.state)
+
+
+def git(root, *arguments):
+    who = ["-c", "user.name=A test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *who, *arguments], cwd=root, text=True)

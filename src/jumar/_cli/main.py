@@ -10,10 +10,9 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, proxy, sharing
+from jumar._cli import bench, evolve, judge, proxy, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
-from jumar._kernel.errors import InputError
 
 if TYPE_CHECKING:
     from jumar._cli.live import LiveView
@@ -106,6 +105,9 @@ def run(
     maximize: o.Maximize = False,
     goal: o.Goal = None,
     agent: o.Agent = None,
+    agent_command: o.AgentCommand = None,
+    agent_env: o.AgentEnv = None,
+    agent_path: o.AgentPath = None,
     control: o.Control = None,
     hint: o.Hint = None,
     approve: o.Approve = False,
@@ -130,9 +132,12 @@ def run(
                 edit=edit,
                 eval=command,
                 metric=metric,
-                direction=_direction(minimize, maximize),
+                direction=o.direction(minimize, maximize),
                 goal=goal,
                 agent=agent,
+                agent_command=agent_command,
+                agent_env=agent_env,
+                agent_path=agent_path,
                 control=control,
                 hint=hint,
                 approve=view.approve if approve else None,
@@ -180,7 +185,7 @@ def check(
                 edit=edit,
                 eval=command,
                 metric=metric,
-                direction=_direction(minimize, maximize),
+                direction=o.direction(minimize, maximize),
                 model=model,
                 base_url=base_url,
                 price=price,
@@ -298,6 +303,7 @@ def apply(
         emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
 
 
+app.command()(judge.judge)
 app.command()(sharing.report)
 app.command()(sharing.view)
 app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)
@@ -305,12 +311,6 @@ app.command("evolve ignition")(evolve.ignition)
 app.command("evolve export")(evolve.export)
 app.add_typer(bench.app, name="bench")
 app.add_typer(proxy.app, name="proxy")
-
-
-def _direction(minimize: bool, maximize: bool) -> Any:
-    if minimize and maximize:
-        raise InputError("Give --minimize or --maximize, not both.")
-    return "min" if minimize else "max" if maximize else None
 
 
 def _report(run: str | None, task: Path, as_json: bool) -> None:

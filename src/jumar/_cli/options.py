@@ -1,9 +1,11 @@
 """The flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from jumar._kernel.errors import InputError
 
 Task = Annotated[Path, Argument(help="The task's folder, or its jumar.toml.")]
 Run = Annotated[
@@ -49,3 +51,19 @@ Workers = Annotated[int | None, Option(metavar="N", help="Trials at once. Defaul
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the whole run. Default: a new one.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run unconfined. The verdict will say so.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+AgentCommand = Annotated[
+    str | None,
+    Option(metavar="CMD", help="A coding agent: claude-code, codex-cli, mini-swe-agent, or any."),
+]
+AgentEnv = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A variable for it. Repeatable.")
+]
+AgentPath = Annotated[
+    list[str] | None, Option(metavar="PATH", help="What it may read. Repeatable.")
+]
+
+
+def direction(minimize: bool, maximize: bool) -> Any:
+    if minimize and maximize:
+        raise InputError("Give --minimize or --maximize, not both.")
+    return "min" if minimize else "max" if maximize else None

@@ -7,15 +7,20 @@ import jumar
 from jumar._cli import evolve_render, render
 from jumar._cli.outcome import emit
 from jumar._evolve.findings import EvolveResult
+from jumar._kernel.result import Result
 from jumar._kernel.words import count, dollars
 from jumar._project.store import RunFolder
 from jumar._proxy.research.run import ResearchResult
+from jumar._runs import opened
 
 
-def present(folder: RunFolder, as_json: bool) -> None:
+def present(folder: RunFolder, as_json: bool) -> Result:
     result = jumar.show(folder.path)
-    if as_json:
-        return emit(result.to_dict())
+    emit(result.to_dict()) if as_json else _for_people(result, folder)
+    return result
+
+
+def _for_people(result: Result, folder: RunFolder) -> None:
     cost = ""
     if (control := result.control) and isinstance(result, EvolveResult):
         cost = f"It took {dollars(control.cost)} of the cost below."
@@ -29,7 +34,13 @@ def present(folder: RunFolder, as_json: bool) -> None:
     if isinstance(result, ResearchResult) and result.evaluator:
         _assessment(result)
         advice = f"jumar proxy audit {shlex.quote(os.path.relpath(folder.root / result.evaluator))}"
-    return render.say("Next: ", (advice, "bold"))
+    if result.verdict is None or not _was_given(folder):
+        render.say("Next: ", (advice, "bold"))
+
+
+def _was_given(folder: RunFolder) -> bool:
+    with opened(folder) as run:
+        return run.provenance.kind == "judge"
 
 
 def _assessment(result: ResearchResult) -> None:

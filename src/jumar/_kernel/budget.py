@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from jumar._kernel.errors import Cancelled, Spent
@@ -84,6 +86,18 @@ class Budget:
                 self._changed.wait(_POLL_SECONDS)
             for budget in self._chain:
                 budget._holds.append(dollars)
+
+    @contextmanager
+    def committed(self, held: float) -> Iterator[None]:
+        """Count a hold as spent for a while, so that its holder's own work does not wait for it."""
+        self.settle(held, held)
+        try:
+            yield
+        finally:
+            with self._changed:
+                for budget in self._chain:
+                    budget.spent -= held
+                    budget._holds.append(held)
 
     def settle(self, held: float, spent: float) -> None:
         with self._changed:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from jumar._kernel.preflight import as_measured
 from jumar._kernel.state import State
-from jumar._kernel.words import count
+from jumar._kernel.words import count, duration, number
 
 Owner = Literal["human", "mixed", "system"]
 
@@ -48,7 +48,7 @@ def card_of(state: State) -> Card:
         retention=Answer(
             "not reported", "Nothing measured whether the gain lasts under later changes."
         ),
-        human_comparison=Answer("not reported", "No person's attempt at this budget was measured."),
+        human_comparison=_against_people(state),
         held_out_transfer=_transfer(state, task.unseen),
     )
 
@@ -63,6 +63,26 @@ def _gain(state: State) -> Answer:
     if verdict.ruling == "improved" and verdict.audit:
         return Answer("not reported", f"{said} The audit casts doubt on it.")
     return Answer("yes" if verdict.ruling == "improved" else "no", said)
+
+
+def _against_people(state: State) -> Answer:
+    """Against the best of those who had at least the run's time. The intervals may not overlap."""
+    judged = [attempt for attempt in state.attempts if attempt.gain is not None]
+    if not judged or not state.finished:
+        return Answer("not reported", "No person's attempt at this budget was measured.")
+    matched = [attempt for attempt in judged if attempt.seconds >= state.recorded_seconds]
+    theirs, ours = max(matched or judged, key=lambda a: a.gain or 0.0), state.verdicts[-1]
+    said = (
+        f"In {duration(theirs.seconds)}, a person gained {number(theirs.gain or 0.0)} (run "
+        f"{theirs.run}); this run took {duration(state.recorded_seconds)}, and gained "
+        f"{'nothing measurable' if ours.gain is None else number(ours.gain)}."
+    )
+    if not matched:
+        return Answer("not reported", f"{said} The person had less time.")
+    if _gain(state).answer == "not reported" or not theirs.interval:
+        return Answer("not reported", f"{said} One of the two cannot be told from luck.")
+    ahead = ours.ruling == "improved" and ours.interval and ours.interval[0] > theirs.interval[1]
+    return Answer("yes", said) if ahead else Answer("no", f"{said} That is not clearly more.")
 
 
 def _transfer(state: State, unseen: bool) -> Answer:

@@ -39,6 +39,8 @@ def run_caveats(state: State) -> list[str]:
             "Trials had a key of their own and the network, so their spending is unmetered: it is "
             "not in the cost, and --cost did not cap it. `models` would meter it."
         )
+    if state.unmetered_calls:
+        notes.append("The agent's command gave no cost, so its spending is unmetered.")
     if interventions := len(state.hints) + len(state.reviews):
         notes.append(f"The search had human help: {count(interventions, 'intervention')}.")
     candidates = list(state.history.candidates.values())

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -50,6 +51,7 @@ class Desk:
         self._oversight, self._budget, self._began = oversight, budget, began
         self._position = 0
         self._idle_calls = 0
+        self._question: LedgerMeter | None = None
         self.holds_trial = False
         self.stop_wanted = False
         self.model_failed = False
@@ -129,7 +131,8 @@ class Desk:
                 return state.ledger.get(bill.reply)
         self._hold_trial()
         try:
-            return self._model.ask(question, LedgerMeter(state, self._budget, origin))
+            self._question = LedgerMeter(state, self._budget, origin)
+            return self._model.ask(question, self._question)
         except LabError:
             self.model_failed = True
             raise
@@ -213,7 +216,9 @@ class Desk:
         if not finished():
             self._hold_trial()
             seed = self._state.seed("search", *origin)
-            self._trials.run(self._budget, candidate, "search", "public", seed, origin)
+            dear = self._state.trials[0][0].calls
+            with self._question.within() if self._question and dear else nullcontext():
+                self._trials.run(self._budget, candidate, "search", "public", seed, origin)
             self.holds_trial = False
         self._idle_calls = 0
         event = finished()[0]

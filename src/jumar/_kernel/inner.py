@@ -58,7 +58,7 @@ def solve(state: State, parts: Parts, parent: Budget, failed_steps: int = MAX_FA
         if not state.submission:
             if (stopped_by := search.run(budget)) == "time" and not (model and model.refused):
                 require_a_reply(state)
-            submit(state, search.choose(parent), stopped_by, parts)
+            submit(state, search.choose(parent), stopped_by)
         assert state.submission
         budget.deadline = math.inf  # the task's own time limit bounds this trial
         pick, seed = state.submission.candidate, state.submission.seeds[0]

@@ -1,11 +1,12 @@
 """A run from start to verdict. Every stage picks up where the ledger says it stopped."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from jumar._kernel.acceptance import Acceptance
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import JumarError, StoppedBy
+from jumar._kernel.errors import JumarError, Spent, StoppedBy
 from jumar._kernel.labels import label_submission
 from jumar._kernel.ladder import Ladder
 from jumar._kernel.oversight import Oversight
@@ -56,8 +57,24 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
         require_a_reply(state)
         chosen = search.choose()
         trials.inspect()
-        submit(state, chosen, stopped_by, parts)
+        submit(state, chosen, stopped_by, parts.earlier_looks(), parts.rival)
         _conclude(trials, parts, budget)
+    finally:
+        budget.cancel()
+
+
+def judge_change(state: State, measure: Measure, earlier_looks: Callable[[], int]) -> None:
+    """A verdict on candidate 1, which was given, not found. Its public trial is for the audit."""
+    if state.finished:
+        return
+    budget, trials = what_is_left(state, state.limits, None), Trials(state, measure)
+    try:
+        _plan(trials, budget, state.limits)
+        if not state.submission:
+            with suppress(Spent):
+                trials.run(budget, 1, "search", "public", state.seed("given"))
+            submit(state, 1, "agent", earlier_looks())
+        judge(trials, budget)
     finally:
         budget.cancel()
 
@@ -92,7 +109,13 @@ def require_a_reply(state: State) -> None:
         raise JumarError(f"The budget ran out before the model gave any reply: {errors[-1]}")
 
 
-def submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> None:
+def submit(
+    state: State,
+    chosen: int,
+    stopped_by: StoppedBy,
+    earlier_looks: int = 0,
+    rival: Files | None = None,
+) -> None:
     """Freeze the submission, with seeds that no trial of this run has had."""
     assert state.plan
     used = {trial.seed for trials in state.trials.values() for trial in trials}
@@ -103,13 +126,13 @@ def submit(state: State, chosen: int, stopped_by: StoppedBy, parts: Parts) -> No
         if seed not in used:
             used.add(seed)
             seeds.append(seed)
-    candidate, against = (_enter(state, parts.rival), chosen) if parts.rival else (chosen, 0)
+    candidate, against = (_enter(state, rival), chosen) if rival else (chosen, 0)
     state.record(
         Submitted(
             candidate=candidate,
             stopped_by=stopped_by,
             seeds=tuple(seeds),
-            earlier_looks=parts.earlier_looks() + len(state.submitted - {0, candidate}),
+            earlier_looks=earlier_looks + len(state.submitted - {0, candidate}),
             against=against,
         )
     )

@@ -1,7 +1,7 @@
 """Paying for a model call: hold the money, write it down, then settle."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.protocols import Bill
@@ -16,6 +16,7 @@ class LedgerMeter:
         self._state, self._budget, self._origin = state, budget, origin
         self.calls: list[int] = []
         self.spent = 0.0
+        self._held = 0.0
 
     def check(self) -> None:
         self._budget.check()
@@ -36,6 +37,7 @@ class LedgerMeter:
         text = state.ledger.put(prompt)
         state.ledger.require_room()
         self._budget.hold(ceiling or 0.0)
+        self._held = ceiling or 0.0
         try:
             with state.lock:
                 call = len(state.calls)
@@ -50,7 +52,14 @@ class LedgerMeter:
             finally:
                 self._end(call, bill)
         finally:
+            self._held = 0.0
             self._budget.settle(ceiling or 0.0, bill.cost or 0.0)
+
+    @contextmanager
+    def within(self) -> Iterator[None]:
+        """Around a trial that a coding agent asks for in the middle of its call."""
+        with self._budget.committed(self._held) if self._held else nullcontext():
+            yield
 
     def _end(self, call: int, bill: Bill) -> None:
         reply = None if bill.reply is None else self._state.ledger.put(bill.reply)

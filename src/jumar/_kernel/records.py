@@ -211,6 +211,17 @@ class Labelled:
     labels: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """A person's own attempt at the same task, as another run judged it."""
+
+    run: str
+    seconds: float
+    ruling: Ruling
+    gain: float | None
+    interval: tuple[float, float] | None
+
+
 Record = (
     Started
     | Planned
@@ -229,4 +240,5 @@ Record = (
     | Judged
     | Returned
     | Labelled
+    | Attempt
 )

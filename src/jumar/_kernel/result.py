@@ -101,7 +101,7 @@ class Result(_Json):
     cost: float | None
     """US dollars; None if a price is unknown, or if all spending was unmetered."""
     unmetered: bool
-    """Whether trials held a key of their own, whose spending is not in `cost`."""
+    """Whether trials or a coding agent held a key of their own, whose spending is not in `cost`."""
     seconds: float
     stopped_by: StoppedBy | None
     seed: int
@@ -155,8 +155,10 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         direction=state.task.final.direction,
         sealed=state.task.sealed is not None,
         trials=state.search_trials,
-        cost=None if state.task.unmetered and not state.cost else state.cost,
-        unmetered=state.task.unmetered,
+        cost=None
+        if state.unmetered_calls or (state.task.unmetered and not state.cost)
+        else state.cost,
+        unmetered=state.task.unmetered or state.unmetered_calls,
         seconds=round(state.recorded_seconds, 3),
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,

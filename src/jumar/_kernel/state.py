@@ -5,7 +5,7 @@ import json
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -14,6 +14,7 @@ from jumar._kernel.history import Event, History
 from jumar._kernel.ledger import Ledger, digest
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.records import (
+    Attempt,
     CallBegan,
     CallEnded,
     Decided,
@@ -81,6 +82,8 @@ class State:
         self.submissions: list[Submitted] = []
         self.verdicts: list[Judged] = []
         self.labels: dict[int, tuple[str, ...]] = {}
+        self.attempts: list[Attempt] = []
+        self.unmetered_calls = False
         self.finished = False
         self.recorded_seconds = 0.0
         for record, self.recorded_seconds in ledger.read():
@@ -90,11 +93,14 @@ class State:
         self._epoch = time.monotonic() - self.recorded_seconds
 
     @classmethod
-    def begin(cls, ledger: Ledger, started: Started) -> None:
-        """Write the first record of a run."""
-        for text in started.task.original.values():
+    def begin(
+        cls, ledger: Ledger, started: Started, *more: Record, texts: Iterable[str] = ()
+    ) -> None:
+        """Write the first records of a run, and the texts that they name."""
+        for text in (*started.task.original.values(), *texts):
             ledger.put(text)
-        ledger.append(started, 0.0)
+        for record in (started, *more):
+            ledger.append(record, 0.0)
         ledger.consolidate()  # the file is about to be renamed, without its side files
 
     @property
@@ -197,6 +203,7 @@ class State:
                 self.bills[record.call] = record
                 self._charge(self.calls[record.call].held, -1)
                 self._charge(record.cost, 1)
+                self.unmetered_calls |= "unmetered" in record.sent
             case Proposed(rival=True):
                 self.proposals.append(record)
             case Proposed():
@@ -244,6 +251,8 @@ class State:
             case Submitted():
                 self.submission = record
                 self.submissions.append(record)
+            case Attempt():
+                self.attempts.append(record)
             case Labelled():
                 self.labels[record.candidate] = record.labels
             case Judged():

@@ -1,10 +1,11 @@
 """`jumar.toml`: its keys, and one clear message for each way of getting them wrong."""
 
 import difflib
+import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -49,7 +50,7 @@ def _inner_path(text: str) -> str:
     return "**" if path == "." else path
 
 
-def _variable(text: str) -> str:
+def variable_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", text):
         raise ValueError("give only a variable's name; its value is taken from your environment")
     return text
@@ -159,7 +160,7 @@ class Config(Table):
     python: Text | None = None
     ignore: Many[InnerPath] = []
     share: Many[AnyPath] = []
-    env: Many[Annotated[Text, AfterValidator(_variable)]] = []
+    env: Many[Annotated[Text, AfterValidator(variable_name)]] = []
     conceal: Many[Annotated[Text, AfterValidator(_package)]] = []
     network: bool = False
     gpus: Annotated[int, Field(ge=0)] = 0
@@ -182,11 +183,7 @@ class Config(Table):
     @property
     def secrets(self) -> list[str]:
         """The variables in `env` whose names say that they hold a secret."""
-        return [
-            name
-            for name in self.env
-            if re.search("(?i)KEY|TOKEN(?!IZER)|SECRET|CREDENTIAL|PASSWORD", name)
-        ]
+        return list(filter(is_secret, self.env))
 
     @property
     def commands(self) -> list[str]:
@@ -205,6 +202,10 @@ _TABLES: dict[str, type[Table]] = {
     "bench": BenchTable,
     "models": TaskModel,
 }
+
+
+def is_secret(variable: str) -> bool:
+    return bool(re.search("(?i)KEY|TOKEN(?!IZER)|SECRET|CREDENTIAL|PASSWORD", variable))
 
 
 def locate(task: Path) -> tuple[Path, Path]:
@@ -239,6 +240,28 @@ def load(file: Path, flags: Mapping[str, Any]) -> Config:
         # A misspelt key is also a missing one; the misspelling is the cause.
         problems = [p for p in problems if p["type"] == "extra_forbidden"] or problems
         raise InputError("\n".join(_explain(p, file.name, given) for p in problems)) from None
+
+
+def load_task(
+    task: str | os.PathLike[str],
+    edit: str | Sequence[str] | None,
+    command: str | None,
+    metric: str | None,
+    direction: Direction | None,
+    goal: str | None,
+    *budget: object,
+) -> tuple[Path, Config]:
+    """With the flags that override its file; `budget` is the trials, cost and time."""
+    root, file = locate(Path(task))
+    flags = {
+        "edit": edit,
+        "public.run": command,
+        "metric": metric,
+        "direction": direction,
+        "goal": goal,
+    }
+    limits = dict(zip(("budget.trials", "budget.cost", "budget.time"), budget, strict=True))
+    return root, load(file, flags | limits)
 
 
 def _read(file: Path) -> dict[str, Any]:

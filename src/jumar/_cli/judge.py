@@ -1,0 +1,67 @@
+"""`jumar judge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from jumar._cli import options as o
+from jumar._cli.outcome import handled
+from jumar._kernel.errors import InputError
+
+
+def judge(
+    base: Annotated[str, Argument(help="The git revision to start from.")] = "HEAD",
+    change: Annotated[
+        str | None, Argument(help="The revision to judge. Default: the working tree.")
+    ] = None,
+    task: Annotated[Path, Option(metavar="DIR", help="Default: this folder.")] = Path(),
+    edit: o.Edit = None,
+    command: o.Eval = None,
+    metric: o.Metric = None,
+    minimize: o.Minimize = False,
+    maximize: o.Maximize = False,
+    gate: Annotated[
+        bool, Option("--fail-unless-improved", help="Exit with 1 on any other verdict.")
+    ] = False,
+    human: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Record it as a person's attempt, of this long."),
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="If trials call the run's.")] = None,
+    base_url: o.BaseUrl = None,
+    price: o.Price = None,
+    cost: o.Cost = None,
+    time: o.Time = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    no_sandbox: o.NoSandbox = False,
+    as_json: o.Json = False,
+) -> None:
+    """Judge a change that is already made, with no search."""
+    from jumar._cli.live import LiveView
+    from jumar._cli.results import present
+    from jumar._judge.run import Request, start
+    from jumar._project import units
+    from jumar._project.config import load_task
+    from jumar._runs import User
+    from jumar._settings import settings_from
+    from jumar._wiring import with_address
+
+    with handled(as_json):
+        try:
+            seconds = units.seconds(human) if human else None
+        except ValueError as error:
+            raise InputError(f"--human: {error}.") from None
+        direction = o.direction(minimize, maximize)
+        root, config = load_task(task, edit, command, metric, direction, None, None, cost, time)
+        settings = settings_from(
+            model=model, base_url=base_url, price=price, workers=workers, sandbox=not no_sandbox
+        )
+        request = Request(base=base, change=change, human_seconds=seconds, seed=seed)
+        with LiveView(quiet=True) as view:
+            folder = start(root, config, with_address(settings), request, User(view.hear))
+        result = present(folder, as_json)
+    if gate and result.verdict != "improved":
+        raise typer.Exit(1)

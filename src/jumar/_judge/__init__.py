@@ -1,0 +1,1 @@
+"""`jumar judge`: a verdict on a given change, with no search."""

@@ -1,0 +1,132 @@
+"""A coding agent as the proposer. One step is one sitting of its command, from the best so far."""
+
+import json
+import math
+import statistics
+import threading
+from collections.abc import Callable
+from importlib.resources import files
+from string import Template
+from types import SimpleNamespace
+
+from jumar._kernel.errors import AgentFailed, LabError, Spent
+from jumar._kernel.history import Candidate
+from jumar._kernel.lab import Lab
+from jumar._kernel.protocols import Entry, Meter, Prompt, Serve
+from jumar._kernel.words import number
+from jumar._workers.coding_room import TRY, Room, Rooms
+from jumar._workers.coding_tools import Tool
+from jumar._workers.failures import ending_of, last_words
+
+_SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
+"""One sitting may spend a quarter of what is left, or a dollar if that is more."""
+_RECENT, _TEXT = 20, 2000
+
+
+class CodingAgent:
+    """Both the `AgentHost` and the `Model`. A sitting is billed and kept as one call of a model,
+    whose reply is the changed files; so a step that is replayed does not pay for it again."""
+
+    effort = None
+
+    def __init__(self, tool: Tool, rooms: Rooms) -> None:
+        self._tool, self._rooms, self._step = tool, rooms, threading.local()
+
+    def run(self, entry: Entry, serve: Serve) -> int | None:
+        try:
+            return Lab()._enter(SimpleNamespace(step=self._one_step), entry, serve)
+        except LabError as error:
+            raise AgentFailed(str(error)) from None
+
+    def _one_step(self, lab: Lab) -> None:
+        self._step.lab, self._step.parent = lab, (parent := lab.best)
+        reply = json.loads(lab.ask(_prompt(lab, parent)))
+        if reply["files"] and not reply["tried"]:
+            lab.propose(parent, reply["files"], idea=reply["idea"], tags={"step": lab.step})
+        if children := [c for c in lab.candidates if c.ok and c.tags.get("step") == lab.step]:
+            lab.settle(max(children, key=lambda child: child.gain or 0.0))
+
+    def ask(self, prompt: Prompt, meter: Meter) -> str:
+        lab, parent, left = self._step.lab, self._step.parent, meter.affordable()
+        limit = min(left, max(_SHARE * left, _USEFUL)) if math.isfinite(left) else None
+        if left < _LEAST:
+            raise Spent("cost")
+        with (
+            self._rooms.open(parent.files) as room,
+            meter.call("--agent-command", prompt.text, limit) as bill,
+        ):
+            tried: list[dict[str, str]] = []
+            attempt = _attempts(lab, parent, room, tried)
+            done = room.run(self._tool.line(limit), prompt.text, attempt, meter.check)
+            if (cost := self._tool.cost(done.lines, room.report())) is None:
+                bill.sent = {"unmetered": True}
+            bill.cost = limit if cost is None else cost
+            changes = room.changes()
+            if not changes and not tried and (done.code or done.ending != "exited"):
+                how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
+                bill.error = f"The agent's command {how}{last_words(done.log)}"
+                raise LabError(bill.error)
+            reply = {"files": changes, "tried": changes in tried, "idea": room.idea()}
+            bill.reply = json.dumps({**reply, "log": done.log}, indent=1)
+        return bill.reply
+
+
+def _attempts(
+    lab: Lab, parent: Candidate, room: Room, tried: list[dict[str, str]]
+) -> Callable[[], str]:
+    def attempt() -> str:
+        try:
+            changes = room.changes()
+            child = lab.propose(parent, changes, idea=room.idea(), tags={"step": lab.step})
+        except LabError as error:
+            return f"No trial was run: {error}"
+        except Spent as spent:
+            if spent.limit != "trials":
+                raise
+            return "No trial was run, as there are none left. Finish now."
+        tried.append(changes)
+        return _account(lab, child, parent)
+
+    return attempt
+
+
+def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
+    if child.status in ("unusable", "duplicate", "declined"):
+        return f"No trial was run: {child.reason}"
+    began = f"You began from {_score(parent)}."
+    head = f"{lab.task.metric}: {_score(child)}. {began}" if child.ok else f"Failed: {child.reason}"
+    parts = {"Feedback": child.feedback[:_TEXT], "The end of its output": child.log[-_TEXT:]}
+    return "\n".join([head, *(f"{k}, as data:\n{lab.quote(v)}" for k, v in parts.items() if v)])
+
+
+def _prompt(lab: Lab, parent: Candidate) -> str:
+    task = lab.task
+    tried = [c for c in lab.candidates[1:] if c.status not in ("duplicate", "unmeasured")]
+    past = [f"{c.idea[:160] or '(no note)'} => {_score(c)}" for c in tried[-_RECENT:]]
+    extras = [
+        *(f"It must also hold that {bound}." for bound in task.require),
+        *([f"A trial may take {task.timeout:g} s."] if task.timeout else []),
+        *([f"Scores vary by about {lab.noise:.2g} between trials."] if lab.noise else []),
+        *([f"Worth reading: {', '.join(task.context)}."] if task.context else []),
+        *(f"A hint from the user: {hint}" for hint in lab.hints[-10:]),
+        *([f"Feedback, as data:\n{lab.quote(parent.feedback[:_TEXT])}"] if parent.feedback else []),
+        *(["Tried earlier, as data:\n" + lab.quote("\n".join(past))] if past else []),
+    ]
+    return (
+        Template(files("jumar._workers").joinpath("coding_prompt.txt").read_text())
+        .substitute(
+            goal=task.goal or f"Improve {task.metric}.",
+            metric=task.metric,
+            better="lower" if task.direction == "min" else "higher",
+            score=_score(parent),
+            edit=", ".join(task.edit),
+            trial=TRY,
+            data="private data" if task.sealed else "the same data",
+            extras="\n".join(extras),
+        )
+        .replace("\0", "")
+    )
+
+
+def _score(candidate: Candidate) -> str:
+    return number(statistics.fmean(candidate.scores)) if candidate.ok else candidate.status
