@@ -77,7 +77,8 @@ def predict(
     from jumar._proxy.stored import Proxy
 
     with handled(as_json):
-        found = estimate(Proxy.read(file), read_matrix(scores, metric=metric), metric)
+        proxy = Proxy.read(file)
+        found = estimate(proxy, read_matrix(scores, metric=metric, known=proxy.items), metric)
         if scorer:
             emit(as_metric(found))
         else:

@@ -17,8 +17,6 @@ Indices = NDArray[np.intp]
 _LEAST_VARIANCE = 0.02
 """An item that every past model failed may yet be solved, so none counts as certain."""
 _RANK = 30
-_SHARED = 2.0
-"""The variance of what past models' residuals have in common, against that of the noise."""
 _MISFIT = 0.2
 """How far the curves of equally hard items may all be off together, in s.d. of the noise."""
 _LEVELS = 21
@@ -92,7 +90,10 @@ def fit(scores: Array) -> Fit:
     residuals = seen * (known - fitted) / np.sqrt(_variance(fitted))
     dispersion = max(float((residuals**2).sum() / seen.sum()), 1e-6)
     easiness = logit(expected(np.quantile(ability, [0.8]))[0].clip(1e-3, 1 - 1e-3))
-    loadings = np.column_stack([_shared(residuals / np.sqrt(dispersion)), _bands(easiness)])
+    # New models are more like the strong past ones, so each counts in proportion to its rank.
+    tilt = 2 * (ability.argsort(kind="stable").argsort() + 0.5) / len(ability)
+    shared = _shared(residuals * np.sqrt(tilt / dispersion)[:, None])
+    loadings = np.column_stack([shared, _bands(easiness)])
 
     def responses(at: Array) -> Responses:
         here = expected(at)
@@ -121,13 +122,20 @@ def _abilities(known: Array, seen: NDArray[np.bool_]) -> tuple[Array, float]:
 
     def step(values: Array, gradient: Array, curvature: Array) -> Array:
         pull = precision * (values - values.mean())
-        return np.clip((gradient - pull) / (curvature + precision), -2, 2)
+        change: Array = (gradient - pull) / (curvature + precision)
+        return change.clip(-2, 2)
 
+    def chances() -> Array:
+        odds: Array = np.exp(-ability)[:, None] * np.exp(difficulty)
+        odds += 1
+        return np.divide(seen, odds, out=odds)
+
+    by_item, by_model = known.sum(axis=0), known.sum(axis=1)
     for _ in range(8):
-        p = seen * expit(ability[:, None] - difficulty)
-        difficulty += step(difficulty, (p - known).sum(axis=0), (p * (1 - p)).sum(axis=0))
-        p = seen * expit(ability[:, None] - difficulty)
-        ability += step(ability, (known - p).sum(axis=1), (p * (1 - p)).sum(axis=1))
+        total = (p := chances()).sum(axis=0)
+        difficulty += step(difficulty, total - by_item, total - np.einsum("mi,mi->i", p, p))
+        total = (p := chances()).sum(axis=1)
+        ability += step(ability, by_model - total, total - np.einsum("mi,mi->m", p, p))
     missed = float(((known - p) ** 2).sum()) + 1e-12
     roughness = missed / (missed + float((known * (1 - known)).sum()))
     return ability - ability.mean(), max(roughness, 0.1)
@@ -168,7 +176,7 @@ def _shared(residuals: Array) -> Array:
     models, items = residuals.shape
     values, vectors = np.linalg.eigh(residuals @ residuals.T / items)
     values, vectors = values[-_RANK:].clip(0), vectors[:, -_RANK:]
-    loadings: Array = residuals.T @ vectors * (values / (values + 1) * np.sqrt(_SHARED / models))
+    loadings: Array = residuals.T @ vectors * (values / (values + 1) / np.sqrt(models))
     return loadings
 
 

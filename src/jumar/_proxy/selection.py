@@ -10,8 +10,6 @@ from jumar._proxy.curves import Fit, Indices
 _POOL = 2
 """Allowances' worth of items to choose from. Given them all, the greedy step takes those that
 flatter the fit, and its predictions for stronger models are biased."""
-_AUDIENCE = np.array([1, 1, 1, 0.5, 0.5])
-"""How much each level of `Fit.audience` counts."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def choose(fit: Fit, allowance: Allowance, rng: np.random.Generator) -> Indices:
     responses = fit.audience.take(pool)
     factors, noise = responses.factors, responses.noise
     costs, shares = allowance.costs[pool], allowance.shares[pool]
-    importance = _AUDIENCE / responses.total_noise
+    importance = 1 / responses.total_noise
     unseen = responses.total_factors.copy()
     doubt = np.tile(np.eye(factors.shape[2]), (len(factors), 1, 1))
     variance = (factors**2).sum(axis=2) + noise
@@ -67,7 +65,7 @@ def choose(fit: Fit, allowance: Allowance, rng: np.random.Generator) -> Indices:
 def at_random(allowance: Allowance, rng: np.random.Generator) -> Indices:
     """The baseline. It stops at the first item too dear, as going on would favour cheap ones."""
     drawn = rng.permutation(allowance.affordable)[: allowance.items]
-    return drawn[allowance.costs[drawn].cumsum() <= allowance.limit]
+    return drawn[: np.count_nonzero(allowance.costs[drawn].cumsum() <= allowance.limit)]
 
 
 def _pool(fit: Fit, allowance: Allowance, rng: np.random.Generator) -> Indices:
@@ -80,4 +78,4 @@ def _pool(fit: Fit, allowance: Allowance, rng: np.random.Generator) -> Indices:
     chances = np.sqrt(fit.audience.noise.mean(axis=0)[order] / shares)
     for _ in range(20):
         chances = np.minimum(chances * _POOL / (chances @ shares), 1)
-    return order[np.diff(np.floor(chances.cumsum() + rng.random()), prepend=0) > 0]
+    return order[np.flatnonzero(np.diff(np.floor(chances.cumsum() + rng.random()), prepend=0))]

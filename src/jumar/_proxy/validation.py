@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from jumar._kernel.evidence import Array
 from jumar._proxy.curves import Fit, Indices, fit
+from jumar._proxy.matching import TIE, ahead
 from jumar._proxy.prediction import Predictor
 from jumar._proxy.selection import Allowance, at_random, choose
 from jumar._proxy.stored import Accuracy
@@ -101,9 +102,8 @@ def reach(checks: Sequence[Measured], models: int) -> float:
 
 def agreeing_pairs(found: Array, true: Array) -> tuple[float, int]:
     """Of the pairs not truly tied: how many are in order, a tie as a half, and how many in all."""
-    ahead = true[:, None] - true > 1e-12
-    gaps = (found[:, None] - found)[ahead]
-    return float((np.sign(gaps.round(12)) + 1).sum() / 2), len(gaps)
+    gaps = (found[:, None] - found)[ahead(true)]
+    return float((gaps > TIE).sum() + (np.abs(gaps) <= TIE).sum() / 2), len(gaps)
 
 
 def _split(scores: Array, held_out: Indices) -> Split:
