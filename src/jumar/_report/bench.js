@@ -1,9 +1,6 @@
-const board = JSON.parse($("data").textContent);
+const board = data;
 const systems = board.leaderboard.filter((entry) => entry.score !== null);
-const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const names = systems.map((entry) => label(entry.system));
-const spread = (value, interval) => number(value) + (interval ? ` (${interval.map(number).join(" to ")})` : "");
-const keyed = { showlegend: true, legend: { orientation: "h", y: 1.02, yanchor: "bottom" } };
 const listed = { type: "category", range: [names.length - 0.5, -0.5] };
 
 function charts() {
@@ -36,5 +33,4 @@ function charts() {
 document.title = "Jumar: bench";
 $("notes").append(...[`Runs: ${board.runs.length}. Missing: ${board.missing}.`, ...board.notes].map((text) => make("li", "", text)));
 terms("differences", board.differences.map((pair) => [`${pair.a}, less ${pair.b}`, spread(pair.difference, pair.interval)]));
-matchMedia("(prefers-color-scheme: dark)").onchange = charts;
-loaded.then(charts).then(() => (document.body.dataset.ready = "yes"));
+drawing.push(charts);

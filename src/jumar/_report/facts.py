@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 def facts(run: Run) -> Json:
     state, result = run.state, run.result()
-    shown = state.submission.candidate if state.submission else state.history.best.id
+    shown = shown_candidate(state)
     means = {c.id: statistics.fmean(c.scores) for c in result.candidates if c.scores}
     luckiest = (max if state.task.public.sign > 0 else min)(
         (score for c in result.candidates for score in c.scores), default=None
@@ -43,6 +43,10 @@ def facts(run: Run) -> Json:
         "paired": _paired(state),
         "repeat": repeat(run),
     }
+
+
+def shown_candidate(state: State) -> int:
+    return state.submission.candidate if state.submission else state.history.best.id
 
 
 def _progress(state: State) -> list[list[Any]]:
@@ -85,7 +89,7 @@ def story(run: Run, candidate: int) -> dict[str, str]:
     comparable = proposal.files and proposal.parent is not None
     texts = {
         "Idea": told["idea"],
-        "Why it failed": told["reason"],
+        "Decision" if told["status"] == "ok" else "Why it failed": told["reason"],
         "Diff against its parent": comparable
         and unified_diff(state.files(proposal.parent or 0), state.files(candidate)),
         "Prompt": call.get("prompt"),

@@ -1,6 +1,9 @@
 // Text goes into the page only as text nodes. Charts read markup, so their labels are escaped.
 "use strict";
 const $ = (id) => document.getElementById(id);
+const data = JSON.parse($("data").textContent);
+// Each part of a page adds its steps to these.
+const writing = [], drawing = [];
 function make(tag, className, ...children) {
   const node = Object.assign(document.createElement(tag), { className });
   node.append(...children);
@@ -10,6 +13,14 @@ const number = (value) => (value === null ? "none" : String(Number(value.toPreci
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const terms = (id, entries) =>
   $(id).append(...entries.map(([term, value]) => make("div", "", make("dt", "", term), make("dd", "", value))));
+
+const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+const brief = (text) => label([...text].length > 24 ? `${[...text].slice(0, 23).join("")}…` : text);
+const spread = (value, interval) => number(value) + (interval ? ` (${interval.map(number).join(" to ")})` : "");
+const keyed = { showlegend: true, legend: { orientation: "h", y: 1.02, yanchor: "bottom" } };
+const titled = (text, more = {}) => ({ title: { text, standoff: 8 }, ...more });
+// By position, since two names may be alike once they are cut short.
+const named = (names) => ({ tickvals: names.map((_, at) => at), ticktext: names.map(brief), range: [names.length - 0.5, -0.5], showgrid: false, ticklabelstandoff: 6 });
 
 function chart(id, traces, layout = {}) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
@@ -28,5 +39,20 @@ function chart(id, traces, layout = {}) {
 const dots = (x, y, name, more = {}) => ({ x, y, mode: "markers", marker: { color: colour(name), size: x.length > 500 ? 3 : 7 }, hoverinfo: "y", ...more });
 const strokes = (x, y, name, width) => ({ x, y, mode: "lines", line: { color: colour(name), width }, hoverinfo: "skip" });
 
-// The charting library is slow to load, so it comes last, and the text is shown before it.
-const loaded = new Promise((resolve) => addEventListener("load", resolve));
+const unpack = (text) =>
+  new Response(new Blob([Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0))]).stream().pipeThrough(new DecompressionStream("gzip")));
+const pause = () => new Promise((resolve) => setTimeout(resolve));
+
+async function draw() {
+  for (const step of drawing) await pause().then(step);
+}
+
+// The charting library is slow to load, so all else works before it, and between one chart and the next.
+async function begin() {
+  for (const step of writing) step();
+  await new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 500))).then(pause);
+  document.head.append(make("script", "", await unpack($("plotly").textContent).text()));
+  await draw();
+  matchMedia("(prefers-color-scheme: dark)").onchange = draw;
+  document.body.dataset.ready = "yes";
+}

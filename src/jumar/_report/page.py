@@ -3,9 +3,15 @@
 import base64
 import gzip
 import json
+from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
+from jumar._evolve.run import EvolveRun
+from jumar._proxy.research.run import ResearchRun
+from jumar._report.evolve_facts import evolve_facts
 from jumar._report.facts import Json, facts, story
+from jumar._report.research_facts import research_facts
 from jumar._runs import Run
 
 STORY_BYTES = 3_000_000
@@ -17,22 +23,45 @@ _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inl
 def page(run: Run, *, live: bool = False) -> str:
     """A `live` page asks its own server whether the run has moved on."""
     data = {**facts(run), "live": live, "chunk": _CHUNK, "stories": _stories(run)}
+    if isinstance(run, EvolveRun):
+        return assemble("run", data | evolve_facts(run), sections=["evolve"], live=live)
+    if isinstance(run, ResearchRun):
+        sections = ["panels", "research"]
+        return assemble("run", data | research_facts(run), sections=sections, live=live)
     return assemble("run", data, live=live)
 
 
-def assemble(kind: str, data: Json, *, live: bool = False) -> str:
-    """The page whose body and script are `kind`.html and `kind`.js."""
-    own = files("jumar._report")
+def proxy_page(data: Json) -> str:
+    """Of what `proxy_facts` gives."""
+    return assemble("proxy", data, sections=["panels"])
+
+
+def assemble(kind: str, data: Json, *, sections: Sequence[str] = (), live: bool = False) -> str:
+    """The page whose body and script are `kind`.html and `kind`.js, with sections likewise."""
+    inserted = "".join(_own(f"{name}.html") for name in sections)
     parts = {
         "POLICY": _POLICY + "; connect-src 'self'" * live,
-        "STYLE": own.joinpath("page.css").read_text("utf-8"),
+        "STYLE": _own("page.css"),
         "DATA": json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
-        "CHARTS": files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
-        "SCRIPT": "".join(own.joinpath(f"{name}.js").read_text("utf-8") for name in ("page", kind)),
-        "BODY": own.joinpath(f"{kind}.html").read_text("utf-8"),
+        "CHARTS": _charting_library(),
+        "SCRIPT": "".join(_own(f"{name}.js") for name in ("page", kind, *sections)),
+        "BODY": _own(f"{kind}.html").replace("<!--section-->", inserted),
     }
-    pieces = own.joinpath("page.html").read_text("utf-8").split("@@")
+    pieces = _own("page.html").split("@@")
     return "".join(parts[piece] if at % 2 else piece for at, piece in enumerate(pieces))
+
+
+def _own(name: str) -> str:
+    return files("jumar._report").joinpath(name).read_text("utf-8")
+
+
+@cache
+def _charting_library() -> str:
+    return _pack(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
+
+
+def _pack(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
 def _stories(run: Run) -> list[str]:
@@ -42,7 +71,7 @@ def _stories(run: Run) -> list[str]:
     while True:
         cut = [{head: _cut(text, longest) for head, text in one.items()} for one in stories]
         chunks = (json.dumps(cut[at : at + _CHUNK]).encode() for at in range(0, len(cut), _CHUNK))
-        packed = [base64.b64encode(gzip.compress(chunk, 6, mtime=0)).decode() for chunk in chunks]
+        packed = list(map(_pack, chunks))
         if (size := sum(map(len, packed))) <= STORY_BYTES or not longest:
             return packed
         in_use = min(longest, max(len(text) for one in stories for text in one.values()))

@@ -1,5 +1,16 @@
-const run = JSON.parse($("data").textContent);
+const run = data;
 const MOST_ROWS = 300;
+// A section may say these otherwise, for its kind of run.
+const wording = {
+  original: "original",
+  submission: "submission",
+  score: "Public score",
+  searched: [`Search's best ${run.public_metric}`, run.luckiest],
+  confirmed: `Confirmed ${run.metric}`,
+  cost: `Cost of ${run.trials} trials`,
+  trials: `Public ${run.public_metric} of each trial.`,
+  goal: run.goal,
+};
 
 function patch(text) {
   const styles = { "+": "added", "-": "removed" };
@@ -16,7 +27,7 @@ function summary() {
     worse: "Worse",
   };
   document.title = `Jumar: run ${run.run}`;
-  $("run").append(`Jumar run ${run.run}. ${run.goal}`);
+  $("run").append(`Jumar run ${run.run}. ${wording.goal}`);
   $("verdict").append(headlines[run.verdict] ?? "No verdict yet");
   $("verdict").className = run.audit.length ? "" : (run.verdict ?? "");
   $("message").append(run.message ?? "The scores below are the search's own, and unconfirmed.");
@@ -24,23 +35,25 @@ function summary() {
   terms("figures", [
     ["Gain", number(run.gain)],
     [level, run.interval ? run.interval.map(number).join(" to ") : "none"],
-    [`Search's best ${run.public_metric}`, number(run.luckiest)],
-    [`Confirmed ${run.metric}`, number(run.result)],
-    [`Cost of ${run.trials} trials`, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
+    [wording.searched[0], number(wording.searched[1])],
+    [wording.confirmed, number(run.result)],
+    [wording.cost, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
   ]);
-  const control = run.control && `Against the control, ${run.control.agent}: ${run.control.verdict}. ${run.control.message}`;
+  const control = run.control && `Against the control, ${run.control.agent}: ${run.control.verdict.replace("_", " ")}. ${run.control.message}`;
   const notes = [...run.caveats, ...(control ? [control] : [])];
   $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));
   $("caveats").append(...(notes.length ? notes : ["None."]).map((text) => make("li", "", text)));
   $("paired-section").hidden = !run.paired.length;
-  $("progress-note").append(`Public ${run.public_metric} of each trial. The band is the original's, with two standard deviations of noise. Double-click to see the worst.`);
+  const band = run.noise ? `The band is the ${wording.original}'s, with two standard deviations of noise.` : `The line is the ${wording.original}'s.`;
+  $("score-title").append(wording.score);
+  $("progress-note").append(`${wording.trials} ${band} Double-click to see the worst.`);
   $("failures").append(`Failures: ${run.failures.map(([cause, times]) => `${times} ${cause}`).join(", ") || "none"}.`);
-  $("diff-title").append(`${run.verdict ? "The submission" : "The best so far"}: candidate ${run.shown}`);
+  $("diff-title").append(`${run.verdict ? `The ${wording.submission}` : "The best so far"}: candidate ${run.shown}`);
   if (run.label) {
     const kind = run.label.labels ? run.label.labels.join(", ") || "none of the eight" : run.label.change;
     $("diff").append(make("p", "quiet", `Kind of change, by ${run.label.by}: ${kind}.`));
   }
-  $("diff").append(run.diff ? patch(run.diff) : "It is the original.");
+  $("diff").append(run.diff ? patch(run.diff) : `It is the ${wording.original}.`);
   const words = (value) =>
     value.answer ? `${value.answer}. ${value.reason}`
     : typeof value === "string" ? value
@@ -57,20 +70,30 @@ function scoreRange(band) {
   return high > low ? [low - 0.15 * (high - low), high + 0.15 * (high - low)] : undefined;
 }
 
-function charts() {
+function pairs() {
   if (run.paired.length) {
     const side = (at, name) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), name);
     const joins = strokes(run.paired.flatMap(() => [0, 1, null]), run.paired.flatMap((pair) => [...pair, null]), "quiet", 1);
     chart("paired", [joins, side(0, "quiet"), side(1, "mark")], {
-      xaxis: { tickvals: [0, 1], ticktext: ["original", "submission"], range: [-0.3, 1.3], showgrid: false },
+      xaxis: { tickvals: [0, 1], ticktext: [wording.original, wording.submission], range: [-0.3, 1.3], showgrid: false },
     });
   }
+}
+
+function clickable(plot) {
+  plot.removeAllListeners("plotly_click");
+  plot.on("plotly_click", (click) => tell(click.points[0].customdata));
+}
+
+function progress() {
   const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][$("axis").selectedIndex]);
   const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: 0.25, layer: "below", line: { width: 1, color: colour("quiet") } };
   const ids = run.progress.map((row) => row[0]);
-  chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], yaxis: { range: scoreRange([y0, y1]) } });
+  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
+}
 
+function tree() {
   const depth = new Map(), parent = new Map(run.candidates.map((c) => [c[0], c[1]]));
   for (const [id, from] of run.candidates) depth.set(id, from === null ? 0 : depth.get(from) + 1);
   const edges = (keys, name, width) =>
@@ -85,19 +108,18 @@ function charts() {
   for (let id = run.shown; id; id = parent.get(id)) line.push(id);
   return chart("tree", [edges([...parent.keys()].slice(1), "line", 1), edges(line, "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
     xaxis: { title: { text: "candidate" }, showgrid: false },
-    yaxis: { title: { text: "edits from the original" }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
-  });
+    yaxis: { title: { text: `edits from the ${wording.original}` }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
+  }).then(clickable);
 }
 
 async function tell(id) {
   const at = run.candidates.findIndex((c) => c[0] === id);
   if (at < 0) return;
-  const packed = Uint8Array.from(atob(run.stories[Math.floor(at / run.chunk)]), (c) => c.charCodeAt(0));
-  const chunk = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const chunk = await unpack(run.stories[Math.floor(at / run.chunk)]).json();
   const [, , status, score, change] = run.candidates[at];
   const parts = Object.entries(chunk[at % run.chunk]).map(([heading, text]) => {
     const part = make("details", "", make("summary", "", heading), heading.startsWith("Diff") ? patch(text) : make("pre", "", text));
-    return Object.assign(part, { open: /^(Diff|Why)/.test(heading) });
+    return Object.assign(part, { open: /^(Diff|Why|Decision)/.test(heading) });
   });
   $("story").replaceChildren(make("h3", "", `Candidate ${id}: ${score === null ? status : number(score)}${change ? `, ${change}` : ""}`), ...parts);
   location.replace(`#${id}`);
@@ -107,7 +129,7 @@ function rows() {
   const wanted = $("filter").value.toLowerCase();
   const found = run.candidates.filter((c) => [c[0], c[2], c[4], c[5]].join(" ").toLowerCase().includes(wanted));
   const shown = found.slice(0, MOST_ROWS).map(([id, from, status, score, change, idea]) => {
-    const cells = [id, from ?? "", score === null ? status : number(score), change ?? "", id ? idea : "The original"];
+    const cells = [id, from ?? "", score === null ? status : number(score), change ?? "", id ? idea : `The ${wording.original}`];
     const row = make("tr", "", ...cells.map((cell) => make("td", "", String(cell))));
     return Object.assign(row, { tabIndex: 0, onclick: () => tell(id), onkeydown: (key) => key.key === "Enter" && tell(id) });
   });
@@ -122,14 +144,9 @@ function follow() {
   }, 3000);
 }
 
-summary();
-rows();
+writing.push(summary, rows);
+drawing.push(pairs, progress, tree);
 $("filter").oninput = rows;
-$("axis").onchange = charts;
-matchMedia("(prefers-color-scheme: dark)").onchange = charts;
-loaded.then(charts).then(() => {
-  for (const id of ["tree", "progress"]) $(id).on("plotly_click", (click) => tell(click.points[0].customdata));
-  document.body.dataset.ready = "yes";
-});
+$("axis").onchange = () => window.Plotly && progress();
 if (location.hash) tell(Number(location.hash.slice(1)));
 if (run.live) follow();
