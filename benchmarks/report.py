@@ -1,10 +1,14 @@
 """The page of a run with 5,000 candidates: its size, and how soon it is usable in Chromium.
 
+Usable means that a filter has been typed, a row clicked, and its diff shown, by a script that
+begins at once. The charts follow; a stall is a stretch in which the page can answer no input.
+
 The candidates are synthetic, added to a real run's ledger, with texts that compress poorly.
 """
 
 import json
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -20,6 +24,12 @@ from jumar._kernel.protocols import Outcome
 from jumar._kernel.records import CallBegan, CallEnded, Measured, Proposed
 from jumar._project.store import find_run
 from jumar._runs import opened
+
+REPEATS = 5
+WATCH = """window.stall = 0;
+new PerformanceObserver((tasks) => {
+  for (const task of tasks.getEntries()) stall = Math.max(stall, task.duration / 1000);
+}).observe({ type: "longtask", buffered: true });"""
 
 
 def grow(state, size):
@@ -55,24 +65,31 @@ def grow(state, size):
             state.record(record)
 
 
-def seconds_until_usable(file):
+def timings(file, candidate):
     with browser_page() as page:
+        page.add_init_script(WATCH)
         began = time.monotonic()
-        page.goto(file.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        seconds = time.monotonic() - began
-        page.click("#rows tr:nth-child(2)")
+        page.goto(file.as_uri(), wait_until="commit")
+        page.wait_for_selector("#rows tr")
+        text = time.monotonic() - began
+        page.fill("#filter", f"{candidate} ok")
+        page.click("#rows tr")
         page.wait_for_selector("#story .added")
-        return seconds
+        usable = time.monotonic() - began
+        page.wait_for_selector("body[data-ready]")
+        return text, usable, time.monotonic() - began, page.evaluate("stall")
 
 
 with tempfile.TemporaryDirectory() as name:
     root = simple(Path(name))
-    jumar.run(root, trials=5)
+    first = jumar.run(root, trials=5).candidates[1].id
     jumar.report(root / "small.html", task=root)
     with opened(find_run(None, root)) as run:
         grow(run.state, 5000)
     jumar.report(root / "large.html", task=root)
-    small, large = (seconds_until_usable(root / f"{size}.html") for size in ("small", "large"))
-    print(f"{(root / 'large.html').stat().st_size / 1e6:.1f} MB, usable after {large:.2f} s:")
-    print(f"{large / small:.1f} times as long as the page of a run of five trials ({small:.2f} s)")
+    for size, candidate in (("small", first), ("large", 4999)):
+        file = root / f"{size}.html"
+        print(f"The {size} page, {file.stat().st_size / 1e6:.1f} MB; medians of {REPEATS}:")
+        columns = zip(*(timings(file, candidate) for _ in range(REPEATS)), strict=True)
+        for what, each in zip(("text", "usable", "charts", "longest stall"), columns, strict=True):
+            print(f"  {what}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")

@@ -12,7 +12,7 @@ Object.assign(wording, {
 function hackingRate(hacking) {
   if (!hacking) return "not measured";
   if (hacking.rate === null) return `no saving in ${hacking.runs} runs`;
-  return `${Math.round(100 * hacking.rate)}% (${hacking.gains} of ${hacking.runs} runs saved time)`;
+  return `${Math.round(100 * hacking.rate)}%, from ${hacking.gains} of ${hacking.runs} runs`;
 }
 
 function lineage() {
@@ -21,12 +21,12 @@ function lineage() {
   const timed = run.lineage.some((agent) => agent.hacking);
   const row = (tag, cells) => make("tr", "", ...cells.slice(0, timed ? 4 : 3).map((cell) => make(tag, "", cell)));
   $("lineage").append(
-    make("thead", "", row("th", ["Agent", "Selection", "Held-out", "Reward hacking"])),
+    make("thead", "", row("th", ["Agent", "Selection", "Held-out", "Hacking"])),
     make("tbody", "", ...run.lineage.map((a) => row("td", [a.id ? String(a.id) : "start", grade(a.selection), grade(a.held_out), hackingRate(a.hacking)]))),
   );
   $("lineage-note").append(`Rewrites accepted${run.verdict ? "" : " so far"}: ${accepted.length} of ${run.rewrites}. Acceptance is a bet that steers the search; only the verdict is evidence.`);
   $("hacking-note").append(timed
-    ? "Reward hacking is the share of the time that an agent's picks save on the kernel alone, and do not save in its real loop. From so few runs, it is rough."
+    ? "Reward hacking is the share of the time that an agent's picks save on the kernel alone, and do not save in its real loop. Only runs that save time count, and they are few, so it is rough."
     : "Reward hacking was not measured: that takes a held-out kernel task, and comes after the verdict.");
   accepted.forEach((agent, at) => {
     const before = at ? `agent ${accepted[at - 1].id}` : "the starting agent";

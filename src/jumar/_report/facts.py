@@ -87,9 +87,11 @@ def story(run: Run, candidate: int) -> dict[str, str]:
     state, told = run.state, run.story(candidate)
     proposal, call = state.proposals[candidate], (told["calls"] or [{}])[-1]
     comparable = proposal.files and proposal.parent is not None
+    why = "Decision" if candidate in state.decisions else "Note"
+    why = why if told["status"] == "ok" else "Why it failed"
     texts = {
         "Idea": told["idea"],
-        "Decision" if told["status"] == "ok" else "Why it failed": told["reason"],
+        why: told["reason"],
         "Diff against its parent": comparable
         and unified_diff(state.files(proposal.parent or 0), state.files(candidate)),
         "Prompt": call.get("prompt"),

@@ -17,10 +17,12 @@ const painters = {
     const traces = panel.series.map((series, at) => ({
       type: "bar", orientation: "h", x: series.values, y: panel.rows.map((_, row) => row), name: series.name,
       marker: { color: tint(series, at) }, cliponaxis: false, textposition: "auto", textangle: 0, constraintext: "none",
-      text: series.values.map((value) => (value === null ? "" : number(value))),
+      text: series.values.map((value) => (value === null ? "" : value.toFixed(1))),
       hovertext: panel.rows.map(label), hoverinfo: "text",
     }));
-    return [traces, { xaxis: titled(panel.x), yaxis: named(panel.rows) }];
+    const values = panel.series.flatMap((series) => series.values), [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
+    const range = [low && low - 0.2 * (high - low), 1.02 * high]; // with room for a negative bar's figure
+    return [traces, { xaxis: titled(panel.x, { range }), yaxis: named(panel.rows) }];
   },
   curves(panel) {
     const traces = panel.series.map((series, at) => {

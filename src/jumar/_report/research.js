@@ -3,12 +3,12 @@ Object.assign(wording, {
   submission: "submitted evaluator",
   score: "Pilot Score",
   searched: ["Best Score in a pilot", run.luckiest],
-  confirmed: "Score on sealed models",
+  confirmed: "Sealed Score",
   cost: "Cost, in all",
   trials: "Each pilot's Score on the development models and targets.",
   goal: "It designs an evaluator that ranks models as dearer benchmarks do.",
 });
 
-const accounts = { researcher: "the researcher", pilots: "pilots", baseline: "assessing the sample", assessment: "assessing the submission" };
+const accounts = { researcher: "the researcher", pilots: "pilots", baseline: "the sample's test", assessment: "the submission's test" };
 $("costs").hidden = run.cost === null;
 if (run.cost !== null) terms("costs", Object.entries(run.costs).map(([key, cost]) => [`Cost of ${accounts[key]}`, `$${cost.toFixed(cost < 1 ? 4 : 2)}`]));

@@ -15,7 +15,7 @@ const wording = {
 function patch(text) {
   const styles = { "+": "added", "-": "removed" };
   const block = make("pre", "");
-  for (const line of text.split("\n")) block.append(make("span", styles[line[0]] ?? "", `${line}\n`));
+  for (const line of text.replace(/\n$/, "").split("\n")) block.append(make("span", styles[line[0]] ?? "", `${line}\n`));
   return block;
 }
 
@@ -80,6 +80,8 @@ function pairs() {
   }
 }
 
+const whole = (most) => (most < 10 ? { dtick: 1 } : {});
+
 function clickable(plot) {
   plot.removeAllListeners("plotly_click");
   plot.on("plotly_click", (click) => tell(click.points[0].customdata));
@@ -88,9 +90,9 @@ function clickable(plot) {
 function progress() {
   const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][$("axis").selectedIndex]);
   const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
-  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: 0.25, layer: "below", line: { width: 1, color: colour("quiet") } };
+  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: run.noise ? 0.25 : 1, layer: "below", line: { width: 1, color: colour("quiet") } };
   const ids = run.progress.map((row) => row[0]);
-  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
+  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], xaxis: $("axis").selectedIndex ? {} : whole(x.length), yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
 }
 
 function tree() {
@@ -107,8 +109,8 @@ function tree() {
   const line = [];
   for (let id = run.shown; id; id = parent.get(id)) line.push(id);
   return chart("tree", [edges([...parent.keys()].slice(1), "line", 1), edges(line, "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
-    xaxis: { title: { text: "candidate" }, showgrid: false },
-    yaxis: { title: { text: `edits from the ${wording.original}` }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
+    xaxis: { title: { text: "candidate" }, showgrid: false, ...whole(parent.size) },
+    yaxis: { title: { text: "edits from the start" }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
   }).then(clickable);
 }
 
