@@ -15,6 +15,7 @@ app = typer.Typer()
 _REFERENCE = Option(metavar="FILE", help="A CSV table: model, and a column for each target.")
 _TARGETS = Option(metavar="FILE", help="A CSV table: target, domain, and optionally split.")
 Models = Annotated[Path | None, Option(metavar="FILE", help="A CSV table: model and split.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page.")]
 
 
 @app.command()
@@ -26,6 +27,7 @@ def assess(
     reference: Annotated[Path, _REFERENCE],
     targets: Annotated[Path, _TARGETS],
     models: Models = None,
+    report: Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Show how well an evaluator's scores match those of dearer benchmarks."""
@@ -33,14 +35,21 @@ def assess(
     from jumar._proxy import agreement
     from jumar._proxy.measured import read_measured
     from jumar._proxy.references import read_references
+    from jumar._report.destination import check_destination
 
     with handled(as_json):
+        check_destination(report, measured, reference, targets, models)
         references = read_references(reference, targets, models)
         scores, notes = read_measured(measured, references)
         found = agreement.assess(scores, references)
         if found["score"] is None:
             raise InputError(" ".join(["No target can be assessed.", *found["warnings"]]))
         found["warnings"] = [*notes, *found["warnings"]]
+        if report:
+            from jumar._report import page, proxy_facts
+
+            shown = proxy_facts.assessed(scores, references, found)
+            report.write_bytes(page.proxy_page(shown).encode())
         emit(found) if as_json else proxy_assess_render.assessment(found)
 
 
@@ -52,6 +61,7 @@ def audit(
     reference: Annotated[Path | None, _REFERENCE] = None,
     targets: Annotated[Path | None, _TARGETS] = None,
     models: Models = None,
+    report: Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Show what an evaluator's scores rest on: weights, groups, size, coverage and cost."""
@@ -59,8 +69,10 @@ def audit(
     from jumar._proxy.audit import audit as diagnose
     from jumar._proxy.measured import read_results, refuse_mismatch
     from jumar._proxy.references import read_references
+    from jumar._report.destination import check_destination
 
     with handled(as_json):
+        check_destination(report, results, reference, targets, models)
         if (reference or targets or models) and not (reference and targets):
             raise InputError("To audit against references, give both --reference and --targets.")
         run, references = read_results(results), None
@@ -68,4 +80,9 @@ def audit(
             references = read_references(reference, targets, models)
             refuse_mismatch(results, run.scores(), references)
         found = diagnose(run, references)
+        if report:
+            from jumar._report import page, proxy_facts
+
+            shown = proxy_facts.audited(run, references, found)
+            report.write_bytes(page.proxy_page(shown).encode())
         emit(found) if as_json else proxy_assess_render.audit(found)

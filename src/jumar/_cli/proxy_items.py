@@ -37,11 +37,13 @@ def build(
     ] = None,
     metric: Metric = None,
     seed: Annotated[int, Option(metavar="N", help="Another seed chooses other items.")] = 0,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """Choose the few items that best predict a whole benchmark's score."""
     from jumar._proxy import building
     from jumar._proxy.reading import read_costs, read_matrix
+    from jumar._report.destination import check_destination
 
     with handled(as_json):
         if costs and budget is None:
@@ -49,11 +51,16 @@ def build(
         if seed < 0:
             raise InputError(f"--seed is {seed}. Give 0 or more.")
         _check_output(output, [*matrix, costs] if costs else matrix)
+        check_destination(report, output, costs, *matrix)
         past = read_matrix(matrix, metric=metric)
         if costs:
             past = replace(past, costs=read_costs(costs, past.items))
         proxy = building.build(past, items, budget, seed=seed, metric=metric)
         proxy.write(output)
+        if report:
+            from jumar._report import page, proxy_facts
+
+            report.write_bytes(page.proxy_page(proxy_facts.built(proxy)).encode())
         if as_json:
             emit(proxy.model_dump(exclude={"format", "parameters"}))
         else:
