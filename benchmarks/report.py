@@ -26,6 +26,7 @@ from jumar._project.store import find_run
 from jumar._runs import opened
 
 REPEATS = 5
+PAINTED = "performance.getEntriesByName('first-contentful-paint')[0].startTime / 1000"
 WATCH = """window.stall = 0;
 new PerformanceObserver((tasks) => {
   for (const task of tasks.getEntries()) stall = Math.max(stall, task.duration / 1000);
@@ -71,13 +72,13 @@ def timings(file, candidate):
         began = time.monotonic()
         page.goto(file.as_uri(), wait_until="commit")
         page.wait_for_selector("#rows tr")
-        text = time.monotonic() - began
         page.fill("#filter", f"{candidate} ok")
         page.click("#rows tr")
         page.wait_for_selector("#story .added")
         usable = time.monotonic() - began
         page.wait_for_selector("body[data-ready]")
-        return text, usable, time.monotonic() - began, page.evaluate("stall")
+        drawn = time.monotonic() - began
+        return page.evaluate(PAINTED), usable, drawn, page.evaluate("stall")
 
 
 with tempfile.TemporaryDirectory() as name:
@@ -91,5 +92,7 @@ with tempfile.TemporaryDirectory() as name:
         file = root / f"{size}.html"
         print(f"The {size} page, {file.stat().st_size / 1e6:.1f} MB; medians of {REPEATS}:")
         columns = zip(*(timings(file, candidate) for _ in range(REPEATS)), strict=True)
-        for what, each in zip(("text", "usable", "charts", "longest stall"), columns, strict=True):
+        for what, each in zip(
+            ("first paint", "usable", "charts", "longest stall"), columns, strict=True
+        ):
             print(f"  {what}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")

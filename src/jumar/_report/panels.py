@@ -49,7 +49,7 @@ def against_ceiling(figures: Mapping[str, Json], note: str) -> Json:
     each = figures.values()
     inexact = any(len(set(one["pa_ceiling_bounds"] or ())) > 1 for one in each)
     ceiling = "upper bound on the ceiling" if inexact else "ceiling"
-    series = [
+    series: list[Json] = [
         {"name": "PA", "values": [one["pa"] for one in each]},
         {"name": ceiling, "values": [one["pa_ceiling"] for one in each], "baseline": True},
     ]
