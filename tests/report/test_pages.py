@@ -96,7 +96,9 @@ def hovered(tab, point):
 
 def graded(grader, order, meter):
     """In place of inner runs, which are slow: a longer stride is better, and less so held out."""
-    stride = int(re.search(r"STRIDE = (\d+)", order.files["agent.py"])[1])
+    if not (found := re.search(r"STRIDE = (\d+)", order.files["agent.py"])):
+        return Outcome(status="crashed", reason="It does not load.")
+    stride = int(found[1])
     task, worth = ("a", 0.1) if order.split == "public" else ("c", 0.05)
     score = stride * (worth + order.seed % 97 / 10_000)
     metrics = {"failed": 0, "trials": grader.limits.trials}
