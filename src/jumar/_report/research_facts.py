@@ -4,7 +4,6 @@ Of the assessment it takes only figures over all sealed models and targets, and 
 verdict. Every point is a development model on a development target.
 """
 
-import re
 from collections.abc import Iterator
 
 from jumar._proxy.agreement import assess
@@ -12,9 +11,10 @@ from jumar._proxy.audit import audit
 from jumar._proxy.evaluator import Evaluator
 from jumar._proxy.matching import match
 from jumar._proxy.research.assessment import assessed
+from jumar._proxy.research.piloting import pilot_scores
 from jumar._proxy.research.run import ResearchRun
 from jumar._proxy.research.setup import FEWEST_PILOTED
-from jumar._proxy.results import Item, Scores
+from jumar._proxy.results import Item
 from jumar._report import panels
 from jumar._report.facts import Json, shown_candidate
 
@@ -25,9 +25,9 @@ def research_facts(run: ResearchRun) -> Json:
     charts = list(_assessment(run)) if state.finished else []
     if state.history.candidates[shown].scores:
         references = run.research.development
-        matches, _ = match(_piloted(run, shown), references, FEWEST_PILOTED)
+        matches, _ = match(pilot_scores(state, shown), references, FEWEST_PILOTED)
         note = (
-            f"The pilot of candidate {shown}, to two decimals. The researcher saw these "
+            f"The pilot of candidate {shown}. The researcher saw these "
             "development models and targets, so the fit flatters it."
         )
         charts += panels.against_references(matches, references.models, note)
@@ -48,21 +48,3 @@ def _assessment(run: ResearchRun) -> Iterator[Json]:
     yield panels.against_ceiling(figures, "On the sealed models.")
     if curve := audit(ours, references)["size_curve"]:
         yield panels.size_curve(curve, "The submission, on the sealed models. ")
-
-
-def _piloted(run: ResearchRun, candidate: int) -> Scores:
-    """The ledger has a pilot's scores only as the researcher was told them.
-
-    A researcher names groups and domains, and so could forge a row. Any doubt leaves it out.
-    """
-    setup, told = run.research, run.state.fetch(candidate, "feedback")
-    models = [member.name for member in setup.panel if member.name in setup.development.models]
-    scores: Scores = {model: {} for model in models}
-    if f"Rows of marks are for: {', '.join(models)}.\n" not in told:
-        return scores
-    for domain in setup.development.domains:
-        row = rf"^{re.escape(domain)}:((?: -| \d\.\d\d){{{len(models)}}})$"
-        if len(rows := re.findall(row, told, re.MULTILINE)) == 1:
-            for model, mark in zip(models, rows[0].split(), strict=True):
-                scores[model][domain] = None if mark == "-" else float(mark)
-    return scores

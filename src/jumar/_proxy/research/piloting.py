@@ -1,10 +1,12 @@
 """The `Measure` of an evaluator: a pilot is its public split, and the assessment its sealed one."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jumar._kernel.errors import InputError, JumarError, Spent
 from jumar._kernel.protocols import Effort, Meter, Model, Order, Outcome, Prompt
+from jumar._kernel.state import State
 from jumar._models.relay import Route
 from jumar._proxy import flaws
 from jumar._proxy.agreement import agreement
@@ -15,7 +17,7 @@ from jumar._proxy.questions import Question
 from jumar._proxy.references import References
 from jumar._proxy.research import feedback
 from jumar._proxy.research.setup import FEWEST_ASSESSED, FEWEST_PILOTED, ResearchSetup
-from jumar._proxy.results import Results
+from jumar._proxy.results import Results, Scores
 
 RESEARCHER, PILOTS, BASELINE, ASSESSMENT = "researcher", "pilots", "baseline", "assessment"
 
@@ -79,7 +81,12 @@ class Piloting:
             status="invalid" if found else "ok",
             reason=" ".join(found) or None,
             score=agreed.score,
-            metrics={} if agreed.pa is None else {"pa": agreed.pa},
+            metrics={
+                json.dumps([model, domain]): score
+                for model, scores in pilot.scores().items()
+                for domain, score in scores.items()
+                if score is not None
+            },
             feedback=feedback.summary(pilot, agreed, references, cost),
             items=feedback.marks(pilot),
             log=feedback.failed_answers(pilot, evaluator),
@@ -115,6 +122,15 @@ class Piloting:
     def _routes(self, references: References) -> list[Route]:
         panel = (member for member in self._setup.panel if member.name in references.models)
         return [member.route(capped=False) for member in panel]
+
+
+def pilot_scores(state: State, candidate: int) -> Scores:
+    trial = next(trial for trial in state.trials[candidate] if trial.split == "public")
+    scores: Scores = {}
+    for key, score in state.outcome(trial).metrics.items():
+        model, domain = json.loads(key)
+        scores.setdefault(model, {})[domain] = score
+    return scores
 
 
 @dataclass(frozen=True)
