@@ -15,7 +15,7 @@ from jumar._kernel.records import Record, Returned, Submitted
 from jumar._kernel.result import Check, Result, check_of, control_of, result_of
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Files
-from jumar._project.attempts import compare_with_people
+from jumar._project.attempts import attempts_at
 from jumar._project.config import Config
 from jumar._project.control import ControlFolder
 from jumar._project.hints import leave_hint, read_hints, vet_hint
@@ -86,7 +86,7 @@ class Run:
         setup = with_workers(self.setup, workers)
         oversight = self.oversight(user)
         _carry_on(self, limits, setup, oversight)
-        compare_with_people(self.folder, self.state)
+        self.compare_with_people()
         if setup.settings.control:
             state, folder = self.state, ControlFolder(self.folder.path)
             if not folder.ledger.exists():
@@ -100,6 +100,11 @@ class Run:
                     why = f"The control could not run: {str(error).splitlines()[0]}"
                     control.state.record(Returned(failure=why))
                     state.warn(why)
+
+    def compare_with_people(self) -> None:
+        for attempt in attempts_at(self.snapshot) if self.provenance.kind == "run" else ():
+            if attempt not in self.state.attempts:
+                self.state.record(attempt)
 
     def oversight(self, user: User) -> Oversight:
         if self.provenance.settings.approve and not user.approve:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
@@ -15,7 +16,7 @@ from jumar._models.client import ModelClient
 from jumar._models.gateway import Gateway
 from jumar._models.prices import find_price
 from jumar._models.relay import Route
-from jumar._project.config import Config
+from jumar._project.config import Config, is_secret
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._sandbox.bytecode import warm
@@ -53,6 +54,9 @@ def vet_command(settings: Settings, config: Config) -> None:
     require_program(tool.line(None))
     if unset := [name for name in settings.agent_env if name not in os.environ]:
         raise InputError(f"--agent-env names {unset[0]}, which is not set.")
+    assigned = re.findall(r"(?:^|\s)(\w+)=[^$\s]", settings.agent_command or "")
+    if keys := [name for name in assigned if is_secret(name)]:
+        raise InputError(f"The command is stored and reported. Pass {keys[0]} with --agent-env.")
     if absent := [path for path in settings.agent_path if not os.path.exists(path)]:
         raise InputError(f"--agent-path names {absent[0]}, which does not exist.")
     if settings.model and not (config.models or settings.control):
@@ -111,6 +115,7 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
         measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
         settings, looks = setup.settings, partial(folder.earlier_sealed_looks, setup.sealed_hashes)
         if settings.agent_command and not folder.agent.exists():  # a control has an agent's folder
+            vet_command(settings, setup.config)
             tool, paths = tool_for(settings.agent_command), settings.agent_path
             if capped and not tool.takes_a_limit:
                 raise InputError(

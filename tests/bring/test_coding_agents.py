@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from support.server import chat
@@ -80,6 +82,18 @@ def test_a_link_a_leaked_key_or_a_failure_gives_no_candidate(task, monkeypatch, 
     with pytest.raises(jumar.JumarError, match=message):
         run(task, command.format(task=task), agent_env=["NAMED_KEY"])
     assert len(jumar.show(task=task).candidates) == 1
+
+
+def test_sittings_side_by_side_use_the_whole_cap_and_keep_to_it(task, monkeypatch):
+    report = {"info": {"model_stats": {"instance_cost": 0.25, "api_calls": 1}}}
+    script = (
+        f'echo "# $(date +%N)" >> train.py; echo {json.dumps(json.dumps(report))} > "$JUMAR_REPORT"'
+    )
+    programs = write(task.parent / "tools/bin", {"mini": f"#!/bin/sh\n{script}\n"})
+    (programs / "mini").chmod(0o755)  # a stand-in, first on the PATH
+    monkeypatch.setenv("PATH", f"{programs}:/usr/bin:/bin:{Path(sys.executable).parent}")
+    result = run(task, "mini", cost=1, trials=50, workers=2)
+    assert (result.stopped_by, result.cost) == ("cost", 1.0)
 
 
 def test_presets_take_further_flags_a_limit_and_their_own_account_of_cost():

@@ -13,7 +13,7 @@ def quality(value):
 @pytest.fixture
 def repository(root):
     """The task is a folder within it."""
-    simple(root, {"notes.md": "Old."}, rest="[verdict]\npairs = 4")
+    simple(root, {"notes.md": "Old.", "../outside.md": "Old."}, rest="[verdict]\npairs = 4")
     git(root.parent, "init", "-q")
     commit(root)
     return root
@@ -21,7 +21,7 @@ def repository(root):
 
 def commit(root, files=None):
     write(root, files or {})
-    git(root, "add", ".")
+    git(root, "add", "-A")
     git(root, "commit", "-qm", "Change")
 
 
@@ -33,15 +33,17 @@ def test_the_working_tree_is_judged_against_head_and_a_person_is_compared_with_r
 
     before = run(4.0)
     assert before.evidence.human_comparison.answer == "not reported"
-    write(repository, {**quality(3.0), "notes.md": "New."})
+    write(repository, {**quality(3.0), "notes.md": "New.", "../outside.md": "New."})
     result = jumar(repository, "judge", "--fail-unless-improved", "--human", "45m", "--json").json
     assert (result["verdict"], result["gain"]) == ("improved", pytest.approx(2, abs=0.1))
-    assert any("notes.md" in caveat for caveat in result["caveats"])
+    assert any("../outside.md, notes.md" in caveat for caveat in result["caveats"])
     assert (repository / "train.py").read_text() == quality(3.0)["train.py"]
     git(repository, "checkout", ".")
     compared = api.show(before.run, task=repository).evidence.human_comparison
     assert compared.answer == "yes" and "In 45m, a person gained" in compared.reason
     assert run(2.0).evidence.human_comparison.answer == "no"
+    simple(repository, public='run = "python -u train.py"', rest="[verdict]\npairs = 4")
+    assert run(4.5).evidence.human_comparison.answer == "not reported"
 
 
 def test_two_revisions_are_judged_whatever_the_working_tree_has(repository):
@@ -64,6 +66,16 @@ def test_a_change_may_add_and_remove_files_once_edit_names_them(repository):
     assert refused.status == 2 and "new.py differs too" in refused.err
     result = jumar(repository, "judge", "HEAD~1", "--edit", "*.py", "--json").json
     assert result["gain"] == pytest.approx(3, abs=0.1)
+
+
+def test_a_data_file_that_the_program_reads_cannot_change_unseen_but_an_ignored_one_is_fixed(
+    repository,
+):
+    reads = {"train.py": TRAIN + "open('scale.txt')\n", "scale.txt": "1", ".gitignore": "made.py"}
+    commit(repository, {**reads, "made.py": "MADE = 1"})
+    assert "No file in `edit` differs" in jumar(repository, "judge", "--edit", "*.py").err
+    write(repository, {"train.py": reads["train.py"].replace("1.0", "3.0"), "scale.txt": "2"})
+    assert "scale.txt differs too" in jumar(repository, "judge").err
 
 
 @pytest.mark.parametrize(

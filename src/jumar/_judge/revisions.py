@@ -1,6 +1,7 @@
 """A task's files at a git revision, or in the working tree."""
 
 import os
+import posixpath
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,8 +43,15 @@ class Revision:
     def differences(self, other: "Revision | None") -> set[str]:
         """The tracked paths that differ from another revision, or from the working tree."""
         sides = [self.commit, *([other.commit] if other else [])]
-        listing = _git(self.root, "diff", "-z", "--name-only", "--no-renames", "--relative", *sides)
-        return set(_names(listing))
+        listing = _git(
+            self.root, "diff", "-z", "--name-only", "--no-renames", "--no-relative", *sides
+        )
+        prefix = os.fsdecode(_git(self.root, "rev-parse", "--show-prefix")).removesuffix("\n")
+        return {posixpath.relpath(f"/{path}", f"/{prefix}") for path in _names(listing)}
+
+    def keeps(self) -> set[str]:
+        """The working tree's files that git tracks, or would: none ignored, or in a submodule."""
+        return set(_names(_git(self.root, "ls-files", "-zco", "--exclude-standard")))
 
 
 def _names(listing: bytes) -> list[str]:

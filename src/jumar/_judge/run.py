@@ -13,7 +13,7 @@ from jumar._kernel.ledger import digest
 from jumar._kernel.records import Attempt, Proposed, Warned
 from jumar._kernel.result import Result
 from jumar._kernel.task import Files, matches
-from jumar._project.attempts import compare_with_people, leave_attempt
+from jumar._project.attempts import leave_attempt
 from jumar._project.config import FILE_NAME, Config
 from jumar._project.layout import Entry, Layout, survey
 from jumar._project.snapshot import Snapshot
@@ -76,11 +76,11 @@ class JudgeRun(_runs.Run):
             verdict = state.verdicts[-1]
             found = {key: getattr(verdict, key) for key in ("ruling", "gain", "interval")}
             leave_attempt(
-                folder, state, Attempt(run=folder.id, seconds=setup.human_seconds, **found)
+                self.snapshot, Attempt(run=folder.id, seconds=setup.human_seconds, **found)
             )
             for other in list_runs(folder.root):
                 with suppress(InputError), other.lock(), _runs.opened(other) as run:
-                    compare_with_people(other, run.state)  # one at work does so when it ends
+                    run.compare_with_people()  # one at work does so when it ends
 
 
 def start(
@@ -93,11 +93,15 @@ def start(
         snapshot = Snapshot(root, folder.snapshot, config, survey(root, config))
         snapshot.take()
         changed = base.differences(change) | (change.differences(None) if change else set())
-        new = _check_out(snapshot, change)[1]
-        snapshot, old = _check_out(snapshot, base)
+        # What git does not keep, such as a generated file, is the same on both sides.
+        fixed = set(snapshot.layout.paths("editable")) - base.keeps()
+        new = _check_out(snapshot, change, fixed)[1]
+        snapshot, old = _check_out(snapshot, base, fixed)
         if not old:
             raise InputError(f"{request.base} has none of the files in `edit`. Commit them first.")
-        notes = _about_the_rest(snapshot, changed, [*old.values(), *new.values()])
+        notes = _about_the_rest(
+            snapshot, sorted(changed - {*old, *new}), [*old.values(), *new.values()]
+        )
         if new == old:
             raise InputError(
                 f"No file in `edit` differs between {request.base} and "
@@ -129,7 +133,9 @@ def _hashes(files: Files) -> dict[str, str]:
     return {path: digest(text) for path, text in files.items()}
 
 
-def _check_out(snapshot: Snapshot, revision: Revision | None) -> tuple[Snapshot, dict[str, str]]:
+def _check_out(
+    snapshot: Snapshot, revision: Revision | None, fixed: set[str]
+) -> tuple[Snapshot, dict[str, str]]:
     """Give the snapshot this revision's editable files; with none, it keeps the working tree's."""
     editable, layout = snapshot.layout.paths("editable"), snapshot.layout
     if revision:
@@ -139,29 +145,27 @@ def _check_out(snapshot: Snapshot, revision: Revision | None) -> tuple[Snapshot,
         files = {
             p: data for p, data in revision.files(config.edit).items() if not matches(p, others)
         }
-        for path in set(editable) - files.keys():
+        for path in set(editable) - files.keys() - fixed:
             (snapshot.folder / path).unlink(missing_ok=True)
         for path, data in files.items():
             (snapshot.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (snapshot.folder / path).write_bytes(data)
-        editable = list(files)
+        editable = sorted({*files, *fixed})
         entries = (*kept, *(Entry(path, "copy", "editable") for path in editable))
         layout = Layout(entries, layout.environments)
     texts = {path: read_text(snapshot.folder / path, path) for path in editable}
     return replace(snapshot, layout=layout), texts
 
 
-def _about_the_rest(snapshot: Snapshot, changed: set[str], texts: list[str]) -> list[str]:
+def _about_the_rest(snapshot: Snapshot, rest: list[str], texts: list[str]) -> list[str]:
     """Both sides get the working tree's other files, so a change to those is not measured."""
-    config = snapshot.config
-    rest = sorted(path for path in changed if not matches(path, config.edit))
-    program = snapshot.reached_from(config.build or "", config.public.run, *texts)
-    program |= snapshot.reached_from(config.split("sealed").run)
-    if used := [path for path in rest if path in program]:
+    config, unseen = snapshot.config, [FILE_NAME, *snapshot.layout.guarded]
+    commands = [config.build or "", config.public.run, config.split("sealed").run]
+    if used := snapshot.named_by((path for path in rest if path not in unseen), *commands, *texts):
         raise InputError(
-            f"{used[0]} differs too, and the program uses it, but `edit` does not name it. To "
-            "judge it as part of the change, name it and the others with --edit. Or check out "
-            "the later revision, and commit that file's change apart."
+            f"{used[0]} differs too, and the program may use it, but both sides would get the same "
+            "version. If it is a text file of the task that does not compute the metric, add it "
+            "with --edit. Otherwise commit its change apart, with the later revision checked out."
         )
     named = ", ".join(rest[:_NAMED]) + f" and {len(rest) - _NAMED} more" * (len(rest) > _NAMED)
     return [f"These differ too, but both sides used the working tree's: {named}."] * bool(rest)

@@ -157,6 +157,10 @@ class Desk:
         with state.lock:
             replayed = [e for p, e in self._done(origin, Proposed) if p.files == hashes]
             twin = state.by_files.get(frozenset(hashes.items()))
+            if twin is not None and not state.trials.get(twin) and twin not in state.reviews:
+                # A replay may come to its own unmeasured proposal by a shorter way.
+                own = state.journal.get(origin[0], [])
+                replayed = [e for _, record, e in own if record is state.proposals[twin]]
             same = self._nothing_new(files, twin, parent) if files and not replayed else None
             event = (
                 replayed[0]

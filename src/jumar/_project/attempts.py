@@ -2,36 +2,47 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from jumar._kernel.ledger import digest
 from jumar._kernel.records import Attempt
-from jumar._kernel.state import State
-from jumar._project.store import FOLDER, RunFolder
+from jumar._project.snapshot import Snapshot
+from jumar._project.stamps import file_hash
+from jumar._project.store import FOLDER
 
 FORMAT = 1
 
 
-def leave_attempt(folder: RunFolder, state: State, attempt: Attempt) -> None:
-    draft = folder.root / FOLDER / "attempts" / f"{folder.id}.draft"
+def leave_attempt(snapshot: Snapshot, attempt: Attempt) -> None:
+    draft = _folder(snapshot) / f"{attempt.run}.draft"
     draft.parent.mkdir(exist_ok=True)
-    draft.write_text(json.dumps({"format": FORMAT, "task": _task(state), **asdict(attempt)}))
+    draft.write_text(json.dumps({"format": FORMAT, "task": _task(snapshot), **asdict(attempt)}))
     draft.replace(draft.with_suffix(".json"))
 
 
-def compare_with_people(folder: RunFolder, state: State) -> None:
-    if state.started.setup.get("kind", "run") != "run":
-        return
-    for file in sorted((folder.root / FOLDER / "attempts").glob("*.json")):
-        fields = json.loads(file.read_text())
-        attempt = TypeAdapter(Attempt).validate_python(fields)
-        if fields["task"] == _task(state) and attempt not in state.attempts:
-            state.record(attempt)
+def attempts_at(snapshot: Snapshot) -> list[Attempt]:
+    stored = [json.loads(file.read_text()) for file in sorted(_folder(snapshot).glob("*.json"))]
+    task = _task(snapshot) if stored else None
+    return [TypeAdapter(Attempt).validate_python(one) for one in stored if one["task"] == task]
 
 
-def _task(state: State) -> str:
-    """Two gains compare only if they are over the same original, measured in the same way."""
-    task = state.task
-    same = [task.original, task.program, vars(task.final), state.started.setup["sealed_hashes"]]
+def _folder(snapshot: Snapshot) -> Path:
+    return snapshot.root / FOLDER / "attempts"
+
+
+def _task(snapshot: Snapshot) -> str:
+    """Two gains compare only if they are over the same original, data and scorer."""
+    task, layout, commands = snapshot.task(), snapshot.layout, snapshot.config.commands
+    used = {
+        *layout.guarded,
+        *snapshot.named_by(layout.paths("frozen"), *commands, *task.original.values()),
+    }
+    files = {
+        e.path: file_hash(snapshot.source(e)) if e.kind == "copy" else e.content or e.stamp
+        for e in layout.entries
+        if e.path in used
+    }
+    same = [task.original, vars(task.final), task.aggregate, commands, files]
     return digest(json.dumps(same, sort_keys=True))

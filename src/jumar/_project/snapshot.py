@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -146,6 +147,22 @@ class Snapshot:
                     reached[path] = (self.folder / path).read_text("utf-8-sig", "replace")
                     unread.append(reached[path])
         return reached
+
+    def named_by(self, paths: Iterable[str], *texts: str) -> list[str]:
+        """Those of `paths` that these texts may use, or the source that they reach: any whose own
+        name, module or folder is written there. They need not exist."""
+        source = " ".join([*texts, *self.reached_from(*texts).values()])
+        words = {*re.findall(r"[\w-]+(?:\.[\w-]+)*", source)}
+        modules = {*re.findall(r"\w+", " ".join(re.findall(r"\b(?:import|from)\b.*", source)))}
+        folders = {*re.findall(r"""["'/]([\w.-]+)(?=["'/])|([\w.-]+)/""", source)}
+        quoted = {name for pair in folders for name in pair} - {"", ".", ".."}
+        return [
+            path
+            for path in paths
+            if (pure := PurePosixPath(path)).name in words
+            or (_SOURCE.fullmatch(path) and pure.stem in modules)
+            or pure.parent.name in quoted
+        ]
 
     def _context(self) -> dict[str, str]:
         files = {e.path: e for e in self.layout.entries if self.source(e).is_file()}

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from jumar._kernel.errors import AgentFailed, LabError, Spent
 from jumar._kernel.history import Candidate
 from jumar._kernel.lab import Lab
-from jumar._kernel.protocols import Entry, Meter, Prompt, Serve
+from jumar._kernel.protocols import Bill, Entry, Meter, Prompt, Serve
 from jumar._kernel.words import number
 from jumar._workers.coding_room import TRY, Room, Rooms
 from jumar._workers.coding_tools import Tool
@@ -47,28 +47,39 @@ class CodingAgent:
             lab.settle(max(children, key=lambda child: child.gain or 0.0))
 
     def ask(self, prompt: Prompt, meter: Meter) -> str:
-        lab, parent, left = self._step.lab, self._step.parent, meter.affordable()
-        limit = min(left, max(_SHARE * left, _USEFUL)) if math.isfinite(left) else None
-        if left < _LEAST:
-            raise Spent("cost")
-        with (
-            self._rooms.open(parent.files) as room,
-            meter.call("--agent-command", prompt.text, limit) as bill,
-        ):
-            tried: list[dict[str, str]] = []
-            attempt = _attempts(lab, parent, room, tried)
-            done = room.run(self._tool.line(limit), prompt.text, attempt, meter.check)
-            if (cost := self._tool.cost(done.lines, room.report())) is None:
-                bill.sent = {"unmetered": True}
-            bill.cost = limit if cost is None else cost
+        self._step.began = False
+        while (left := meter.affordable()) >= _LEAST:
+            # Where trials spend too, most must be left for them.
+            useful = 0.0 if self._rooms.setting.snapshot.config.models else _USEFUL
+            limit = min(left, max(_SHARE * left, useful)) if math.isfinite(left) else None
+            try:
+                with meter.call("--agent-command", prompt.text, limit) as bill:
+                    self._step.began = True
+                    bill.reply = self._sit(prompt.text, limit, bill, meter)
+                    return bill.reply
+            except Spent as spent:  # a sitting beside it may have left less than it asked for
+                if spent.limit != "cost" or self._step.began:
+                    raise
+        raise Spent("cost")
+
+    def _sit(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
+        tried: list[dict[str, str]] = []
+        lines: list[str] = []
+        with self._rooms.open(self._step.parent.files) as room:
+            try:
+                attempt = _attempts(self._step.lab, self._step.parent, room, tried)
+                done = room.run(self._tool.line(limit), prompt, attempt, meter.check)
+                lines = done.lines
+            finally:  # one that is cut short may have left its account, too
+                cost = self._tool.cost(lines, room.report())
+                bill.cost, bill.sent = (limit, {"unmetered": True}) if cost is None else (cost, {})
             changes = room.changes()
             if not changes and not tried and (done.code or done.ending != "exited"):
                 how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
                 bill.error = f"The agent's command {how}{last_words(done.log)}"
                 raise LabError(bill.error)
             reply = {"files": changes, "tried": changes in tried, "idea": room.idea()}
-            bill.reply = json.dumps({**reply, "log": done.log}, indent=1)
-        return bill.reply
+            return json.dumps({**reply, "log": done.log}, indent=1)
 
 
 def _attempts(
@@ -81,9 +92,9 @@ def _attempts(
         except LabError as error:
             return f"No trial was run: {error}"
         except Spent as spent:
-            if spent.limit != "trials":
+            if spent.limit == "time":
                 raise
-            return "No trial was run, as there are none left. Finish now."
+            return "No trial was run, as the budget has none left. Finish now."
         tried.append(changes)
         return _account(lab, child, parent)
 

@@ -98,7 +98,8 @@ class Room:
         """`attempt` answers each `jumar-try`."""
         rooms, place, setting = self.rooms, self.place, self.rooms.setting
         own = setting.environment(place / "work", place / "own")
-        for name in (*setting.snapshot.config.secrets, "PYTHONPATH"):
+        search = own["PATH"]
+        for name in (*setting.snapshot.config.env, "PYTHONPATH"):
             own.pop(name, None)  # they are the task's, and not named for the agent
         for path in rooms.paths:
             if path.is_relative_to(Path.home()) and path != Path.home():
@@ -115,7 +116,7 @@ class Room:
             env={
                 **own,
                 **rooms.variables,
-                "PATH": f"{place / 'bin'}{os.pathsep}{own['PATH']}",
+                "PATH": f"{place / 'bin'}{os.pathsep}{search}",
                 "CUDA_VISIBLE_DEVICES": "",
                 "JUMAR_PROMPT": prompt,
                 "JUMAR_REPORT": str(place / "own/report.json"),
@@ -144,9 +145,11 @@ class Room:
             for name in names:
                 path = os.path.relpath(Path(top, name), self.place / "work")
                 if self.rooms.task.may_write(path):
-                    found[path] = _text(path, _read(name, descriptor, MAX_FILE_BYTES))
+                    text = _text(_read(name, descriptor, MAX_FILE_BYTES))
+                    if text is not None:  # a new file that is no text is some tool's litter
+                        found[path] = text
         if gone := sorted(self.before.keys() - found.keys()):
-            raise LabError(f"{gone[0]} is gone. An editable file may be emptied, but not removed.")
+            raise LabError(f"{gone[0]} is gone, or is not a plain file of UTF-8 text under 1 MB.")
         if leaks := [path for path, text in found.items() if self.rooms.scrub(text) != text]:
             raise LabError(f"{leaks[0]} holds the agent's key.")
         return {path: text for path, text in found.items() if text != self.before.get(path)}
@@ -173,11 +176,11 @@ def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:
     return None
 
 
-def _text(path: str, data: bytes | None) -> str:
+def _text(data: bytes | None) -> str | None:
     with suppress(UnicodeDecodeError):
         if data is not None:
             return data.decode("utf-8-sig").replace("\r\n", "\n")
-    raise LabError(f"{path} is not a plain file of UTF-8 text, within {MAX_FILE_BYTES:,} bytes.")
+    return None
 
 
 def _interpreters(programs: Sequence[Path]) -> Iterator[toolchain.Python]:
