@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, proxy, sharing
+from jumar._cli import bench, evolve, importing, proxy, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError
@@ -23,6 +23,7 @@ class _Commands(TyperGroup):
     """A command's name may have two words, as `evolve` takes an agent or a further word."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        args = o.spread_sources(args) if args[:1] == ["run"] else args
         both = " ".join(args[:2])
         return super().resolve_command(ctx, [both, *args[2:]] if both in self.commands else args)
 
@@ -99,8 +100,8 @@ def demo(
 @app.command()
 def run(
     task: o.Task = Path(),
-    edit: o.Edit = None,
-    command: o.Eval = None,
+    edit: o.RunEdit = None,
+    command: o.RunEval = None,
     metric: o.Metric = None,
     minimize: o.Minimize = False,
     maximize: o.Maximize = False,
@@ -114,7 +115,7 @@ def run(
     price: o.Price = None,
     effort: o.Effort = None,
     max_tokens: o.MaxTokens = None,
-    trials: o.Trials = None,
+    trials: o.RunTrials = None,
     cost: o.Cost = None,
     time: o.Time = None,
     workers: o.Workers = None,
@@ -123,6 +124,7 @@ def run(
     as_json: o.Json = False,
 ) -> None:
     """Search for better code, then judge whether it is. Changes none of your files."""
+    goal, minimize, maximize = o.split_goal(goal, minimize, maximize)
     with handled(as_json):
         with _live() as view:
             result = jumar.run(
@@ -298,6 +300,7 @@ def apply(
         emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
 
 
+app.command("import")(importing.import_)
 app.command()(sharing.report)
 app.command()(sharing.view)
 app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)

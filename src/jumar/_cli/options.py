@@ -49,3 +49,35 @@ Workers = Annotated[int | None, Option(metavar="N", help="Trials at once. Defaul
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the whole run. Default: a new one.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run unconfined. The verdict will say so.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+
+# `run` also takes Weco's spellings.
+RunEdit = Annotated[
+    list[str] | None,
+    Option(
+        "--edit", "--source", "--sources", metavar="GLOB", help="Files that may change. Repeatable."
+    ),
+]
+RunEval = Annotated[
+    str | None,
+    Option("--eval", "--eval-command", metavar="CMD", help="The command that prints the metric."),
+]
+RunTrials = Annotated[
+    int | None, Option("--trials", "--steps", metavar="N", help="Cap on the search's trials.")
+]
+_DIRECTIONS = ("maximize", "max", "minimize", "min")
+
+
+def spread_sources(args: list[str]) -> list[str]:
+    """Weco's `--sources A B` takes every word up to the next flag."""
+    spread: list[str] = []
+    for word in args:
+        further = spread[-2:-1] == ["--sources"] and not word.startswith("-")
+        spread += ["--sources", word] if further else [word]
+    return spread
+
+
+def split_goal(goal: str | None, minimize: bool, maximize: bool) -> tuple[str | None, bool, bool]:
+    """Weco's `--goal` is a direction. Any other text is for the agent."""
+    if (word := (goal or "").lower()) not in _DIRECTIONS:
+        return goal, minimize, maximize
+    return None, minimize or word.startswith("min"), maximize or word.startswith("max")
