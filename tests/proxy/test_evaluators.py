@@ -91,7 +91,10 @@ def test_the_hash_survives_how_it_is_saved_but_no_change(root):
     write(root, {"a.jsonl": b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode()})
     assert Evaluator.parse(read_files(root)).frozen_in(root).sha256 == frozen["evaluator"]
     write(root, {"a.jsonl": text.replace('"key": 3', '"key": 4')})
-    assert "has changed since it was frozen" in jumar(root, "proxy", "run", ".", "--model", "m", "--base-url", "http://127.0.0.1:1").err
+    assert (
+        "has changed since it was frozen"
+        in jumar(root, "proxy", "run", ".", "--model", "m", "--base-url", "http://127.0.0.1:1").err
+    )
 
 
 def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve):

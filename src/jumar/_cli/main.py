@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, proxy, sharing
+from jumar._cli import bench, evolve, init, proxy, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 from jumar._kernel.errors import InputError
@@ -298,6 +298,7 @@ def apply(
         emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
 
 
+app.command()(init.init)
 app.command()(sharing.report)
 app.command()(sharing.view)
 app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)

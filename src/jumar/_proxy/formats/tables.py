@@ -17,7 +17,7 @@ _NARROW = 8
 
 def open_table(path: Path) -> AbstractContextManager[Stream]:
     if path.suffix.lower() in (".parquet", ".pq"):
-        from jumar._proxy.formats.parquet import stream_parquet
+        from jumar._project.parquet import stream_parquet
 
         return stream_parquet(path)
     return stream_table(path, (*columns.MODEL, *columns.ITEM, *columns.SCORE, *columns.COST))

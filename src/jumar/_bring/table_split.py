@@ -1,0 +1,65 @@
+"""Dividing rows between training, the public split and the sealed one."""
+
+import random
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+from typing import Any
+
+SHARES = {"train": 0.6, "public": 0.2, "sealed": 0.2}
+
+Splits = dict[str, list[int]]
+
+
+def tie(*keys: Sequence[Hashable]) -> list[int]:
+    """One number for each row, shared by all the rows that any of the keys connects."""
+    leaders = list(range(len(keys[0])))
+
+    def leader(row: int) -> int:
+        while leaders[row] != row:
+            leaders[row] = leaders[leaders[row]]
+            row = leaders[row]
+        return row
+
+    for values in keys:
+        first: dict[Hashable, int] = {}
+        for row, value in enumerate(values):
+            leaders[leader(row)] = leader(first.setdefault(value, row))
+    return [leader(row) for row in range(len(leaders))]
+
+
+def at_random(units: list[int], classes: list[str] | None, rng: random.Random) -> Splits:
+    """Each unit goes whole to the split that is furthest behind, one class after another."""
+    members = defaultdict(list)
+    for row, unit in enumerate(units):
+        members[unit].append(row)
+    order = list(members.values())
+    rng.shuffle(order)
+    if classes:
+        order.sort(key=lambda rows: classes[rows[0]])
+    splits: Splits = {name: [] for name in SHARES}
+    for rows in order:
+        behind = min(SHARES, key=lambda name: (len(splits[name]) + len(rows) / 2) / SHARES[name])
+        splits[behind] += rows
+    for rows in splits.values():
+        rng.shuffle(rows)
+    return splits
+
+
+def by_time(times: list[Any], rng: random.Random) -> Splits:
+    """Earliest first, and cut only between two different times, of which there must be three."""
+    counts = sorted(Counter(times).items())
+    ends = list(accumulate(count for _, count in counts))
+
+    def cut(share: float, low: int, high: int) -> int:
+        return min(range(low, high), key=lambda at: abs(ends[at] - share * len(times)))
+
+    first = cut(SHARES["train"], 0, len(counts) - 2)
+    second = cut(1 - SHARES["sealed"], first + 1, len(counts) - 1)
+    lasts = [counts[first][0], counts[second][0]]
+    parts: list[list[int]] = [[], [], []]
+    # Shuffled first, since the file's order among rows of one time may follow their labels.
+    for row in sorted(rng.sample(range(len(times)), len(times)), key=times.__getitem__):
+        parts[bisect_left(lasts, times[row])].append(row)
+    return dict(zip(SHARES, parts, strict=True))
