@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, importing, judge, proxy, sharing
+from jumar._cli import bench, evolve, importing, init, judge, proxy, sharing
 from jumar._cli import options as o
 from jumar._cli.outcome import emit, handled
 
@@ -307,6 +307,7 @@ def apply(
 
 app.command()(judge.judge)
 app.command("import")(importing.import_)
+app.command()(init.init)
 app.command()(sharing.report)
 app.command()(sharing.view)
 app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)
