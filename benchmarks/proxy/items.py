@@ -62,7 +62,7 @@ def trial(matrix: Matrix, rows: np.ndarray, seed: int) -> list[float]:
     """Our error, that of random items, our lead in PA, the coverage and the half-width."""
     past, new = (rows_of(matrix, part) for part in np.split(rows, [round(0.7 * len(rows))]))
     size = 100 if len(matrix.items) >= 200 else 25
-    found = estimate(build(past, size, seed=seed), new).models.values()
+    found = estimate(build(past, size, seed=seed, other_sizes=()), new).models.values()
     ours, true = np.array([one.score for one in found]), new.scores.mean(axis=1)
     low, high = np.array([one.interval for one in found]).T
     rng = np.random.default_rng(seed)

@@ -7,7 +7,7 @@ import pytest
 from support.matrices import KINDS, simulate
 
 from jumar import InputError
-from jumar._proxy import building, validation
+from jumar._proxy import validation
 from jumar._proxy.building import build
 from jumar._proxy.estimates import estimate
 from jumar._proxy.matrix import Matrix
@@ -45,15 +45,14 @@ def proxy(past):
 
 
 @pytest.mark.parametrize("stronger", [False, True])
-def test_it_beats_random_items_on_unseen_models_and_its_intervals_cover(stronger, monkeypatch):
-    monkeypatch.setattr(building, "_OTHER_SIZES", ())
+def test_it_beats_random_items_on_unseen_models_and_its_intervals_cover(stronger):
     ratios, covered, rng = [], [], np.random.default_rng(0)
     for kind in KINDS:
         matrix = simulate(kind, 60, 300)
         rows = np.argsort(matrix.scores.mean(axis=1)) if stronger else np.arange(60)
         new = part(matrix, rows[42:])
         true = new.scores.mean(axis=1)
-        scores, intervals = predicted(build(part(matrix, rows[:42]), 40), new)
+        scores, intervals = predicted(build(part(matrix, rows[:42]), 40, other_sizes=()), new)
         draws = [new.scores[:, rng.permutation(300)[:40]].mean(axis=1) for _ in range(50)]
         ratios.append(np.abs(scores - true).mean() / np.abs(draws - true).mean())
         covered += list((intervals[:, 0] <= true) & (true <= intervals[:, 1]))
@@ -148,7 +147,9 @@ def test_constant_items_and_extreme_or_copied_models_are_taken():
     matrix.scores[:, :15], matrix.scores[:, 15:30] = 0, 1
     matrix.scores[0], matrix.scores[1], matrix.scores[3] = 0, 1, matrix.scores[2]
     proxy = build(matrix, 10)
-    assert predicted(proxy, matrix)[0] == pytest.approx(matrix.scores.mean(axis=1), abs=0.2)
+    # A model that passes only the easy items may look, on the chosen ones, like one that passes none.
+    true, (low, high) = matrix.scores.mean(axis=1), predicted(proxy, matrix)[1].T
+    assert (low <= true).all() and (true <= high).all()
     assert "only 6 models" in proxy.warnings[0] and "'m3'" in proxy.warnings[1]
 
 

@@ -1,6 +1,7 @@
 """Builds a proxy from past results, and says what is wrong with them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -19,7 +20,6 @@ from jumar._proxy.stored import Parameters, PastModel, Proxy, Size, Validation
 FEWEST_MODELS = 6
 _ENOUGH_MODELS = 15
 _LEAST_COVERAGE = 0.25
-_OTHER_SIZES = (0.125, 0.25, 0.5, 2)
 
 
 def build(
@@ -29,8 +29,9 @@ def build(
     *,
     seed: int = 0,
     metric: str | None = None,
+    other_sizes: Sequence[float] = (0.125, 0.25, 0.5, 2),
 ) -> Proxy:
-    """At most `items` items, which cost at most `budget`."""
+    """At most `items` items, which cost at most `budget`. `other_sizes` multiply both limits."""
     matrix = _usable(matrix)
     allowance = _allowance(matrix, items, budget)
     choosing, folding, checking = np.random.default_rng(seed).spawn(3)
@@ -51,7 +52,7 @@ def build(
         )
     found = Validation(random_split=at_random.accuracy, stronger=stronger.accuracy)
     sizes = {len(chosen): Size(items=len(chosen), **dict(found))}
-    for factor in _OTHER_SIZES:
+    for factor in other_sizes:
         limits = allowance.times(factor)
         if limits.items and len(limits.affordable) and factor * len(chosen) < len(matrix.items):
             first, second = check(limits)

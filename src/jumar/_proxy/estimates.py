@@ -30,13 +30,13 @@ class Estimates:
 def estimate(proxy: Proxy, matrix: Matrix, metric: str | None = None) -> Estimates:
     scores = _chosen(proxy, matrix)
     found = proxy.predictor.predict(scores)
-    intervals = found.intervals(proxy.parameters.reach).tolist()
+    guesses, intervals = found.scores.tolist(), found.intervals(proxy.parameters.reach).tolist()
     weakest, strongest = proxy.fitted_range
     models, warnings = {}, list(matrix.notes)
     if proxy.metric not in (None, metric):
         warnings.append(f"The proxy was built with --metric {proxy.metric}, and these were not.")
     for at, name in enumerate(matrix.models):
-        score, missing = float(found.scores[at]), list(compress(proxy.items, np.isnan(scores[at])))
+        score, missing = guesses[at], list(compress(proxy.items, np.isnan(scores[at])))
         if missing:
             lack = f"{name} has no score on {len(missing)} of the {len(proxy.items)} chosen items"
             if 2 * len(missing) > len(proxy.items):

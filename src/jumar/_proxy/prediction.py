@@ -13,16 +13,42 @@ _DRIFT = 0.05
 
 @dataclass(frozen=True)
 class Predictions:
-    scores: Array
+    levels: Array
+    """Possible full scores, in rising order."""
+    surprises: Array
+    """By model and level: how much better it did than a model at that level is expected to."""
     deviations: Array
-    """The s.d. of each score's error, before cross-validation has calibrated it."""
+    """The s.d. of each surprise, were the model at that level; not yet calibrated."""
     least: Array
     most: Array
     """The scores if every unseen item were failed, and if every one were passed."""
 
+    @property
+    def scores(self) -> Array:
+        return self._lowest(self.levels, self.surprises).clip(self.least, self.most)
+
     def intervals(self, reach: float) -> Array:
-        low = np.maximum(self.scores - reach * self.deviations, self.least)
-        return np.column_stack([low, np.minimum(self.scores + reach * self.deviations, self.most)])
+        """From the lowest to the highest level at which the surprise is within `reach` s.d.
+
+        Unlike a margin around the score, this widens where the items cannot tell levels apart.
+        """
+        margins = reach * self.deviations
+        low = self._lowest(self.levels, self.surprises - margins)
+        high = -self._lowest(-self.levels[::-1], -(self.surprises + margins)[:, ::-1])
+        return np.clip([low, high], self.least, self.most).T
+
+    def misfits(self, true: Array) -> Array:
+        """The `reach` that each model's interval needs to hold its true score, with a sign."""
+        rows = zip(true, self.surprises, self.deviations, strict=True)
+        inside = true.clip(self.levels[0], self.levels[-1])
+        found = [[np.interp(at, self.levels, part) for part in parts] for at, *parts in rows]
+        surprise, deviation = np.array(found).T
+        misfits: Array = (surprise + inside - true) / np.maximum(deviation, 1e-9)
+        return misfits
+
+    @staticmethod
+    def _lowest(levels: Array, surprises: Array) -> Array:
+        return np.array([_settle(levels, row) for row in surprises])
 
 
 @dataclass(frozen=True)
@@ -35,21 +61,20 @@ class Predictor:
     def predict(self, scores: Array) -> Predictions:
         """From a row for each model and a column for each chosen item. NaN is missing."""
         seen = ~np.isnan(scores)
-        found, variances = np.empty((2, len(scores)))
+        levels = self.ladder.scores
+        surprises, variances = np.empty((2, len(scores), len(levels)))
         patterns, kinds = np.unique(seen, axis=0, return_inverse=True)
         for kind, pattern in enumerate(patterns):
-            ladder = self.ladder.take(np.flatnonzero(pattern))
-            weights, variance = _weights(ladder)
-            for row in np.flatnonzero(kinds == kind):
-                surprise = (weights * (scores[row, pattern] - ladder.expected)).sum(axis=1)
-                found[row] = _settle(ladder.scores, surprise)
-                variances[row] = np.interp(found[row], ladder.scores, variance)
+            rows, ladder = kinds.ravel() == kind, self.ladder.take(np.flatnonzero(pattern))
+            weights, variances[rows] = _weights(ladder)
+            expected = (weights * ladder.expected).sum(axis=1)
+            for row in np.flatnonzero(rows):
+                surprises[row] = weights @ scores[row, pattern] - expected
         least = np.nansum(scores, axis=1) / self.ladder.size
         most = np.minimum(least + (self.ladder.size - seen.sum(axis=1)) / self.ladder.size, 1)
-        found = found.clip(least, most)
-        beyond = found - found.clip(*self.fitted_range)
+        beyond = levels - levels.clip(*self.fitted_range)
         deviations = np.sqrt(self.dispersion * variances + (_DRIFT * beyond) ** 2)
-        return Predictions(found, deviations, least, most)
+        return Predictions(levels, surprises, deviations, least, most)
 
     def weights(self) -> Array:
         """Each item's share of the influence on a model as strong as the strongest fitted."""
@@ -83,7 +108,7 @@ def _weights(ladder: Responses) -> tuple[Array, Array]:
 
 
 def _settle(levels: Array, surprise: Array) -> float:
-    """The lowest score at which the model does, on balance, just as well as expected."""
+    """The lowest score at which the surprise falls to zero."""
     below = np.flatnonzero(surprise <= 0)
     if not len(below):
         return float(levels[-1] + surprise[-1])

@@ -34,7 +34,7 @@ class Measured:
     predicted: Array
     """For each model, from the first split that held it out; NaN if none did."""
     misfit: float
-    """The root mean square of the errors, each over the s.d. that was claimed for it."""
+    """The root mean square of `Predictions.misfits`: 1 if the claimed s.d. are right."""
 
 
 def predictor(fitted: Fit, items: Indices) -> Predictor:
@@ -71,9 +71,10 @@ def measure(
             continue
         held, true = scores[rows], truth[rows]
         found = predictor(split.fit, items).predict(held[:, items])
-        predicted[rows] = np.where(np.isnan(predicted[rows]), found.scores, predicted[rows])
-        standardised += list((found.scores - true) / np.maximum(found.deviations, 1e-9))
-        ours += _tally(found.scores, true)
+        guesses = found.scores
+        predicted[rows] = np.where(np.isnan(predicted[rows]), guesses, predicted[rows])
+        standardised += list(found.misfits(true))
+        ours += _tally(guesses, true)
         for _ in range(_RANDOM_DRAWS):
             drawn = held[:, at_random(allowance, rng)]
             some = ~np.isnan(drawn).all(axis=1)
