@@ -13,6 +13,7 @@ from jumar._kernel.ledger import digest
 from jumar._kernel.records import Attempt, Proposed, Warned
 from jumar._kernel.result import Result
 from jumar._kernel.task import Files, matches
+from jumar._kernel.words import listed
 from jumar._project.attempts import leave_attempt
 from jumar._project.config import FILE_NAME, Config
 from jumar._project.layout import Entry, Layout, survey
@@ -22,8 +23,6 @@ from jumar._project.text import read_text
 from jumar._settings import Settings, Setup, command_line, with_workers
 from jumar._starting import prepare, started_from, write_ledger
 from jumar._wiring import measure_of
-
-_NAMED = 5
 
 
 class JudgeSetup(Setup):
@@ -167,5 +166,6 @@ def _about_the_rest(snapshot: Snapshot, rest: list[str], texts: list[str]) -> li
             "version. If it is a text file of the task that does not compute the metric, add it "
             "with --edit. Otherwise commit its change apart, with the later revision checked out."
         )
-    named = ", ".join(rest[:_NAMED]) + f" and {len(rest) - _NAMED} more" * (len(rest) > _NAMED)
-    return [f"These differ too, but both sides used the working tree's: {named}."] * bool(rest)
+    return [f"These differ too, but both sides used the working tree's: {listed(rest)}."] * bool(
+        rest
+    )

@@ -17,6 +17,7 @@ from typing import TextIO
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import Array
+from jumar._kernel.words import listed
 
 BLANK_GROUP = "(blank)"
 BLOCK_CELLS = 50_000
@@ -302,8 +303,7 @@ def may_be_thousands(cell: str) -> bool:
 
 
 def row_list(numbers: Sequence[int]) -> str:
-    more = f" and {len(numbers) - 5:,} more" * (len(numbers) > 5)
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
+    return f"row{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
 
 
 def _read(path: Path) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jumar._kernel.words import listed
 from jumar._proxy.ceiling import pa_ceiling, rmse, rmse_floor
 from jumar._proxy.matching import FEWEST, Match, concordance, match, pairwise, resampled
-from jumar._proxy.references import References, listed
+from jumar._proxy.references import References
 from jumar._proxy.resampling import interval, resample
 from jumar._proxy.results import Scores
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from jumar._kernel.words import count
+from jumar._kernel.words import count, listed
 from jumar._proxy.agreement import agreement, mismatches
 from jumar._proxy.matching import FEWEST, concordance, pairwise, resampled
 from jumar._proxy.measured import cautions
-from jumar._proxy.references import References, listed
+from jumar._proxy.references import References
 from jumar._proxy.resampling import interval, resample
 from jumar._proxy.rescoring import DELETIONS, FIGURES, Rescorer
 from jumar._proxy.results import Answer, Results

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jumar._kernel.protocols import Meter
-from jumar._kernel.words import count, dollars
+from jumar._kernel.words import count, dollars, listed
 from jumar._models.prices import Tokens
 from jumar._models.relay import Route
 from jumar._models.wire import Refused
@@ -20,7 +20,6 @@ from jumar._proxy.results import Results
 FEWEST_QUESTIONS = 100
 FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
 MOST_TRUNCATED = MOST_MISSING = 0.05
-_NAMED = 5
 
 
 def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> Iterator[str]:
@@ -55,7 +54,7 @@ class GraderTests:
         found = self._examiner.each(lambda question: self._try(question, meter), new)
         self._known |= dict(zip(new, found, strict=True))
         for fault in dict.fromkeys(filter(None, map(self._known.get, bare))):
-            yield f"The grader {fault}: {_listed([q.id for q in bare if self._known[q] == fault])}."
+            yield f"The grader {fault}: {listed([q.id for q in bare if self._known[q] == fault])}."
 
     def _try(self, question: Question, meter: Meter) -> str | None:
         grader = self._examiner.graders[question.grader]
@@ -83,7 +82,7 @@ def of_pilot(pilot: Results) -> Iterator[str]:
             yield (
                 f"The pilot was truncated: {times} of {model}'s {given[model]} answers met "
                 f"their allowance, and at most {MOST_TRUNCATED:.0%} may. Raise it, or ask for "
-                f"less, in: {_listed([group for group, _ in where])}."
+                f"less, in: {listed([group for group, _ in where])}."
             )
 
 
@@ -96,7 +95,7 @@ def of_coverage(pilot: Results) -> Iterator[str]:
         for model in pilot.models:
             own = [answer for answer in lost if answer.model == model]
             if (share := sum(items[a.question].weight for a in own) / whole) > MOST_MISSING:
-                named = _listed([answer.question for answer in own])
+                named = listed([answer.question for answer in own])
                 yield f"{model} did not complete {share:.0%} of {domain}: {named}. {own[0].missing}"
                 break
 
@@ -127,7 +126,3 @@ class Projection:
         for what, cost, cap in (("in all", self.total, total), ("for a model", self.dearest, each)):
             if cap is not None and cost > cap:
                 yield f"Its projected cost is {dollars(cost)} {what}; the cap is {dollars(cap)}."
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
+from jumar._kernel.words import listed
 from jumar._project.table import read_table
 from jumar._proxy.references import (
     References,
-    listed,
     other_columns,
     read_scores,
     refuse_respellings,

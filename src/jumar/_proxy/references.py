@@ -10,6 +10,7 @@ import numpy as np
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import Array
+from jumar._kernel.words import listed
 from jumar._project.table import Line, Table, key, read_table
 
 Split = Literal["dev", "sealed"]
@@ -104,10 +105,6 @@ def refuse_respellings(names: Iterable[str], others: Sequence[str], here: str, t
                 f"The model {name!r} in {here} is {spelled[key(name)]!r} in {there}. "
                 "Spell them alike."
             )
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def _within(split: Split | None, sealed: Iterable[bool]) -> list[int]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from jumar._kernel import words
 from jumar._kernel.errors import InputError
 from jumar._project.table import Stream, key
 
@@ -62,5 +63,4 @@ def is_index(name: str) -> bool:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
-    return ", ".join(repr(name[:80]) for name in names[:most]) + more
+    return words.listed([repr(name[:80]) for name in names], most)
