@@ -29,7 +29,7 @@ Accept = Annotated[str, Option(metavar="RULE", help="race, or argmax: the best g
 Recursive = Annotated[bool, Option("--recursive", help="Each accepted agent writes the next.")]
 Quick = Annotated[bool, Option("--quick", help="Tiny budgets: a trial of the set-up.")]
 
-_USUAL = {"inner_trials": 10, "inner_cost": 0.25, "inner_time": "5m", "seeds": 3, "pairs": 10}
+_USUAL = {"inner_trials": 10, "inner_cost": 0.25, "inner_time": "5m", "seeds": 3, "pairs": 8}
 _QUICK = {**_USUAL, "inner_trials": 3, "seeds": 1, "pairs": 3, "trials": 6}
 
 

@@ -24,7 +24,7 @@ from jumar._wiring import find_agent, make_model, make_routes
 from jumar._workers.hosts import write_files
 from jumar._workers.slots import cores
 
-DEFAULT_TRIALS = 40
+DEFAULT_TRIALS = 32
 
 
 @dataclass(frozen=True)
