@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction import DictVectorizer
 
@@ -45,7 +46,7 @@ def fit_predict(
     """For each query, a number; or, if the targets are class names, {class: probability}."""
     known = [features(row, kinds) for row in rows]
     counts = Counter(name for row in known for name in row)
-    encoder = DictVectorizer(dtype="float32").fit([dict(counts.most_common(MOST_FEATURES))])
+    encoder = DictVectorizer(dtype=np.float32).fit([dict(counts.most_common(MOST_FEATURES))])
     classify = isinstance(targets[0], str)
     forest = (RandomForestClassifier if classify else RandomForestRegressor)(
         n_estimators=TREES,
