@@ -196,9 +196,9 @@ def test_rows_with_no_target_are_dropped_and_counted(root):
 
 
 def test_a_word_among_numbers_is_a_blank_and_is_said(root):
-    made = draft(root, houses(area=lambda n, row: row["area"] if n else "unknown"))
+    made = draft(root, houses(area=lambda n, row: row["area"] if n else "#DIV/0!"))
     assert json.loads(made.files["splits/columns.json"])["inputs"]["area"] == "number"
-    assert "row 2, column area: 'unknown'" in made.notes[0]
+    assert "row 2, column area: '#DIV/0!'" in made.notes[0]
 
 
 def german(value):

@@ -91,7 +91,7 @@ class Reader:
             )
         if numbers:
             if classify is None:
-                whole = len(distinct) <= FEW_CLASSES and all(v.is_integer() for v in distinct)
+                whole = len(distinct) <= FEW_CLASSES and all(float(v) % 1 == 0 for v in distinct)
                 classify = whole and len(distinct) <= len(cells) / 5
                 if classify and len(distinct) > 2:
                     self.notes.append(
@@ -162,10 +162,10 @@ class Reader:
     def _mostly_numbers(self, name: str) -> Column | None:
         """A few words among the numbers, such as `unknown`, are taken as blanks."""
         cells = self.sheet.columns[name]
-        words = {cell for cell in self._filled(name) if not re.search(r"\d", cell)}
+        words = {c for c in self._filled(name) if all(number(c, mark) is None for mark in ".,")}
         count = sum(cell in words for cell in cells)
         rest = [cell for cell in self._filled(name) if cell not in words]
-        if not words or count > len(cells) / 5 or len(rest) <= FEW_CLASSES:
+        if not words or count > len(cells) / 10 or len(rest) <= FEW_CLASSES:
             return None
         if not number_readings(rest):
             return None

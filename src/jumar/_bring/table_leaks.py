@@ -100,7 +100,7 @@ def _move_together(xs: Sequence[float], ys: Sequence[float]) -> bool:
     if np.mean(np.equal(xs, ys)) >= 0.9 and np.mean(np.not_equal(ys, np.median(ys))) > 0.5:
         return True
     # One far row can make any two columns correlate, so the ranks must agree too.
-    ranked, linear = abs(np.corrcoef(*ranks)[0, 1]), abs(np.corrcoef(xs, ys)[0, 1])
+    ranked, linear = abs(np.corrcoef(ranks[0], ranks[1])[0, 1]), abs(np.corrcoef(xs, ys)[0, 1])
     return bool(ranked > _ALIKE or (linear > _ALIKE and ranked > 0.99))
 
 
@@ -143,7 +143,7 @@ def _quotes(cells: Sequence[str], labels: Sequence[Any]) -> bool:
 def _formula(columns: list[Column], target: Column) -> list[str]:
     """The columns of which the target is a weighted sum, or a product."""
     table = np.array([column.values[:5000] for column in (*columns, target)]).T
-    positive = (table > 0).all(axis=0)
+    positive = np.array([min(values) > 0 for values in table.T])
     names = np.array([column.name for column in (*columns, target)])
     forms = [(table, names), (np.log(table[:, positive]), names[positive])]
     for values, kept in forms if positive[-1] else forms[:1]:

@@ -1,0 +1,1 @@
+"""The files that `jumar init` writes into a new task."""
