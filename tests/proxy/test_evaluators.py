@@ -88,6 +88,10 @@ def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monke
         ({"a.jsonl": lines([question("q", 1, wieght=2)])}, "no field `wieght`"),
         ({"a.jsonl": lines([question("q", 1, grader="code")])}, "needs `tests`"),
         ({"a.jsonl": lines([question("q", 1, weight=float("nan"))])}, "`weight`"),
+        (
+            {"a.JSONL": lines([question("q", 1), question("q", 2, domain="Reasoning")])},
+            "Spell them alike",
+        ),
         ({"a.jsonl": "[\n]"}, "one JSON object a line"),
         ({"a.jsonl": lines([question("q", 1)]), "evaluator.toml": "[weights]\nz = 2"}, "no group"),
         ({"evaluator.toml": "format = 2\nnews = 1"}, "Upgrade Jumar"),

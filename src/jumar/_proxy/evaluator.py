@@ -124,11 +124,11 @@ def read_header(files: Mapping[str, str]) -> Header:
 
 def read_files(place: Path, *suffixes: str) -> dict[str, str]:
     """An evaluator's, and those with these further suffixes. One file of questions will do."""
-    if not place.exists() or (place.is_file() and place.suffix != ".jsonl"):
+    if not place.exists() or (place.is_file() and place.suffix.lower() != ".jsonl"):
         raise InputError(f"{place} is no evaluator. Give a folder that has .jsonl files.")
     files = {}
     for file in sorted(place.iterdir()) if place.is_dir() else [place]:
-        wanted = file.name == SETTINGS or file.suffix in (".jsonl", *suffixes)
+        wanted = file.name == SETTINGS or file.suffix.lower() in (".jsonl", *suffixes)
         if wanted and file.is_file() and not file.name.startswith("."):
             try:
                 files[file.name] = file.read_text("utf-8-sig")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -53,6 +54,7 @@ class Question(Table, coerce_numbers_to_str=True):
 def read_questions(files: Mapping[str, str], pool: Mapping[str, Question]) -> dict[str, Question]:
     """By id. A line with the id of one in the `pool` takes what it does not say from that one."""
     questions: dict[str, Question] = {}
+    spelt: dict[str, str] = {}
     for where, fields in _lines(files):
         known = pool.get(str(fields.get("id")))
         try:
@@ -61,6 +63,10 @@ def read_questions(files: Mapping[str, str], pool: Mapping[str, Question]) -> di
             raise InputError(f"{where}: {problem_in(error)}") from None
         if question.id in questions:
             raise InputError(f"{where}: another question has the id {question.id!r}. Rename one.")
+        for name in (question.domain, question.group_name):
+            plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if (other := spelt.setdefault(plain, name)) != name:
+                raise InputError(f"{where}: {name!r} is {other!r} elsewhere. Spell them alike.")
         questions[question.id] = question
     return questions
 
@@ -75,7 +81,7 @@ def problem_in(error: ValidationError) -> str:
 
 
 def _lines(files: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    for name in sorted(name for name in files if name.endswith(".jsonl")):
+    for name in sorted(name for name in files if name.lower().endswith(".jsonl")):
         for number, line in enumerate(files[name].split("\n"), 1):
             if not line.strip():
                 continue

@@ -53,7 +53,9 @@ def start(root: Path, request: Request, user: _runs.User) -> RunFolder:
     written = read_questions(files, {})
     pool = [written[question.id] for question in Evaluator.parse(files).questions]
     random.Random(seed).shuffle(pool)
-    material = {n: t for n, t in files.items() if n != SETTINGS and not n.endswith(".jsonl")}
+    material = {
+        n: t for n, t in files.items() if n != SETTINGS and not n.lower().endswith(".jsonl")
+    }
     limits = replace(request.limits, trials=request.limits.trials or DEFAULT_TRIALS)
     with _runs.created(root) as folder:
         copy_agent(agent, folder.agent, [request.reference.resolve()])
