@@ -10,7 +10,6 @@ from pathlib import Path
 from jumar import _kinds, _runs
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.oversight import Approve
-from jumar._kernel.patch import unified_diff
 from jumar._kernel.protocols import Effort
 from jumar._kernel.records import Record, Warned
 from jumar._kernel.result import Check, Result
@@ -160,16 +159,7 @@ def show(run: Where | None = None, *, task: Where = ".") -> Result:
 def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
     """A patch from the original to a candidate: by default the submission, or the best so far."""
     with _os_errors(), _kinds.opened(_find(run, task)) as opened:
-        state = opened.state
-        if candidate is None:
-            candidate = state.submission.candidate if state.submission else state.history.best.id
-        if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
-            raise InputError(f"Run {opened.folder.id} has no candidate {candidate} with files.")
-        old, new = (
-            {path: data.decode() for path, data in opened.encode(state.files(key)).items()}
-            for key in (0, candidate)
-        )
-        return unified_diff(old, new)
+        return opened.diff(candidate)
 
 
 def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
@@ -177,7 +167,7 @@ def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
     with _os_errors(), _kinds.opened(_find(run, task)) as opened:
         match Path(file).suffix.lower():
             case ".md":
-                text = exports.markdown(opened.result(), diff(opened.folder.path))
+                text = exports.markdown(opened.result(), opened.diff())
             case ".csv":
                 text = exports.table(opened.result())
             case ".html" | ".htm":

@@ -11,6 +11,7 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.errors import AgentBroken, InputError, ItemMismatch, JumarError
 from jumar._kernel.ledger import Ledger
 from jumar._kernel.oversight import Approve, Oversight
+from jumar._kernel.patch import unified_diff
 from jumar._kernel.records import Record, Returned, Submitted
 from jumar._kernel.result import Check, Result, check_of, control_of, result_of
 from jumar._kernel.state import State, Watch
@@ -68,6 +69,19 @@ class Run:
                 why = control.state.returned and control.state.returned.failure
         unfinished = why or f"The control is unfinished: jumar resume {self.folder.name}"
         return replace(result, caveats=(unfinished, *result.caveats))
+
+    def diff(self, candidate: int | None = None) -> str:
+        """From the original to a candidate: by default the submission, or the best so far."""
+        state = self.state
+        if candidate is None:
+            candidate = state.submission.candidate if state.submission else state.history.best.id
+        if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
+            raise InputError(f"Run {self.folder.id} has no candidate {candidate} with files.")
+        old, new = (
+            {path: data.decode() for path, data in self.encode(state.files(key)).items()}
+            for key in (0, candidate)
+        )
+        return unified_diff(old, new)
 
     def encode(self, files: Files) -> dict[str, bytes]:
         """A candidate's files as they go on disk."""

@@ -3,30 +3,32 @@
 import os
 import shlex
 
-import jumar
 from jumar._cli import evolve_render, render
 from jumar._cli.outcome import emit
 from jumar._evolve.findings import EvolveResult
+from jumar._judge.run import JudgeRun
 from jumar._kernel.result import Result
 from jumar._kernel.words import count, dollars
+from jumar._kinds import opened
 from jumar._project.store import RunFolder
 from jumar._proxy.research.run import ResearchResult
-from jumar._runs import opened
+from jumar._runs import Run
 
 
 def present(folder: RunFolder, as_json: bool) -> Result:
-    result = jumar.show(folder.path)
-    emit(result.to_dict()) if as_json else _for_people(result, folder)
+    with opened(folder) as run:
+        result = run.result()
+        emit(result.to_dict()) if as_json else _for_people(result, run)
     return result
 
 
-def _for_people(result: Result, folder: RunFolder) -> None:
-    cost = ""
+def _for_people(result: Result, run: Run) -> None:
+    folder, cost = run.folder, ""
     if (control := result.control) and isinstance(result, EvolveResult):
         cost = f"It took {dollars(control.cost)} of the cost below."
     elif control:
         cost = f"It used {count(control.trials, 'trial')}, and a further {dollars(control.cost)}."
-    render.result(result, jumar.diff(folder.path), folder.name, cost)
+    render.result(result, run.diff(), folder.name, cost)
     advice = render.next_command(result, folder.name)
     if isinstance(result, EvolveResult):
         evolve_render.evolution(result)
@@ -34,13 +36,8 @@ def _for_people(result: Result, folder: RunFolder) -> None:
     if isinstance(result, ResearchResult) and result.evaluator:
         _assessment(result)
         advice = f"jumar proxy audit {shlex.quote(os.path.relpath(folder.root / result.evaluator))}"
-    if result.verdict is None or not _was_given(folder):
+    if result.verdict is None or not isinstance(run, JudgeRun):
         render.say("Next: ", (advice, "bold"))
-
-
-def _was_given(folder: RunFolder) -> bool:
-    with opened(folder) as run:
-        return run.provenance.kind == "judge"
 
 
 def _assessment(result: ResearchResult) -> None:

@@ -98,6 +98,8 @@ class Evaluator:
             raise InputError(
                 f"{folder / FROZEN} is damaged. Remove it, and freeze again."
             ) from None
+        if frozen.format > FORMAT:
+            raise InputError(f"{folder} was frozen by a later Jumar. Upgrade Jumar.")
         if frozen.sha256 != self.sha256:
             raise InputError(
                 f"{folder} has changed since it was frozen, so its scores would not compare with "
