@@ -41,7 +41,15 @@ const strokes = (x, y, name, width) => ({ x, y, mode: "lines", line: { color: co
 
 const unpack = (text) =>
   new Response(new Blob([Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0))]).stream().pipeThrough(new DecompressionStream("gzip")));
-const pause = () => new Promise((resolve) => setTimeout(resolve));
+
+// Drawing blocks the page, so it gives way to a reader who is typing or clicking.
+const BREATH = 50, QUIET = 400;
+let lastInput = -QUIET;
+for (const kind of ["keydown", "input", "pointerdown"]) addEventListener(kind, () => (lastInput = performance.now()), true);
+async function pause() {
+  do await new Promise((resolve) => setTimeout(resolve, BREATH));
+  while (performance.now() - lastInput < QUIET);
+}
 
 async function draw() {
   for (const step of drawing) await pause().then(step);
@@ -51,7 +59,9 @@ async function draw() {
 async function begin() {
   for (const step of writing) step();
   await new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 500))).then(pause);
-  document.head.append(make("script", "", await unpack($("plotly").textContent).text()));
+  const library = await unpack($("plotly").textContent).text();
+  await pause();
+  document.head.append(make("script", "", library));
   await draw();
   matchMedia("(prefers-color-scheme: dark)").onchange = draw;
   document.body.dataset.ready = "yes";
