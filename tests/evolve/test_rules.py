@@ -6,7 +6,16 @@ from dataclasses import replace
 
 import pytest
 from scipy import stats
-from support.memory import Bench, MemoryMeasure, proposing, task
+from support.memory import (
+    Bench,
+    InProcessAgent,
+    MemoryMeasure,
+    MemoryModel,
+    bundled,
+    proposing,
+    task,
+)
+from support.server import whole
 
 from jumar._evolve.choosing import choose
 from jumar._evolve.digests import on_scale
@@ -92,10 +101,10 @@ def test_a_run_that_is_stopped_in_a_race_ends_as_the_unbroken_one(after):
         if isinstance(record, Measured) and state.search_trials == after:
             raise KeyboardInterrupt
 
-    whole, broken = ladder(-1, 1, 0.99, 2, 3), ladder(-1, 1, 0.99, 2, 3)
+    unbroken, broken = ladder(-1, 1, 0.99, 2, 3), ladder(-1, 1, 0.99, 2, 3)
     with pytest.raises(KeyboardInterrupt):
         broken.run(stop)
-    assert broken.run().candidates == whole.run().candidates
+    assert broken.run().candidates == unbroken.run().candidates
 
 
 def test_the_verdicts_interval_covers_seeds_and_not_the_choice_of_tasks():
@@ -128,3 +137,19 @@ def test_without_a_model_the_harness_tasks_are_left_out_and_it_says_so(tmp_path)
     assert (
         len(choose(tmp_path, method.model_copy(update={"settings": Settings(model="m")}))[0]) == 10
     )
+
+
+def test_climber_builds_on_a_winner_at_once_and_is_told_how_each_race_ended():
+    replies = iter([1, 0.5, 2])
+    model = MemoryModel(lambda prompt: whole(str(next(replies))))
+    bench = ladder()
+    climber = bundled("climber")
+
+    def step(lab):
+        climber.step(lab)
+        if lab.step == 2:
+            lab.stop()
+
+    bench.parts = replace(bench.parts, agent=InProcessAgent(step), model=model)
+    assert [candidate.parent for candidate in bench.run().candidates] == [None, 0, 1, 1]
+    assert "=> Accepted" in model.prompts[2].user and "=> Dropped" in model.prompts[2].user

@@ -79,7 +79,9 @@ class Race:
             outcomes = heat.challenger(order[:run])
             ours, theirs = _table(outcomes), _table(heat.incumbent(order[: max(run, known)]))
             if np.array_equal(ours, theirs[:run]):
-                return Decision(False, "It scores exactly as the incumbent does.")
+                return Decision(
+                    False, f"It scores exactly as the incumbent does, on {count(run, 'seed')}."
+                )
             lead, error = _lead(ours, theirs)
             said = f"{lead:+.3f} ± {error:.3f} against the incumbent, on {count(run, 'seed')}"
             bar = _FIRST_BAR + (_LAST_BAR - _FIRST_BAR) * (run - 1) / (most - 1)

@@ -20,7 +20,7 @@ from jumar._workers.failures import ending_of, last_words
 
 _SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
 """One sitting may spend a quarter of what is left, or a dollar if that is more."""
-_RECENT, _TEXT = 20, 2000
+_RECENT, _TEXT, _LINE = 20, 2000, 200
 
 
 class CodingAgent:
@@ -106,7 +106,8 @@ def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
         return f"No trial was run: {child.reason}"
     began = f"You began from {_score(parent)}."
     head = f"{lab.task.metric}: {_score(child)}. {began}" if child.ok else f"Failed: {child.reason}"
-    parts = {"Feedback": child.feedback[:_TEXT], "The end of its output": child.log[-_TEXT:]}
+    log = "\n".join(line[:_LINE] for line in child.log.split("\n"))  # one may list every item
+    parts = {"Feedback": child.feedback[:_TEXT], "The end of its output": log[-_TEXT:]}
     return "\n".join([head, *(f"{k}, as data:\n{lab.quote(v)}" for k, v in parts.items() if v)])
 
 

@@ -22,7 +22,8 @@ MEDIAN_PENALTY = 0.1
 def step(lab: Lab) -> None:
     stalled = parents.stall(lab) >= PUSH_AFTER
     strategy = pick_strategy(lab)
-    if lab.step < len(STRATEGIES):
+    overtaken = lab.best.id and lab.best.reason  # it won a race, so any draft must now beat it
+    if lab.step < len(STRATEGIES) and not overtaken:
         role, parent, strategy = "draft", lab.candidate(0), STRATEGIES[lab.step]
     elif lab.step % FORK_EVERY == 0:
         others = [name for name in STRATEGIES if name != lab.best.tags.get("strategy")]

@@ -105,8 +105,8 @@ def fate(lab: Lab, candidate: Candidate) -> str:
         return "being tried now"
     if candidate.gain is None:
         return f"{candidate.status}: {' '.join((candidate.reason or '').split())[:IDEA]}"
-    if candidate.reason:  # a race has judged it
-        return f"{score(candidate)}. {candidate.reason[:IDEA]}"
+    if candidate.reason:  # a race has judged it, on seeds that make its own score misleading
+        return candidate.reason[:IDEA]
     if before is None:
         return score(candidate)
     change = candidate.gain - before
