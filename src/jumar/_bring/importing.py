@@ -1,6 +1,5 @@
 """`jumar import`: recognise another tool's task, and add what Jumar needs beside it."""
 
-import json
 import os
 import re
 import tomllib
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 
 from jumar._bring import autoresearch, openevolve, shinka
 from jumar._bring.foreign import FOLDER, Draft
+from jumar._kernel import words
 from jumar._kernel.errors import InputError
 from jumar._project.config import FILE_NAME, Config
 
@@ -96,7 +96,7 @@ def _value(value: Any) -> str:
         value = value.encode(errors="replace").decode().strip()
         if "\n" in value and not re.search(r"'''|[\x00-\x08\x0b-\x1f\x7f]", value):
             return f"'''\n{value}\n'''"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return words.toml(value)
 
 
 def _write(root: Path, files: dict[str, str]) -> None:

@@ -1,6 +1,5 @@
 """Writing a new task into a user's folder, with nothing overwritten."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -44,10 +43,6 @@ class Draft:
 
 def template(name: str) -> str:
     return (_TEMPLATES / name).read_text("utf-8")
-
-
-def toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def as_glob(path: str) -> str:

@@ -7,10 +7,11 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from jumar._bring.init_files import Draft, as_glob, template, toml
+from jumar._bring.init_files import Draft, as_glob, template
 from jumar._bring.init_source import Source, read_source
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import Direction
+from jumar._kernel.words import toml
 from jumar._project.config import FILE_NAME, load
 from jumar._project.layout import survey
 

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jumar._bring.init_files import Draft, as_glob, template, toml
+from jumar._bring.init_files import Draft, as_glob, template
 from jumar._bring.init_templates.score import score
 from jumar._bring.table_columns import Column
 from jumar._bring.table_examples import Examples, make_examples
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import Aggregate, Direction
+from jumar._kernel.words import toml
 from jumar._project.config import FILE_NAME
 from jumar._project.layout import is_private
 

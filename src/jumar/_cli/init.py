@@ -42,20 +42,17 @@ def init(
 
     with handled(as_json):
         refuse_task(folder)
-        if minimize and maximize:
-            raise InputError("Give --minimize or --maximize, not both.")
+        direction = o.direction(minimize, maximize)
         if data is None:
             from jumar._bring.init_folder import draft_folder
 
             if any(flag is not None for flag in (target, group, time, seed)):
                 raise InputError("--target, --group, --time and --seed need a table: --data FILE.")
-            draft = draft_folder(
-                folder, edit, command, metric, "min" if minimize else "max" if maximize else None
-            )
+            draft = draft_folder(folder, edit, command, metric, direction)
         else:
             from jumar._bring.table_task import draft_table
 
-            if edit or command or minimize or maximize:
+            if edit or command or direction:
                 raise InputError(
                     "--data writes its own program and scorer, so --edit, --eval, --minimize and "
                     "--maximize do not go with it."

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from jumar._evolve.setup import Entry, Method
 from jumar._kernel.errors import InputError
+from jumar._project.layout import TOO_SHORT_TO_TELL
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
 from jumar._project.store import FOLDER
 from jumar._project.suites import Member, members
-
-_TOO_SHORT_TO_TELL = 8
 
 
 def choose(root: Path, method: Method) -> tuple[list[tuple[Entry, Member]], list[str]]:
@@ -77,7 +76,7 @@ def _files(snapshot: Snapshot, *roles: str) -> Iterator[Path]:
     for entry in snapshot.layout.entries:
         file = snapshot.source(entry)
         wanted = not roles or entry.role in roles
-        if wanted and file.is_file() and file.stat().st_size > _TOO_SHORT_TO_TELL:
+        if wanted and file.is_file() and file.stat().st_size > TOO_SHORT_TO_TELL:
             yield file
 
 

@@ -18,6 +18,7 @@ from jumar._project.config import FILE_NAME, load
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, find_run
 from jumar._project.suites import Member
+from jumar._project.workspace import occupied
 from jumar._settings import Settings
 from jumar._starting import begin, copy_agent, prepare, seed_or_new, write_ledger
 from jumar._wiring import find_agent, make_model, make_routes
@@ -120,7 +121,7 @@ def export(folder: RunFolder, candidate: int | None, target: Path) -> int:
         candidate = state.history.best.id if candidate is None else candidate
         if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
             raise InputError(f"Run {folder.id} has no candidate {candidate} with files.")
-        if target.exists() and (target.is_file() or any(target.iterdir())):
+        if occupied(target):
             raise InputError(f"{target} is in the way. Name a folder that is new or empty.")
         shutil.copytree(folder.snapshot, target, symlinks=True, dirs_exist_ok=True)
         write_files(target, state.files(candidate))

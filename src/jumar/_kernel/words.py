@@ -1,5 +1,6 @@
 """Numbers and text, as they appear in messages and exports."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -37,6 +38,11 @@ def count(amount: int, noun: str) -> str:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def toml(value: object) -> str:
+    """A string, number, boolean or list of those, as TOML. It forbids a raw DEL; JSON does not."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def plain(text: str) -> str:

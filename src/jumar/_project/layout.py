@@ -35,7 +35,7 @@ PRIVATE = (
 )
 """Names that no trial may read: secrets, and stores of other versions of the files."""
 _PRIVATE = re.compile("|".join(map(fnmatch.translate, PRIVATE)))
-_TOO_SHORT_TO_TELL = 8
+TOO_SHORT_TO_TELL = 8
 _SHARED_NAMES_CHECKED = 50_000
 
 
@@ -248,7 +248,7 @@ def _refuse_copies_of_hidden(root: Path, sizes: dict[str, int], roles: dict[str,
     """A backup or a hard link gives the answers away as surely as the file itself."""
     hidden: dict[int, list[str]] = {}
     for path, role in roles.items():
-        if role in HIDDEN and (size := (root / path).stat().st_size) > _TOO_SHORT_TO_TELL:
+        if role in HIDDEN and (size := (root / path).stat().st_size) > TOO_SHORT_TO_TELL:
             hidden.setdefault(size, []).append(path)
     for path, size in sizes.items():
         if size in hidden and roles.get(path) not in HIDDEN and not (root / path).is_symlink():

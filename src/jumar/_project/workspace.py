@@ -103,6 +103,11 @@ def first_oddity(folder: Path, *, links: bool = False) -> str | None:
     return None
 
 
+def occupied(place: Path) -> bool:
+    """Whether filling `place` as a folder could overwrite something."""
+    return place.exists() and (place.is_file() or any(place.iterdir()))
+
+
 def size_of(folder: Path) -> int:
     """The bytes in a folder's files. Links are not followed, so shared data does not count."""
     total, waiting = 0, [] if folder.is_symlink() else [str(folder)]

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger import digest
+from jumar._kernel.words import toml
 from jumar._project.config import Table
 from jumar._proxy.questions import Allowance, Question, Weight, problem_in, read_questions
 
@@ -81,8 +82,9 @@ class Evaluator:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        system = json.dumps(self.system, ensure_ascii=False).replace("\x7f", "\\u007f")
-        (folder / SETTINGS).write_text(f"format = {FORMAT}\nsystem = {system}\n", "utf-8")
+        (folder / SETTINGS).write_text(
+            f"format = {FORMAT}\nsystem = {toml(self.system)}\n", "utf-8"
+        )
         (folder / "questions.jsonl").write_text(as_lines(self.questions), "utf-8")
 
     def freeze(self, folder: Path, construction_cost: float | None = None) -> None:

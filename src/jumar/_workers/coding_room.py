@@ -23,13 +23,12 @@ from jumar._sandbox.job import Finished, Grants, Job
 from jumar._sandbox.paths import DEVICES, carve, mirror
 from jumar._sandbox.spawner import Spawner
 from jumar._workers.coding_tools import COST
-from jumar._workers.setting import Setting
+from jumar._workers.setting import SHORTEST_KEY, Setting
 from jumar._workers.slots import usable_memory
 
 SECONDS = 3600.0
 TRY = "jumar-try"
 _LARGEST_REPORT = 256 << 20
-_SHORTEST_KEY = 8
 _BUILT_IN = ("cd", "exec", "export", "for", "if", "set", "while", ".")
 # Jumar reads only the names in `asked`, and the agent cannot write where the answers go.
 _SCRIPT = """#!/bin/sh
@@ -81,7 +80,7 @@ class Rooms:
 
     def scrub(self, text: str) -> str:
         for name, value in self.variables.items():
-            if len(value) >= _SHORTEST_KEY and is_secret(name):
+            if len(value) >= SHORTEST_KEY and is_secret(name):
                 text = text.replace(value, "[key]")
         return text
 

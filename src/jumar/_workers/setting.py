@@ -26,7 +26,7 @@ _DEFAULTS = {
     "UV_NO_SYNC": "1",
     "UV_OFFLINE": "1",
 }
-_SHORTEST_KEY = 8
+SHORTEST_KEY = 8
 _HUB_TOKENS = ("token", "stored_tokens")
 
 
@@ -46,7 +46,7 @@ class Setting:
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, slots)
         passed = [os.environ.get(name, "") for name in config.secrets]
-        self.keys = [key for key in passed if len(key) >= _SHORTEST_KEY]
+        self.keys = [key for key in passed if len(key) >= SHORTEST_KEY]
         self._shares = list(self._outer_shares())
         libraries = (
             [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []

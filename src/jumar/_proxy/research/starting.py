@@ -15,6 +15,7 @@ from jumar._kernel.ledger import digest
 from jumar._kernel.records import Started
 from jumar._models.prices import Tokens
 from jumar._project.store import RunFolder
+from jumar._project.workspace import occupied
 from jumar._proxy.evaluator import SETTINGS, Evaluator, as_lines, read_files, read_header
 from jumar._proxy.panel import Member, refuse_twins
 from jumar._proxy.questions import read_questions
@@ -46,7 +47,7 @@ class Request:
 def start(root: Path, request: Request, user: _runs.User) -> RunFolder:
     settings, seed, output = request.settings, seed_or_new(request.seed), request.output
     agent = find_agent(settings.agent or "", settings)
-    if output.exists() and (output.is_file() or any(output.iterdir())):
+    if occupied(output):
         raise InputError(f"{output} is in the way. Give -o a folder that is new or empty.")
     setup = _setup(root, request)
     files = read_files(request.pool, ".md", ".txt")

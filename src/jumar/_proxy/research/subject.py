@@ -1,6 +1,5 @@
 """An evaluator, as a task for the researcher. The original is a random sample of the pool."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
@@ -9,7 +8,7 @@ from string import Template
 import numpy as np
 
 from jumar._kernel.task import Objective, Task
-from jumar._kernel.words import count, dollars
+from jumar._kernel.words import count, dollars, toml
 from jumar._proxy import flaws
 from jumar._proxy.evaluator import FORMAT, SETTINGS, Header
 from jumar._proxy.questions import Question
@@ -61,12 +60,12 @@ def _sample(pool: Sequence[Question], header: Header, size: int) -> str:
     """The pool is shuffled, so its first questions are a simple random sample."""
     drawn = Counter(question.group_name for question in pool[:size])
     sizes = sorted(Counter(question.group_name for question in pool).items())
-    quoted = {group: json.dumps(group, ensure_ascii=False) for group, _ in sizes}
+    quoted = {group: toml(group) for group, _ in sizes}
     return "\n".join(
         [
             f"format = {FORMAT}  # tune: off",
             f"allowance = {header.allowance}",
-            f"system = {json.dumps(header.system, ensure_ascii=False)}",
+            f"system = {toml(header.system)}",
             "\n[pool]",
             *(f"{quoted[group]} = {drawn[group]}  # tune: 0..{size}" for group, size in sizes),
             "\n[weights]",
