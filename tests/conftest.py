@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from support import cluster
 from support.server import ScriptedServer
 
 # Or each of the hundreds of commands that the tests start would compile its imports afresh.
@@ -30,6 +31,12 @@ def serve():
     yield start
     for server in servers:
         server.close()
+
+
+@pytest.fixture(scope="session")
+def two_nodes():
+    with cluster.started() as nodes:
+        yield nodes
 
 
 @pytest.fixture

@@ -28,9 +28,9 @@ def luckiest(lab):
     return max((c for c in lab.candidates if c.ok), key=lambda c: max(c.scores))
 
 
-def own_best(lab, strategy):
-    pool = [c for c in lab.candidates if c.ok and c.tags.get("strategy") == strategy]
-    return max(pool, key=lambda c: c.gain, default=lab.best)
+def own_best(view, strategy):
+    pool = [c for c in view.recent if c.ok and c.tags.get("strategy") == strategy]
+    return max(pool, key=lambda c: c.gain, default=view.best)
 
 
 CLIMBER = bundled("climber")

@@ -22,7 +22,7 @@ from jumar._project.hints import leave_hint
 from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._report import exports
 from jumar._report.page import page
-from jumar._settings import settings_from
+from jumar._settings import Machines, settings_from
 
 Where = str | os.PathLike[str]
 
@@ -60,6 +60,8 @@ def run(
     cost: float | None = None,
     time: float | str | None = None,
     workers: int | None = None,
+    ray: str | None = None,
+    overlap: bool = True,
     seed: int | None = None,
     sandbox: bool = True,
 ) -> Result:
@@ -84,6 +86,8 @@ def run(
             effort=effort,
             max_tokens=max_tokens,
             workers=workers,
+            ray=ray or None,
+            overlap=overlap,
             sandbox=sandbox,
         )
         root, config = load_task(task, edit, eval, metric, direction, goal, trials, cost, time)
@@ -125,6 +129,7 @@ def resume(
     cost: float | None = None,
     time: float | str | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     hint: str | None = None,
     approve: Approve | None = None,
 ) -> Result:
@@ -133,7 +138,11 @@ def resume(
         folder = _find(run, task)
         larger: dict[str, object] = {"trials": trials, "cost": cost, "time": time}
         _runs.resume(
-            folder, larger, workers, _runs.User(watcher.get(), hint, approve), _kinds.opened
+            folder,
+            larger,
+            Machines(workers, ray),
+            _runs.User(watcher.get(), hint, approve),
+            _kinds.opened,
         )
         return _result(folder)
 

@@ -23,7 +23,7 @@ from jumar._project.hints import leave_hint, read_hints, vet_hint
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._project.workspace import remove_tree
-from jumar._settings import Provenance, Settings, Setup, command_line, limits_from, with_workers
+from jumar._settings import Machines, Provenance, Settings, Setup, command_line, limits_from
 from jumar._starting import begin, budget_of, copy_agent, prepare, write_ledger
 from jumar._wiring import find_agent, parts_of, vet_command, with_address
 
@@ -95,9 +95,9 @@ class Run:
             "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
         }
 
-    def sit(self, limits: Limits, workers: int | None, user: User) -> None:
+    def sit(self, limits: Limits, machines: Machines, user: User) -> None:
         """Do whatever is left: the run itself, and then its control."""
-        setup = with_workers(self.setup, workers)
+        setup = machines.applied_to(self.setup)
         oversight = self.oversight(user)
         _carry_on(self, limits, setup, oversight)
         self.compare_with_people()
@@ -222,19 +222,19 @@ def start(
                 run.state.warn(had, caveat=True)
             if control:
                 run.state.warn("The control gets the same budget again, once this run has ended.")
-            run.sit(limits, None, user)
+            run.sit(limits, Machines(), user)
     return folder
 
 
 def resume(
     folder: RunFolder,
     larger: dict[str, object],
-    workers: int | None,
+    machines: Machines,
     user: User,
     opener: Callable[[RunFolder, Watch], AbstractContextManager[Run]] = opened,
 ) -> None:
     with folder.lock(), opener(folder, marking_looks(folder, user.watch)) as run:
-        run.sit(limits_from(run.state.limits, **larger), workers, user)
+        run.sit(limits_from(run.state.limits, **larger), machines, user)
 
 
 def check(root: Path, config: Config, settings: Settings, seed: int | None, watch: Watch) -> Check:

@@ -1,6 +1,7 @@
 """How a run is carried out, as opposed to what its task is. Stored with the run for `resume`."""
 
 import shlex
+from dataclasses import dataclass
 from importlib.metadata import version
 from platform import platform, python_version
 from typing import Annotated, Any, TypeVar
@@ -30,6 +31,8 @@ class Settings(Table):
     effort: Effort | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    ray: Text | None = None
+    overlap: bool = True
     sandbox: bool = True
 
 
@@ -63,11 +66,21 @@ def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
     return settings
 
 
-def with_workers(setup: P, workers: int | None) -> P:
-    settings = settings_from(
-        **{**dict(setup.settings), "workers": workers or setup.settings.workers}
-    )
-    return setup.model_copy(update={"settings": settings})
+@dataclass(frozen=True)
+class Machines:
+    """Where one sitting's trials run, if not where the run's first did."""
+
+    workers: int | None = None
+    ray: str | None = None
+    """Empty for this machine."""
+
+    def applied_to(self, setup: P) -> P:
+        was = setup.settings
+        ray = was.ray if self.ray is None else self.ray or None
+        settings = settings_from(
+            **{**dict(was), "workers": self.workers or was.workers, "ray": ray}
+        )
+        return setup.model_copy(update={"settings": settings})
 
 
 def command_line(words: list[str], flags: dict[str, Any]) -> str:
@@ -75,8 +88,8 @@ def command_line(words: list[str], flags: dict[str, Any]) -> str:
     words = ["jumar", *words]
     for name, value in flags.items():
         flag = name.replace("_", "-")
-        if name == "sandbox":
-            words += ["--no-sandbox"] * (not value)
+        if name in ("overlap", "sandbox"):
+            words += [f"--no-{flag}"] * (not value)
         elif isinstance(value, bool):
             words += [f"--{flag}"] * value
         elif value is not None:

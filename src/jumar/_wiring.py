@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.loop import Parts
@@ -19,7 +20,6 @@ from jumar._models.relay import Route
 from jumar._project.config import Config, is_secret
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
-from jumar._sandbox.bytecode import warm
 from jumar._sandbox.toolchain import find_python
 from jumar._settings import Settings, Setup
 from jumar._workers.coding_agent import CodingAgent
@@ -28,7 +28,11 @@ from jumar._workers.coding_tools import tool_for
 from jumar._workers.hosts import Hosts
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
-from jumar._workers.slots import plan_slots
+from jumar._workers.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
+
+if TYPE_CHECKING:
+    from jumar._cluster.measure import RayMeasure
+    from jumar._cluster.pool import Pool
 
 BUNDLED_AGENTS = Path(__file__).resolve().parent / "_agents"
 
@@ -133,7 +137,12 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
         else:
             hosts = Hosts([measure.setting], scratch, sandbox=settings.sandbox)
             agent = stack.enter_context(hosts.host(folder.agent))
-            yield Parts(measure=measure, agent=agent, model=model, earlier_looks=looks)
+            overlap = settings.overlap and not (
+                settings.approve or is_timed(measure.setting.snapshot)
+            )
+            yield Parts(
+                measure=measure, agent=agent, model=model, earlier_looks=looks, overlap=overlap
+            )
 
 
 @contextmanager
@@ -145,19 +154,44 @@ def measure_of(
     *,
     capped: bool,
     elsewhere: Sequence[Path] = (),
-) -> Iterator[LocalMeasure]:
-    """`elsewhere` is what its trials must not read, beyond the task's own secrets."""
+    pool: "Pool | None" = None,
+) -> Iterator["LocalMeasure | RayMeasure"]:
+    """`elsewhere` is what its trials must not read, beyond the task's own secrets. A `pool` is a
+    cluster's slots that it shares with other tasks."""
     config, settings = setup.config, setup.settings
     snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
     with ExitStack() as stack:
         routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
         python = find_python(folder.root, config.python)
+        alone = is_timed(snapshot)
+        own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=alone)
+        if pool := pool or stack.enter_context(own):
+            from jumar._cluster.measure import RayMeasure
+
+            setting = Setting(snapshot, python, scratch, pool.shape.cpus, elsewhere)
+            size = 1 if alone else pool.shape.slots
+            yield RayMeasure(task, setting, pool, size, gateway, sandbox=settings.sandbox)
+            return
         slots = plan_slots(snapshot, settings.workers)
-        setting = Setting(snapshot, python, scratch, len(slots), elsewhere)
+        setting = Setting(snapshot, python, scratch, slots.threads, elsewhere)
         measure = LocalMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
         stack.enter_context(closing(measure))
-        if python:
-            sources = snapshot.reached_from(*config.commands, *task.original.values())
-            warm(python, [*task.original.values(), *sources.values()])
         yield measure
+
+
+@contextmanager
+def pool_of(
+    settings: Settings, tasks: Sequence[Config], *, most: int | None = None, alone: bool = False
+) -> Iterator["Pool | None"]:
+    """None without --ray."""
+    if not settings.ray:
+        yield None
+        return
+    from jumar._cluster.pool import Pool, connected
+    from jumar._cluster.shape import shape_of
+
+    with connected(settings.ray) as nodes:
+        shape = shape_of(nodes, tasks, settings.workers, most=most, alone=alone)
+        with closing(Pool(shape)) as pool:
+            yield pool

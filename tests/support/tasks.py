@@ -115,10 +115,11 @@ class Rig:
     def meter(self):
         return LedgerMeter(self.state, Budget(Limits()))
 
-    def trial(self, code=None, *, split="public", seed=1, files=None):
+    def trial(self, code=None, *, split="public", seed=1, files=None, weighty=False):
         original = self.state.task.original
         changed = {} if code is None else {next(iter(original)): dedent(code)}
-        order = Order(files={**original, **changed, **(files or {})}, split=split, seed=seed)
+        files = {**original, **changed, **(files or {})}
+        order = Order(files=files, split=split, seed=seed, weighty=weighty)
         return self.parts.measure.measure(order, self.meter)
 
 

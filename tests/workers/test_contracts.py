@@ -4,6 +4,7 @@ import textwrap
 from types import SimpleNamespace
 
 import pytest
+from support import cluster
 from support.memory import Bench, InProcessAgent, MemoryMeasure
 from support.tasks import rig, toml, write
 
@@ -23,9 +24,10 @@ def folder(root):
     return write(root, {"x": "0", "evaluate.py": EVALUATOR, "jumar.toml": config})
 
 
-@pytest.fixture(params=["memory", "local", "unconfined"])
+@pytest.fixture(params=["memory", "local", "unconfined", *["cluster"] * cluster.INSIDE])
 def measure(request, folder):
-    with rig(folder, sandbox=request.param != "unconfined") as real:
+    ray = request.getfixturevalue("two_nodes").address if request.param == "cluster" else None
+    with rig(folder, sandbox=request.param != "unconfined", ray=ray) as real:
         measure = MemoryMeasure() if request.param == "memory" else real.parts.measure
         assert all(isinstance(caveat, str) for caveat in measure.inspect(real.meter))
         yield lambda x, seed=1: measure.measure(

@@ -21,7 +21,7 @@ from jumar._project.config import FILE_NAME, Anchors, Config, load
 from jumar._project.stamps import file_hash
 from jumar._project.store import RunFolder
 from jumar._project.suites import Member
-from jumar._settings import Settings, settings_from
+from jumar._settings import Machines, Settings, settings_from
 from jumar._starting import budget_of
 from jumar._wiring import find_agent
 
@@ -56,7 +56,7 @@ class Cell:
     @cached_property
     def _key(self) -> str:
         """With other code, another budget or another model, it is another cell."""
-        settings = self.settings.model_dump(exclude={"workers"}, exclude_defaults=True)
+        settings = self.settings.model_dump(exclude={"workers", "ray"}, exclude_defaults=True)
         config = self.config.model_dump(mode="json", exclude_defaults=True)
         agent = find_agent(self.settings.agent or "", self.settings)
         code = [_hashes(agent, ["**"]), _hashes(self.root, [*self.config.edit, *_SOURCES])]
@@ -91,7 +91,8 @@ def plan_cells(
         agents or ["climber" if models else "tuner"], [*models] or _UNSET, [*efforts] or _UNSET
     ):
         asks = {} if agent == "tuner" else {"model": model, "effort": effort}
-        settings = settings_from(agent=agent, **asks, **flags)
+        # With overlap, a slow model would get a shallower search, and be marked down for it.
+        settings = settings_from(agent=agent, overlap=False, **asks, **flags)
         find_agent(agent, settings)
         systems += [settings] * (settings not in systems)
     cells = []
@@ -136,7 +137,8 @@ def _finish(home: Path, cell: Cell, user: _runs.User) -> RunFolder:
                     cell.seed,
                 )
             if ours:
-                _runs.resume(folder, {}, cell.settings.workers, user)
+                machines = Machines(cell.settings.workers, cell.settings.ray or "")
+                _runs.resume(folder, {}, machines, user)
                 return folder
 
     def point(folder: RunFolder) -> None:

@@ -49,6 +49,7 @@ def run(
     cost: Annotated[float | None, typer.Option(metavar="USD", help="Cap on each run.")] = None,
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="Cap on each run.")] = None,
     workers: o.Workers = None,
+    ray: o.Ray = None,
     no_sandbox: o.NoSandbox = False,
     folder: Annotated[Path, typer.Option(metavar="DIR", help="Where the grid is kept.")] = Path(
         "jumar-bench"
@@ -80,6 +81,7 @@ def run(
             price=price,
             max_tokens=max_tokens,
             workers=workers,
+            ray=ray or None,
             sandbox=not no_sandbox,
         )
         rows = []

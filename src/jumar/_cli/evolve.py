@@ -63,6 +63,7 @@ def evolve(
     cost: o.Cost = None,
     time: o.Time = None,
     workers: o.Workers = None,
+    ray: o.Ray = None,
     seed: o.Seed = None,
     no_sandbox: o.NoSandbox = False,
     as_json: o.Json = False,
@@ -108,6 +109,7 @@ def ignition(
     cost: Annotated[float | None, Option(metavar="USD", help="Cap on each evolve run.")] = None,
     time: Annotated[str | None, Option(metavar="DURATION", help="Cap on each evolve run.")] = None,
     workers: o.Workers = None,
+    ray: o.Ray = None,
     seed: Annotated[int | None, Option(metavar="N", help="The first seed. Default: 0.")] = None,
     no_sandbox: o.NoSandbox = False,
     as_json: o.Json = False,
@@ -171,6 +173,7 @@ def _request(given: dict[str, Any]) -> "Request":
         agent=flags.get("outer") or ("climber" if model else "tuner"),
         model=model,
         workers=flags["workers"],
+        ray=flags["ray"] or None,
         **{key: flags[key] for key in about if model},
         **shared,
     )

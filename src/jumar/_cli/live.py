@@ -135,7 +135,9 @@ def _summary(state: State) -> str:
     if state.plan is None:
         return f"Preflight: {count(sum(map(len, state.trials.values())), 'trial')} | {spend}"
     if submission := state.submission:
-        done = sum(trial.seed in submission.seeds for trial in state.trials[submission.candidate])
+        done = len(
+            {trial.seed for trial in state.trials[submission.candidate]} & {*submission.seeds}
+        )
         return f"Verdict: {done} of at most {len(submission.seeds)} pairs | {spend}"
     best, original = state.history.best, state.history.candidates[0]
     scores = [number(sum(c.scores) / len(c.scores)) for c in (best, original)]

@@ -1,5 +1,6 @@
 """The commands. Heavy modules are imported inside them, so that `--help` is quick."""
 
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,7 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
+    gc.set_threshold(50_000)  # by default, collections take a quarter of the time to start
     app(prog_name="jumar")
 
 
@@ -121,6 +123,8 @@ def run(
     cost: o.Cost = None,
     time: o.Time = None,
     workers: o.Workers = None,
+    ray: o.Ray = None,
+    no_overlap: o.NoOverlap = False,
     seed: o.Seed = None,
     no_sandbox: o.NoSandbox = False,
     as_json: o.Json = False,
@@ -152,6 +156,8 @@ def run(
                 cost=cost,
                 time=time,
                 workers=workers,
+                ray=ray,
+                overlap=not no_overlap,
                 seed=seed,
                 sandbox=not no_sandbox,
             )
@@ -208,6 +214,7 @@ def resume(
     cost: o.Cost = None,
     time: o.Time = None,
     workers: o.Workers = None,
+    ray: o.Ray = None,
     hint: o.Hint = None,
     approve: o.Approve = False,
     as_json: o.Json = False,
@@ -222,7 +229,14 @@ def resume(
         with _live() as view:
             asking = view.approve if approve else None
             jumar.resume(
-                run, trials=trials, cost=cost, time=time, workers=workers, hint=hint, approve=asking
+                run,
+                trials=trials,
+                cost=cost,
+                time=time,
+                workers=workers,
+                ray=ray,
+                hint=hint,
+                approve=asking,
             )
         _report(run, Path(), as_json)
 

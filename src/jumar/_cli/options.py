@@ -48,6 +48,13 @@ Trials = Annotated[int | None, Option(metavar="N", help="Cap on the search's tri
 Cost = Annotated[float | None, Option(metavar="USD", help="Cap on all spending.")]
 Time = Annotated[str | None, Option(metavar="DURATION", help="Cap on all time: 90s, 5m, 1h30m.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Trials at once. Default: by the cores.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Send trials to this Ray cluster: HOST:PORT or auto."),
+]
+NoOverlap = Annotated[
+    bool, Option("--no-overlap", help="Ask the model only when a slot is free: slower, but deeper.")
+]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the whole run. Default: a new one.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run unconfined. The verdict will say so.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

@@ -13,6 +13,7 @@ from jumar._kernel.evidence import mean, mean_interval
 from jumar._kernel.words import number
 from jumar._project.stamps import content_hash
 from jumar._project.store import RunFolder, list_runs
+from jumar._settings import Machines
 from jumar._wiring import find_agent
 
 
@@ -74,14 +75,18 @@ def _finished(request: Request, user: _runs.User) -> RunFolder:
             if run.state.finished:
                 return folder
         with folder.lock(), _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            EvolveRun(folder, run.state).sit(run.state.limits, request.outer.workers, user)
+            EvolveRun(folder, run.state).sit(run.state.limits, _machines(request), user)
         return folder
     return start(request, user)
 
 
+def _machines(request: Request) -> Machines:
+    return Machines(request.outer.workers, request.outer.ray or "")
+
+
 def _same(run: EvolveRun, request: Request) -> bool:
     setup, started, inner = run.evolution, run.state.started, request.method.settings
-    outer = request.outer.model_copy(update={"workers": setup.settings.workers})
+    outer = request.outer.model_copy(update=setup.settings.model_dump(include={"workers", "ray"}))
     if (setup.settings, setup.method, started.seed) != (outer, request.method, request.seed):
         return False
     sources = [(find_agent(outer.agent or "", outer), run.folder.agent)]

@@ -24,8 +24,8 @@ from jumar._kernel.protocols import AgentHost
 from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
 from jumar._project.store import FOLDER
-from jumar._settings import command_line, with_workers
-from jumar._wiring import measure_of, model_of
+from jumar._settings import Machines, Settings, command_line
+from jumar._wiring import measure_of, model_of, pool_of
 from jumar._workers.hosts import Hosts
 from jumar._workers.slots import cores, is_timed
 
@@ -67,10 +67,10 @@ class EvolveRun(_runs.Run):
         agent = [] if method.branch else [method.settings.agent or ""]
         return {"Command": command_line(["evolve", *agent], flags)}
 
-    def sit(self, limits: Limits, workers: int | None, user: _runs.User) -> None:
+    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
         state, oversight = self.state, self.oversight(user)
         settle_after_a_kill(self.folder, state)
-        with self.keeping_work(), self._parts(workers, limits) as (parts, grader):
+        with self.keeping_work(), self._parts(machines, limits) as (parts, grader):
             loop.run(state, replace(parts, oversight=oversight), limits)
             if self.evolution.method.follow_up:
                 state.warn("Now the lineage and the control, on the verdict's seeds.")
@@ -82,12 +82,12 @@ class EvolveRun(_runs.Run):
                     budget.cancel()
 
     @contextmanager
-    def _parts(self, given: int | None, limits: Limits) -> Iterator[tuple[loop.Parts, Grader]]:
-        folder, setup = self.folder, with_workers(self.evolution, given)
-        method, workers = setup.method, setup.settings.workers or cores()
+    def _parts(self, machines: Machines, limits: Limits) -> Iterator[tuple[loop.Parts, Grader]]:
+        folder, setup = self.folder, machines.applied_to(self.evolution)
+        method = setup.method
         with ExitStack() as stack:
             scratch = stack.enter_context(folder.scratch())
-            grounds, hosts = stack.enter_context(self._grounds(scratch, workers))
+            grounds, hosts, workers = stack.enter_context(self._grounds(scratch, setup.settings))
             self._check(grounds, limits)
             inner = partial(model_of, method.settings, capped=method.limits.cost is not None)
             arena = Arena(folder, hosts, inner, workers)
@@ -108,7 +108,7 @@ class EvolveRun(_runs.Run):
             yield parts, grader
 
     @contextmanager
-    def _grounds(self, scratch: Path, workers: int) -> Iterator[tuple[list[Ground], Hosts]]:
+    def _grounds(self, scratch: Path, outer: Settings) -> Iterator[tuple[list[Ground], Hosts, int]]:
         """No task's trials, and no agent, can read another task's hidden files or any ledger."""
         entries, method = self.evolution.tasks, self.evolution.method
         with ExitStack() as stack:
@@ -116,20 +116,22 @@ class EvolveRun(_runs.Run):
                 stack.enter_context(_runs.opened(TaskFolder.of(self.folder, e))) for e in entries
             ]
             secrets = [(r.folder.root / p).resolve() for r in runs for p in r.setup.layout.guarded]
-            measures = []
+            pool = stack.enter_context(pool_of(outer, [run.setup.config for run in runs]))
+            measures, workers = [], pool.shape.slots if pool else outer.workers or cores()
             for number, run in enumerate(runs):
                 (place := scratch / f"t{number}").mkdir()
                 opening = measure_of(
                     run.folder,
-                    with_workers(run.setup, 1 if is_timed(run.snapshot) else workers),
+                    Machines(1 if is_timed(run.snapshot) else workers).applied_to(run.setup),
                     run.state.task,
                     place,
                     capped=method.limits.cost is not None,
                     elsewhere=[*secrets, scratch, self.folder.root / FOLDER],
+                    pool=pool,
                 )
                 measures.append(stack.enter_context(opening))
             hosts = Hosts([m.setting for m in measures], scratch, sandbox=method.settings.sandbox)
-            yield list(map(Ground, entries, measures, (run.state for run in runs))), hosts
+            yield list(map(Ground, entries, measures, (run.state for run in runs))), hosts, workers
 
     def _check(self, grounds: Sequence[Ground], limits: Limits) -> None:
         """Each task's own preflight, once."""

@@ -19,7 +19,7 @@ from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, find_run
 from jumar._project.suites import Member
 from jumar._project.workspace import occupied
-from jumar._settings import Settings
+from jumar._settings import Machines, Settings
 from jumar._starting import begin, copy_agent, prepare, seed_or_new, write_ledger
 from jumar._wiring import find_agent, make_model, make_routes
 from jumar._workers.hosts import write_files
@@ -84,7 +84,7 @@ def start(request: Request, user: _runs.User) -> RunFolder:
             for note in left_out:
                 opened.state.warn(note, caveat=True)
             opened.state.warn(f"{price} The whole run is capped at {in_words(limits)}.")
-            EvolveRun(folder, opened.state).sit(limits, None, user)
+            EvolveRun(folder, opened.state).sit(limits, Machines(), user)
     return folder
 
 
@@ -94,7 +94,11 @@ def price_of_a_grade(request: Request, entries: list[Entry]) -> str:
     runs = tasks * method.seeds
     turns = math.ceil(runs / (request.outer.workers or cores()))
     most = [dollars(runs * each.cost)] if each.cost else []
-    most += [duration(turns * each.time)] if each.time else []
+    known = request.outer.workers or not request.outer.ray
+    most += [duration(turns * each.time)] if each.time and known else []
+    most += (
+        [f"{duration(each.time)} for each turn of the cluster"] if each.time and not known else []
+    )
     most += [f"{runs * (each.trials + 1):,} trials of the tasks"] if each.trials else []
     return (
         f"One grade is {count(runs, 'inner run')}: {count(tasks, 'task')} on "

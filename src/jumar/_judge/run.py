@@ -20,7 +20,7 @@ from jumar._project.layout import Entry, Layout, survey
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, list_runs
 from jumar._project.text import read_text
-from jumar._settings import Settings, Setup, command_line, with_workers
+from jumar._settings import Machines, Settings, Setup, command_line
 from jumar._starting import prepare, started_from, write_ledger
 from jumar._wiring import measure_of
 
@@ -59,8 +59,8 @@ class JudgeRun(_runs.Run):
         revisions = [setup.base, *filter(None, [setup.change])]
         return {**super().recipe(), "Command": command_line(["judge", *revisions], flags)}
 
-    def sit(self, limits: Limits, workers: int | None, user: _runs.User) -> None:
-        state, folder, setup = self.state, self.folder, with_workers(self.setup, workers)
+    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
+        state, folder, setup = self.state, self.folder, machines.applied_to(self.setup)
         if limits != state.limits:
             raise InputError("This run judges a given change, so it has no search to extend.")
         with (
@@ -124,7 +124,7 @@ def start(
             texts=new.values(),
         )
         with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            JudgeRun(folder, run.state).sit(limits, None, user)
+            JudgeRun(folder, run.state).sit(limits, Machines(), user)
     return folder
 
 

@@ -18,6 +18,7 @@ from jumar._kernel.lab import Brief
 from jumar._kernel.ledger import digest
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.oversight import Oversight
+from jumar._kernel.pace import Usage
 from jumar._kernel.protocols import Effort, Model, Prompt
 from jumar._kernel.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
 from jumar._kernel.replies import idea_of
@@ -52,6 +53,7 @@ class Desk:
         self._position = 0
         self._idle_calls = 0
         self._question: LedgerMeter | None = None
+        self.usage = Usage()
         self.holds_trial = False
         self.stop_wanted = False
         self.model_failed = False
@@ -130,12 +132,15 @@ class Desk:
             if bill and bill.reply and call.prompt == digest(question.text):
                 return state.ledger.get(bill.reply)
         self._hold_trial()
+        self._question = LedgerMeter(state, self._budget, origin)
         try:
-            self._question = LedgerMeter(state, self._budget, origin)
-            return self._model.ask(question, self._question)
+            reply = self._model.ask(question, self._question)
         except LabError:
             self.model_failed = True
             raise
+        self.usage.model_seconds += self._question.last_call_seconds
+        self.usage.dollars += self._question.spent
+        return reply
 
     @validate_call
     def _propose(
@@ -222,7 +227,10 @@ class Desk:
             seed = self._state.seed("search", *origin)
             dear = self._state.trials[0][0].calls
             with self._question.within() if self._question and dear else nullcontext():
-                self._trials.run(self._budget, candidate, "search", "public", seed, origin)
+                trial = self._trials.run(self._budget, candidate, "search", "public", seed, origin)
+            self.usage.trials += 1
+            self.usage.slot_seconds += trial.wall
+            self.usage.dollars += trial.cost
             self.holds_trial = False
         self._idle_calls = 0
         event = finished()[0]

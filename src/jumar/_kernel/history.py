@@ -4,11 +4,12 @@ It is built from a feed of plain events, in the kernel and in each agent's proce
 from the sealed split or the verdict ever enters the feed.
 """
 
+import bisect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from jumar._kernel.beliefs import Belief, believe, pooled_noise
+from jumar._kernel.beliefs import Beliefs
 
 Event = dict[str, Any]
 
@@ -39,13 +40,12 @@ class Candidate:
     def gain(self) -> float | None:
         """The believed gain over the original, allowing for luck; higher is always better."""
         beliefs = self._history.beliefs
-        return beliefs[self.id].mean - beliefs[0].mean if self.id in beliefs else None
+        return beliefs[self.id].mean - beliefs[0].mean if self.scores else None
 
     @property
     def doubt(self) -> float | None:
         """The standard deviation of the belief about this candidate's true score."""
-        beliefs = self._history.beliefs
-        return beliefs[self.id].sd if self.id in beliefs else None
+        return self._history.beliefs[self.id].sd if self.scores else None
 
     @property
     def files(self) -> dict[str, str]:
@@ -77,20 +77,21 @@ class History:
     def __init__(self, sign: int, fetch: Callable[[int, str], Any]) -> None:
         self.fetch = fetch
         self.candidates: dict[int, Candidate] = {}
+        self.in_order: list[Candidate] = []
+        self.beliefs = Beliefs()
         self.notes: dict[str, Any] = {}
         self.hints: list[str] = []
         self.incumbent: int | None = None
         """The last to be accepted, in a search that has a rule for that."""
         self._sign = sign
         self._applied: set[int] = set()
-        self._beliefs: dict[int, Belief] | None = None
+        self._best: int | None = None
 
     def apply(self, event: Event) -> None:
         """Take in one event. A step hears of its own work twice: at once, and from the feed."""
         if event["at"] in self._applied:
             return
         self._applied.add(event["at"])
-        self._beliefs = None
         if event["kind"] == "note":
             self.notes[event["key"]] = event["value"]
         elif event["kind"] == "hint":
@@ -104,8 +105,12 @@ class History:
                 scores=[],
                 _history=self,
             )
+            bisect.insort(self.in_order, self.candidates[event["id"]], key=lambda c: c.id)
+            self.beliefs.add(event["id"], event["parent"])
         else:
-            self._trial(self.candidates[event["id"]], event)
+            self._trial(candidate := self.candidates[event["id"]], event)
+            self.beliefs.update(candidate.id, [self._sign * score for score in candidate.scores])
+            self._best = None
 
     def _trial(self, candidate: Candidate, event: Event) -> None:
         """One failure disqualifies a candidate, but for the original and an incumbent."""
@@ -121,28 +126,11 @@ class History:
 
     @property
     def noise(self) -> float:
-        return pooled_noise(candidate.scores for candidate in self.candidates.values())
-
-    @property
-    def beliefs(self) -> dict[int, Belief]:
-        if self._beliefs is None:
-            scores: dict[int, list[float]] = {}
-            parents: dict[int, int] = {}
-            nearest: dict[int | None, int] = {None: 0}  # each one's nearest scored ancestor, or it
-            for key, candidate in sorted(self.candidates.items()):
-                above = nearest.get(candidate.parent, 0)
-                nearest[key] = key if candidate.ok else above
-                if candidate.ok:
-                    scores[key] = [self._sign * score for score in candidate.scores]
-                    if key != 0:
-                        parents[key] = above
-            self._beliefs = believe(scores, parents, self.noise)
-        return self._beliefs
+        return self.beliefs.noise
 
     @property
     def best(self) -> Candidate:
         """The incumbent, if there is one. Else the highest believed gain; in a tie the earliest."""
-        if self.incumbent is not None:
-            return self.candidates[self.incumbent]
-        beliefs = self.beliefs
-        return self.candidates[max(beliefs, key=lambda key: beliefs[key].mean, default=0)]
+        if self._best is None:
+            self._best = self.beliefs.leader() or 0
+        return self.candidates[self._best if self.incumbent is None else self.incumbent]

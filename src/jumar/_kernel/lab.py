@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from jumar._kernel.beliefs import MOST_REPEATS, worth_measuring
+from jumar._kernel.beliefs import MOST_REPEATS
 from jumar._kernel.history import Candidate, Event, History
 from jumar._kernel.protocols import Effort, Entry, Serve
 from jumar._kernel.task import Direction
+
+_KEPT_PARTS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +54,12 @@ class Lab:
     def __init__(self) -> None:
         self._seen = 0  # every event before this one is known
         self._newest = 0  # the latest event that came from this process's own work
+        self._fetched: dict[tuple[int, str, str], Any] = {}
 
     @property
     def candidates(self) -> list[Candidate]:
         """All so far, failed ones too, oldest first."""
-        return [candidate for _, candidate in sorted(self._history.candidates.items())]
+        return self._history.in_order.copy()
 
     def candidate(self, id: int) -> Candidate:
         """The one with this id; 0 is the original."""
@@ -130,13 +133,23 @@ class Lab:
         if self._history.incumbent is not None:
             return  # its race has settled it
         for _ in range(MOST_REPEATS):
-            if (unsure := worth_measuring(candidate.id, self._history.beliefs, self.noise)) is None:
+            if (unsure := self._history.beliefs.worth_measuring(candidate.id)) is None:
                 return
             self.remeasure(self.candidate(unsure))
 
     def stop(self) -> None:
         """End the search after this step, because nothing is left to try."""
         self._serve("stop", {})
+
+    def _fetch(self, id: int, part: str) -> Any:
+        """A candidate's parts change only with its status, so the latest few are kept."""
+        key = (id, part, self.candidate(id).status)
+        if key not in self._fetched:
+            self._fetched[key] = self._serve("fetch", {"id": id, "part": part})
+        self._fetched[key] = value = self._fetched.pop(key)
+        if len(self._fetched) > _KEPT_PARTS:
+            del self._fetched[next(iter(self._fetched))]
+        return value
 
     def _act(self, call: str, **arguments: Any) -> list[Event]:
         events: list[Event] = self._serve(call, arguments)
@@ -151,10 +164,8 @@ class Lab:
         opened = serve("open", {"seen": self._seen, "newest": self._newest})
         if "task" in opened:
             self.task, self._newest = Brief(**opened["task"]), 0
-            self._history = History(
-                1 if self.task.direction == "max" else -1,
-                lambda id, part: self._serve("fetch", {"id": id, "part": part}),
-            )
+            self._history = History(1 if self.task.direction == "max" else -1, self._fetch)
+            self._fetched.clear()
         for event in opened["events"]:
             self._history.apply(event)
         self._seen, self.step = opened["seen"], opened["step"]

@@ -28,6 +28,8 @@ class Parts:
     model: Model | None = None
     earlier_looks: Callable[[], int] = lambda: 0
     """How many verdicts of other runs have used this run's sealed split."""
+    overlap: bool = False
+    """Whether steps may ask the model while all slots are taken."""
     oversight: Oversight = field(default_factory=Oversight)
     rival: Files | None = None
     """Makes this run a control: its verdict is on these files, against its own agent's pick."""
@@ -52,7 +54,8 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
             return
         plan = _plan(trials, budget, limits, parts.kept_back)
         given = (trials, parts.agent, parts.model, parts.oversight, plan)
-        search = Ladder(*given, parts.acceptance) if parts.acceptance else Search(*given)
+        rule = parts.acceptance
+        search = Ladder(*given, rule) if rule else Search(*given, overlap=parts.overlap)
         stopped_by = search.run(budget)
         require_a_reply(state)
         chosen = search.choose()

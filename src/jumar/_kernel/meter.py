@@ -1,5 +1,6 @@
 """Paying for a model call: hold the money, write it down, then settle."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -16,6 +17,7 @@ class LedgerMeter:
         self._state, self._budget, self._origin = state, budget, origin
         self.calls: list[int] = []
         self.spent = 0.0
+        self.last_call_seconds = 0.0
         self._held = 0.0
 
     def check(self) -> None:
@@ -47,9 +49,11 @@ class LedgerMeter:
                     )
                 )
                 self.calls.append(call)
+            began = time.monotonic()
             try:
                 yield bill
             finally:
+                self.last_call_seconds = time.monotonic() - began
                 self._end(call, bill)
         finally:
             self._held = 0.0

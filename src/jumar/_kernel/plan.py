@@ -51,6 +51,12 @@ def original_price(state: State, split: Split) -> Price:
     return Price.of([trial for trial in good if trial.split == split] or good)
 
 
+def _verdict_price(state: State) -> Price:
+    """The search's trials may take short cuts. Preflight's first, and its sealed one, take none."""
+    good = [t for t in state.trials[0] if t.phase == "preflight" and t.status == "ok"]
+    return Price.of([trial for trial in good if trial.split == "sealed"] or good[:1])
+
+
 def make_plan(
     state: State, limits: Limits, slots: int, *, unmeasured: int = 0, kept_back: float = 0.0
 ) -> Planned:
@@ -58,7 +64,7 @@ def make_plan(
 
     `unmeasured` is the number of trials that preflight has still to run.
     """
-    public, final = original_price(state, "public"), original_price(state, state.task.final_split)
+    public, final = original_price(state, "public"), _verdict_price(state)
 
     def verdict(pairs: int) -> Price:
         sizes = [0, *(look.pairs for look in looks(pairs))]

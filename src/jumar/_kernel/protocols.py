@@ -28,6 +28,10 @@ class Outcome:
     """Per-example scores by id; a list's ids are its positions."""
     groups: dict[str, str] | None = None
     """The group of each item."""
+    waited: float = 0.0
+    """Seconds that no later trial need spend: on warming up, or on waiting for a node."""
+    node: str | None = None
+    """Which machine ran it, if there are several."""
 
 
 @dataclass(kw_only=True)
@@ -70,6 +74,9 @@ class Order:
     seed: int
     patience: float | None = None
     """Seconds after which to give up, where the task sets no time limit of its own."""
+    weighty: bool = False
+    """Whether a verdict rests on it, or its plan. Such a trial takes no short cuts, and shares a
+    node with any other of its seed."""
 
 
 class Measure(Protocol):

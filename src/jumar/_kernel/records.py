@@ -119,6 +119,7 @@ class Measured:
     calls: tuple[int, ...] = ()
     detail: Hash
     """The whole `Outcome`, as JSON."""
+    node: str | None = None
     origin: Origin | None = None
 
 

@@ -1,5 +1,6 @@
 """The search: call the agent's `step` whenever there is room, until the budget says stop."""
 
+import sys
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import KW_ONLY, dataclass, field
@@ -15,6 +16,7 @@ from jumar._kernel.errors import (
     StoppedBy,
 )
 from jumar._kernel.oversight import Oversight
+from jumar._kernel.pace import Pace
 from jumar._kernel.plan import Price, original_price
 from jumar._kernel.protocols import AgentHost, Model
 from jumar._kernel.records import Planned, StepBegan, StepEnded
@@ -33,32 +35,38 @@ class Search:
     plan: Planned
     _: KW_ONLY
     most_failures: int = MAX_FAILED_STEPS
+    overlap: bool = False
+    """Whether more steps than slots may be in flight, while the model is what they wait for."""
     _dollars: float = field(init=False)
     """What the whole budget had left when this sitting's search began."""
 
     def run(self, whole: Budget) -> StoppedBy:
         """Search within `whole`, less the verdict's share."""
-        state, slots = self.trials.state, self._steps_at_once
+        state, pace = self.trials.state, Pace(self._steps_at_once, self.plan.search_trials)
         budget = self._share(whole)
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
-        running: dict[Future[Spent | JumarError | None], StepBegan] = {}
+        running: dict[Future[Spent | JumarError | None], tuple[StepBegan, Desk]] = {}
         spent: StoppedBy | None = None
         failures, replays = 0, len(cut_short)
-        with ThreadPoolExecutor(slots) as pool:
+        with ThreadPoolExecutor(sys.maxsize) as pool:
             try:
                 while True:
                     stop = spent or self._reason_to_stop(budget)
-                    room = not stop and len(running) < slots
+                    room = not stop and len(running) < pace.steps_at_once(budget)
                     # A replay may need no new trial: the step could have been all but done.
                     if room and ((trial := budget.take_trial()) or replays > 0):
                         began = cut_short.popleft() if cut_short else self._begin()
-                        running[pool.submit(self._step, budget, began, trial)] = began
+                        desk = self._desk(budget, began)
+                        desk.holds_trial = trial
+                        running[pool.submit(self._step, budget, began, desk)] = began, desk
                         replays -= 1
                         continue
                     if not running:
                         return stop or "trials"
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        began, ended = running.pop(future), future.result()
+                        (began, desk), ended = running.pop(future), future.result()
+                        if self.overlap:
+                            pace.learn(desk.usage)
                         if isinstance(ended, Spent):
                             cut_short.append(began)
                             # Another step may yet hand a trial back; money and time never return.
@@ -103,10 +111,9 @@ class Search:
             state.record(began)
         return began
 
-    def _step(self, budget: Budget, began: StepBegan, trial: bool) -> Spent | JumarError | None:
+    def _step(self, budget: Budget, began: StepBegan, desk: Desk) -> Spent | JumarError | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
-        state, desk = self.trials.state, self._desk(budget, began)
-        desk.holds_trial, error = trial, None
+        state, error = self.trials.state, None
         try:
             self.agent.run("step", desk.serve)
         except Spent as spent:

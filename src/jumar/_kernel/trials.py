@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 from jumar._kernel.budget import Budget, Limits
@@ -24,10 +24,10 @@ _LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
 class Trials:
-    state: State
-    measure: Measure
+    def __init__(self, state: State, measure: Measure) -> None:
+        self.state, self.measure = state, measure
+        self._slots = threading.Semaphore(measure.slots)
 
     def run(
         self,
@@ -37,18 +37,27 @@ class Trials:
         split: Split,
         seed: int,
         origin: Origin | None = None,
+        *,
+        again: bool = False,
     ) -> Measured:
-        """Measure a candidate, or files that are none. A trial is never run twice."""
+        """Measure a candidate, or files that are none. A trial is run twice only if `again`."""
         state = self.state
         key = candidate if isinstance(candidate, int) else None
         with state.lock:
-            for trial in state.trials[key]:
+            for trial in [] if again else reversed(state.trials[key]):
                 if (trial.phase, trial.split, trial.seed) == (phase, split, seed):
                     return trial
         files = state.files(candidate) if isinstance(candidate, int) else candidate
-        order = Order(files=files, split=split, seed=seed, patience=self._patience(split))
-        meter, began = LedgerMeter(state, budget), time.monotonic()
-        outcome = _vet(self._despite_outages(order, meter), state.task)
+        # The original's first trial is weighty too: it shows what one of the verdict's will take.
+        weighty = phase == "verdict" or split == "sealed" or not state.history.candidates[0].scores
+        order = Order(
+            files=files, split=split, seed=seed, patience=self._patience(split), weighty=weighty
+        )
+        meter = LedgerMeter(state, budget)
+        with self._slots:
+            began = time.monotonic()
+            outcome = _vet(self._despite_outages(order, meter), state.task)
+            wall = time.monotonic() - began - outcome.waited
         trial = Measured(
             candidate=key,
             phase=phase,
@@ -58,10 +67,11 @@ class Trials:
             reason=outcome.reason,
             score=outcome.score,
             seconds=outcome.seconds,
-            wall=time.monotonic() - began,
+            wall=wall,
             cost=meter.spent,
             calls=tuple(meter.calls),
             detail=state.ledger.put(json.dumps(vars(outcome))),
+            node=outcome.node,
             origin=origin,
         )
         state.record(trial)

@@ -1,5 +1,6 @@
 """The verdict: the frozen submission against the original, in pairs, look by look."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from dataclasses import replace
 from jumar._kernel.audit import audit
 from jumar._kernel.budget import Budget
 from jumar._kernel.caveats import caveats, run_caveats
-from jumar._kernel.errors import InputError, ItemMismatch, Spent
+from jumar._kernel.errors import InputError, ItemMismatch, JumarError, Spent
 from jumar._kernel.evidence import Evidence, Pair, detectable_gain
 from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
 from jumar._kernel.preflight import as_measured
@@ -16,6 +17,8 @@ from jumar._kernel.records import Judged, Look, Submitted
 from jumar._kernel.ruling import Finding, rule
 from jumar._kernel.state import State
 from jumar._kernel.trials import Trials
+
+_MOST_MOVES = 4
 
 
 def judge(trials: Trials, budget: Budget) -> None:
@@ -136,9 +139,14 @@ def _measure(
 
     def pair(index: int) -> None:
         # Who goes first alternates, so that a drifting machine favours neither.
-        for side in sides[:: -1 if index % 2 else 1]:
-            split = trials.state.task.final_split
-            trials.run(budget, side, "verdict", split, submission.seeds[index])
+        split, seed = trials.state.task.final_split, submission.seeds[index]
+        order = sides[:: -1 if index % 2 else 1]
+        nodes = {side: trials.run(budget, side, "verdict", split, seed).node for side in order}
+        for side in itertools.islice(itertools.cycle(order), _MOST_MOVES):
+            if len({*nodes.values()}) > 1:  # a node was lost between the two
+                nodes[side] = trials.run(budget, side, "verdict", split, seed, again=True).node
+        if len({*nodes.values()}) > 1:
+            raise JumarError("No node lasts long enough for both halves of a pair.")
 
     deadline = budget.deadline
     try:
@@ -163,9 +171,10 @@ def _pairs(state: State, submission: Submitted) -> list[Pair]:
     )
     pairs = []
     for seed in submission.seeds:
-        if seed not in original or seed not in submitted:
+        halves = original.get(seed), submitted.get(seed)
+        if not (halves[0] and halves[1] and halves[0].node == halves[1].node):
             break
-        pairs.append(Pair(state.outcome(original[seed]), state.outcome(submitted[seed])))
+        pairs.append(Pair(state.outcome(halves[0]), state.outcome(halves[1])))
     return pairs
 
 

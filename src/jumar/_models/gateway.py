@@ -7,10 +7,10 @@ import json
 import secrets
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, Protocol
 
 from jumar._kernel.errors import Cancelled, JumarError, Outage, Spent
 from jumar._kernel.protocols import Meter
@@ -59,6 +59,19 @@ class Pass:
                 self.changed.notify_all()
 
 
+class Door(Protocol):
+    """A command's way to the gateway: that itself, or a tunnel to it."""
+
+    server_port: int
+
+    def admit(self, meter: Meter) -> AbstractContextManager[Pass]: ...
+
+
+def variables_for(port: int, token: str) -> dict[str, str]:
+    url = f"http://127.0.0.1:{port}/v1"
+    return {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
+
+
 class Gateway(ThreadingHTTPServer):
     request_queue_size = 512
 
@@ -71,9 +84,8 @@ class Gateway(ThreadingHTTPServer):
 
     @contextmanager
     def admit(self, meter: Meter) -> Iterator[Pass]:
-        token, url = f"jumar-{secrets.token_hex(16)}", f"http://127.0.0.1:{self.server_port}/v1"
-        variables = {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
-        self.passes[token] = ticket = Pass(meter, variables)
+        token = f"jumar-{secrets.token_hex(16)}"
+        self.passes[token] = ticket = Pass(meter, variables_for(self.server_port, token))
         try:
             yield ticket
         finally:

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from jumar._kernel.errors import InputError
@@ -17,6 +18,7 @@ from jumar._project.text import encode_like, read_text
 
 MAX_PROMPT_BYTES = 2_000_000
 _LARGEST_SOURCE = 200_000
+_QUICKLY_CHECKED = 50
 _SOURCE = re.compile(
     r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|ya?ml|toml|json|cfg|ini)"
 )
@@ -30,6 +32,8 @@ class Snapshot:
     """Holds the entries of kind `copy`."""
     config: Config
     layout: Layout
+    replica: bool = False
+    """On a cluster's node, `folder` also holds what would be read in place."""
     _same_content: set[tuple[str, str]] = field(default_factory=set)
 
     def take(self) -> None:
@@ -38,8 +42,13 @@ class Snapshot:
                 (self.folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(self.root / entry.path, self.folder / entry.path)
 
+    @property
+    def home(self) -> Path:
+        """Holds the entries that are read in place."""
+        return self.folder if self.replica else self.root
+
     def source(self, entry: Entry) -> Path:
-        return (self.folder if entry.kind == "copy" else self.root) / entry.path
+        return (self.folder if entry.kind == "copy" else self.home) / entry.path
 
     def original(self, path: str) -> bytes | None:
         """An editable file as it was when the run began; None if a candidate made it."""
@@ -49,10 +58,14 @@ class Snapshot:
         """A candidate's files as they go on disk."""
         return {path: encode_like(text, self.original(path) or b"") for path, text in files.items()}
 
-    def check_links(self, *, folders: bool = True) -> None:
-        """Large folders are slow to check, so they may be left out."""
-        for entry in self.layout.entries:
-            if entry.kind != "link" or (self.source(entry).is_dir() and not folders):
+    @cached_property
+    def _links(self) -> list[Entry]:
+        return [entry for entry in self.layout.entries if entry.kind == "link"]
+
+    def check_links(self, *, quickly: bool = False) -> None:
+        """`quickly` leaves out what is slow to check: folders, and all but the first files."""
+        for entry in self._links[: _QUICKLY_CHECKED if quickly else None]:
+            if quickly and self.source(entry).is_dir():
                 continue
             now = (entry.path, stamp(self.source(entry)))
             if now[1] == entry.stamp or now in self._same_content:

@@ -13,7 +13,7 @@ from pathlib import Path
 from jumar._sandbox.toolchain import Python, harmless_variables
 
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE
+    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+\(?([\w., \t]*)", re.MULTILINE
 )
 _TRY_EACH = """
 import sys
@@ -26,7 +26,7 @@ for name in sys.argv[1:]:
 _PATIENCE = 300
 
 
-def warm(python: Python, sources: Iterable[str]) -> None:
+def compile_libraries(python: Python, sources: Iterable[str]) -> None:
     """Import the installed libraries that `sources` name, if they lack bytecode.
 
     This writes only the `__pycache__` folders that any ordinary use of them would. It runs none of
@@ -35,11 +35,11 @@ def warm(python: Python, sources: Iterable[str]) -> None:
     libraries = [
         p for p in python.path if p.name == "site-packages" or p.name.startswith("python3")
     ]
-    cold = [name for name in sorted(set(_imports(sources))) if _is_cold(name, libraries)]
-    if cold:
+    bare = [name for name in sorted(set(imported_by(sources))) if _lacks_bytecode(name, libraries)]
+    if bare:
         with suppress(subprocess.TimeoutExpired):
             subprocess.run(
-                [python.executable, "-I", "-c", _TRY_EACH, *cold],
+                [python.executable, "-I", "-c", _TRY_EACH, *bare],
                 cwd="/",
                 env=harmless_variables(),
                 stdin=subprocess.DEVNULL,
@@ -49,14 +49,16 @@ def warm(python: Python, sources: Iterable[str]) -> None:
             )
 
 
-def _imports(sources: Iterable[str]) -> Iterator[str]:
+def imported_by(sources: Iterable[str]) -> Iterator[str]:
+    """The full names of what they import. Some are no modules, but things within them."""
     for source in sources:
         for package, listed in _IMPORT.findall(source):
-            names = [package] if package else [p.split()[0] for p in listed.split(",") if p.strip()]
+            names = [part.split()[0] for part in listed.split(",") if part.strip()]
+            names = [package, *(f"{package}.{name}" for name in names)] if package else names
             yield from (name for name in names if not name.startswith("."))
 
 
-def _is_cold(name: str, libraries: list[Path]) -> bool:
+def _lacks_bytecode(name: str, libraries: list[Path]) -> bool:
     for library in libraries:
         place = library.joinpath(*name.split("."))
         for file in (place / "__init__.py", place.parent / f"{place.name}.py"):

@@ -40,7 +40,7 @@ def confine(grants: Grants, system: Support) -> None:
     # A private /dev/shm would hide anything that was granted beneath the real one.
     if system.namespaces and not any(p.startswith(f"{linux.SHARED_MEMORY}/") for p in paths):
         sockets = [path for path in linux.listening_sockets() if path not in grants.write]
-        linux.enter_namespaces(grants.write, sockets)
+        linux.enter_namespaces(grants.write, sockets, grants.layers)
         if grants.thread_names:
             linux.open_own_proc()
     # For root with no mount namespace, granting /proc would open up the kernel's own settings.

@@ -1,5 +1,8 @@
 """What passes between Jumar and a spawner."""
 
+import json
+import os
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,6 +10,14 @@ MAX_PROCESSES = 512
 MAX_OUTPUT_BYTES = 2 << 30
 MAX_LINE_BYTES = 32 << 20
 MAX_WRITTEN_BYTES = 512 << 30
+NEEDS_COLD = 57
+"""The real-time signal by which a warm job ends itself, if a cold one might act otherwise."""
+
+
+def import_roots() -> list[str]:
+    """Where another interpreter finds Jumar and its libraries."""
+    home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    return [*(p for p in sys.path if p.endswith(("site-packages", "dist-packages"))), home]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +32,20 @@ class Grants:
     thread_names: bool = False
     """Whether it may write in /proc. CUDA names its threads there, and fails to start if it cannot;
     Landlock has no way to grant just that to processes that do not yet exist."""
+    layers: list[str] = field(default_factory=list)
+    """If any: a base folder, a writable one that shows the base beneath its own files, and a spare
+    one for the file system's use."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Warmth:
+    """How to start a warm process. Nothing here is secret, or belongs to one trial."""
+
+    python: str
+    env: dict[str, str]
+    modules: list[str]
+    readable: list[str]
+    """It may import only from these."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +62,21 @@ class Job:
     """Names of metrics: the last lines of standard output that may give each are kept whole."""
     stdin: int | None = None
     """A descriptor that the spawner inherited; it serves one job."""
+    script: list[str] | None = None
+    """Arguments of Python's, which a fork of the warm process runs instead, if there is one."""
+
+    def encode(self) -> str:
+        return json.dumps({**vars(self), "grants": self.grants and vars(self.grants)})
+
+    @classmethod
+    def decode(cls, line: bytes) -> "Job":
+        fields = json.loads(line)
+        return cls(**{**fields, "grants": fields["grants"] and Grants(**fields["grants"])})
 
 
-Ending = Literal["exited", "timeout", "memory", "processes", "output", "cancelled", "not_started"]
+Ending = Literal[
+    "exited", "timeout", "memory", "processes", "output", "cancelled", "not_started", "needs_cold"
+]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,7 +38,9 @@ def drop_capabilities() -> None:
     _check(_prctl(_PR_SET_NO_NEW_PRIVS, 1))
 
 
-def enter_namespaces(writable: Iterable[str], covered: Iterable[str]) -> None:
+def enter_namespaces(
+    writable: Iterable[str], covered: Iterable[str], layers: Sequence[str] = ()
+) -> None:
     """Take a private view of the machine.
 
     Landlock does not stop `chmod`, `utime` or `setxattr`, so every mount becomes read-only but for
@@ -52,6 +54,11 @@ def enter_namespaces(writable: Iterable[str], covered: Iterable[str]) -> None:
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
     _mount(None, "/", None, _MS_REC | _MS_PRIVATE)
+    if layers:
+        base, top, spare = layers
+        # `volatile`, or unmounting would flush the whole file system.
+        options = f"lowerdir={base},upperdir={top},workdir={spare},volatile,userxattr"
+        _mount("overlay", top, "overlay", 0, options)
     for socket in covered:
         with suppress(OSError):  # it may have gone, or be out of this user's reach anyway
             _mount("/dev/null", socket, None, _MS_BIND)
@@ -99,9 +106,11 @@ def _set_read_only(path: str, on: bool) -> None:
     )
 
 
-def _mount(source: str | None, target: str, kind: str | None, flags: int) -> None:
-    names = (name and os.fsencode(name) for name in (source, target, kind))
-    _check(_libc.mount(*names, ctypes.c_ulong(flags), None))
+def _mount(
+    source: str | None, target: str, kind: str | None, flags: int, options: str | None = None
+) -> None:
+    *names, data = (name and os.fsencode(name) for name in (source, target, kind, options))
+    _check(_libc.mount(*names, ctypes.c_ulong(flags), data))
 
 
 def _prctl(option: int, value: int) -> int:

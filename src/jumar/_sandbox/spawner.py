@@ -9,11 +9,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from jumar._kernel.errors import Outage
-from jumar._sandbox.job import Finished, Job, Support
+from jumar._sandbox.job import Finished, Job, Support, Warmth, import_roots
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 10
@@ -21,9 +20,7 @@ _GRACE_SECONDS = 10
 
 def python_calling(module: str) -> list[str]:
     """The command that calls `main` in one of Jumar's modules, from whatever folder."""
-    home = str(Path(__file__).parents[2])
-    path = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-    code = f"import sys; sys.path += {[*path, home]!r}; from {module} import main; main()"
+    code = f"import sys; sys.path += {import_roots()!r}; from {module} import main; main()"
     return [sys.executable, "-P", "-c", code]
 
 
@@ -52,19 +49,21 @@ class Spawner:
     def run(self, job: Job, check: Callable[[], None]) -> Finished:
         """Run a job to its end. If `check` raises meanwhile, the job is ended first."""
         self.start(job)
-        assert self._process.stdout
         try:
-            while not select.select([self._process.stdout], [], [], _POLL_SECONDS)[0]:
-                check()
+            self._await(check)
         except BaseException:
             with suppress(Outage):
                 self.cancel()
             raise
         return self.finish()
 
+    def warm_up(self, warmth: Warmth) -> bool:
+        """Start a warm process, if there is none. Returns whether jobs can use it."""
+        self._send(json.dumps([asdict(warmth)]))
+        return bool(self._receive()["ready"])
+
     def start(self, job: Job) -> None:
-        self.support  # noqa: B018 - its first line must be read before any job's result
-        self._send(json.dumps(asdict(job)))
+        self._send(job.encode())
 
     def finish(self) -> Finished:
         finished = Finished(**self._receive())
@@ -87,7 +86,15 @@ class Spawner:
             self._process.kill()
             self._process.wait()
 
+    def _await(self, check: Callable[[], None]) -> None:
+        assert self._process.stdout
+        reply = select.poll()  # `select` itself stops at descriptor 1,024
+        reply.register(self._process.stdout, select.POLLIN)
+        while not reply.poll(1000 * _POLL_SECONDS):
+            check()
+
     def _send(self, line: str) -> None:
+        self.support  # noqa: B018 - its first line must be read before any reply
         assert self._process.stdin
         with suppress(BrokenPipeError):  # the reply will be missing, and that says so
             self._process.stdin.write(f"{line}\n".encode())

@@ -6,51 +6,58 @@ takes the end of its input as Jumar's death.
 
 import json
 import os
-import resource
 import select
 import signal
 import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from typing import NoReturn
 
-import psutil
-
-from jumar._sandbox import linux
+from jumar._sandbox import family, linux
 from jumar._sandbox.capture import Log, Sieve
-from jumar._sandbox.confine import LINUX, confine, support
+from jumar._sandbox.confine import LINUX, support
 from jumar._sandbox.job import (
     MAX_OUTPUT_BYTES,
     MAX_PROCESSES,
+    NEEDS_COLD,
     Ending,
     Finished,
-    Grants,
     Job,
-    Support,
+    Warmth,
 )
+from jumar._sandbox.launch import Pipes
+from jumar._sandbox.starters import Cold, Starter, Warm
 
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
-_RSS_UNIT = 1024 if LINUX else 1
 
 
 def main() -> None:
     if LINUX:
         linux.adopt_orphans()
     system = support()
-    wake, wake_write = os.pipe()
-    os.set_blocking(wake_write, False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.set_wakeup_fd(wake_write, warn_on_full_buffer=False)
-    with suppress(BrokenPipeError):
+    cold, warm = Cold(system), None
+    with suppress(ConnectionError):
         _reply(asdict(system))
         for line in sys.stdin.buffer:
             # An empty line is a cancellation that came too late; half a line, Jumar's death.
-            if line.strip() and line.endswith(b"\n"):
-                fields = json.loads(line)
-                job = Job(**{**fields, "grants": fields["grants"] and Grants(**fields["grants"])})
-                _reply(vars(_run(job, system, wake)))
+            if not line.strip() or not line.endswith(b"\n"):
+                continue
+            if warm and not warm.alive:
+                warm.close()
+                warm = None
+            if line.startswith(b"["):
+                warm = warm or Warm(Warmth(**json.loads(line)[0]), system)
+                if not warm.ready:
+                    warm.close()
+                    warm = None
+                _reply({"ready": bool(warm)})
+                continue
+            job = Job.decode(line)
+            starter = warm if warm and job.script else cold
+            _reply(vars(_run(job, starter, warm.pid if warm else None)))
+    if warm:
+        warm.close()
     os._exit(0)
 
 
@@ -59,15 +66,14 @@ def _reply(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def _run(job: Job, system: Support, wake: int) -> Finished:
-    (out, out_write), (err, err_write), (trouble, trouble_write) = os.pipe(), os.pipe(), os.pipe()
-    if (pid := os.fork()) == 0:
-        _become(job, system, out_write, err_write, trouble_write)
-    for descriptor in (out_write, err_write, trouble_write):
+def _run(job: Job, starter: Starter, spared: int | None) -> Finished:
+    (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), os.pipe(), strict=True)
+    pid = starter.start(job, Pipes(*theirs))
+    for descriptor in theirs:
         os.close(descriptor)
     if job.stdin is not None:
         os.close(job.stdin)  # so that the other end sees the job's death
-    with open(trouble, "rb") as pipe:  # closes at the exec
+    with open(trouble, "rb", buffering=0) as pipe:  # closes as the job starts
         stamp, _, problem = pipe.read().decode().partition("\n")
     log, sieve, streams = Log(), Sieve(job.watch), [out, err]
 
@@ -82,109 +88,47 @@ def _run(job: Job, system: Support, wake: int) -> Finished:
 
     began = float(stamp) if stamp else time.monotonic()
     ending: Ending | None = "not_started" if problem else None
-    code, next_poll = -signal.SIGKILL.value, began + _POLL_SECONDS
+    ended, next_poll = None, began + _POLL_SECONDS
     try:
         while not ending:
             wait = max(next_poll - time.monotonic(), 0)
-            ready = select.select([0, wake, *streams], [], [], wait)[0]
+            ready = select.select([0, starter.bell, *streams], [], [], wait)[0]
             now = time.monotonic()
             drain(ready)
-            if wake in ready:
-                os.read(wake, _CHUNK)
-                if ended := _collect(pid):
-                    code, peak = ended
-                    ending = "memory" if job.memory and peak > job.memory else "exited"
+            if starter.bell in ready and (ended := starter.collect(pid)):
+                ending = "memory" if job.memory and ended[1] > job.memory else "exited"
             if not ending and 0 in ready:
                 ending = "cancelled"
             if not ending and now >= next_poll:
-                ending = _over_limit(job, now - began, log.size)
+                ending = _over_limit(job, now - began, log.size, family.descendants(spared))
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began
-        _end_descendants(pid, leader_alive=code == -signal.SIGKILL and ending != "exited")
+        family.end(pid, spared, leader_alive=not ended)
+    if isinstance(starter, Warm):
+        starter.settle(pid)
     while streams and (ready := select.select(streams, [], [], 0)[0]):
         drain(ready)
     os.close(out)
     os.close(err)
+    code = ended[0] if ended else -signal.SIGKILL.value
     if ending == "exited" and sieve.overflowed:
         ending = "output"
+    if isinstance(starter, Warm) and code == -NEEDS_COLD:
+        ending = "needs_cold"
     return Finished(
         ending=ending, code=code, seconds=seconds, log=problem or log.text(), lines=sieve.lines()
     )
 
 
-def _become(job: Job, system: Support, out: int, err: int, trouble: int) -> NoReturn:
-    try:
-        os.setsid()  # also gives up the terminal, so that nothing can be typed into it
-        os.dup2(os.open(os.devnull, os.O_RDONLY) if job.stdin is None else job.stdin, 0)
-        os.dup2(out, 1)
-        os.dup2(err, 2)
-        if job.stdin is not None:
-            os.close(job.stdin)
-        for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored, signal.SIG_DFL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if job.grants:
-            confine(job.grants, system)
-        if LINUX:
-            linux.die_with_parent(signal.SIGKILL)
-        os.chdir(job.cwd)
-        os.write(trouble, str(time.monotonic()).encode())  # the job's clock starts here
-        os.execve(job.argv[0], job.argv, job.env)
-    except BaseException as error:
-        os.write(trouble, f"\n{type(error).__name__}: {error}".encode(errors="replace"))
-    finally:
-        os._exit(127)
-
-
-def _collect(leader: int) -> tuple[int, int] | None:
-    """Reap whoever has ended. If the leader has, return its status and its peak memory."""
-    while True:
-        pid, status, usage = os.wait4(-1, os.WNOHANG)
-        if pid == leader:
-            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * _RSS_UNIT
-        if pid == 0:
-            return None
-
-
-def _over_limit(job: Job, seconds: float, printed: int) -> Ending | None:
+def _over_limit(job: Job, seconds: float, printed: int, pids: list[int]) -> Ending | None:
     if job.timeout is not None and seconds > job.timeout:
         return "timeout"
     if printed > MAX_OUTPUT_BYTES:
         return "output"
-    processes = psutil.Process().children(recursive=True)
-    if len(processes) > MAX_PROCESSES:
+    if len(pids) > MAX_PROCESSES:
         return "processes"
     # Resident size is quick to read, but counts the pages that forked workers share many times.
-    if job.memory and all(_memory(processes, exact) > job.memory for exact in (False, True)):
+    if job.memory and all(family.memory(pids, exact=e) > job.memory for e in (False, True)):
         return "memory"
     return None
-
-
-def _memory(processes: list[psutil.Process], exact: bool) -> int:
-    total = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            size = process.memory_info().rss
-            if exact:
-                with suppress(psutil.AccessDenied):
-                    size = getattr(process.memory_full_info(), "pss", size)
-            total += size
-    return total
-
-
-def _end_descendants(leader: int, *, leader_alive: bool) -> None:
-    """Kill every descendant, by its id. Orphans come to this process, so none is missed."""
-    if leader_alive or not LINUX:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
-    while True:
-        try:
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        except ChildProcessError:
-            return
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        time.sleep(0.002)

@@ -18,7 +18,7 @@ from jumar._kernel.task import Files, Task
 from jumar._project.config import is_secret
 from jumar._project.workspace import RUN_SEES, lay_out, remove_tree, write_candidate
 from jumar._sandbox import toolchain
-from jumar._sandbox.bytecode import warm
+from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.job import Finished, Grants, Job
 from jumar._sandbox.paths import DEVICES, carve, mirror
 from jumar._sandbox.spawner import Spawner
@@ -189,7 +189,7 @@ def _interpreters(programs: Sequence[Path]) -> Iterator[toolchain.Python]:
             head = file.read(2000).decode(errors="replace")
         if found := re.match(r"#!(?:/bin/sh\n'''exec' ')?(/[^\n']*/python[\d.]*)\b", head):
             yield (python := toolchain.Python.probe(found[1], Path("/")))
-            warm(python, [head])
+            compile_libraries(python, [head])
 
 
 def require_program(line: str) -> None:

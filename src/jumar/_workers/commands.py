@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jumar._kernel.protocols import Meter, Outcome
-from jumar._models.gateway import Gateway
+from jumar._models.gateway import Door
 from jumar._project.layout import Role
 from jumar._sandbox.job import Finished, Grants, Job
 from jumar._sandbox.paths import DEVICES
@@ -23,6 +23,10 @@ class Failed(Exception):
         self.outcome = outcome
 
 
+class NeedsCold(Exception):
+    """A warm command found that a cold one might act otherwise. Its trial must start again."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Command:
     name: str
@@ -35,6 +39,10 @@ class Command:
     out: Path | None = None
     variables: Mapping[str, str]
     watch: list[str]
+    script: list[str] | None = None
+    """What follows `python` in the line, if it is to start warm."""
+    base: Path | None = None
+    """A folder that shows through the workspace, in place of a copy of it."""
 
 
 @dataclass
@@ -44,19 +52,24 @@ class Slot:
     folder: Path
     gpus: list[str]
     setting: Setting
-    gateway: Gateway | None
+    gateway: Door | None
     sandbox: bool
     spawner: Spawner
+    warmed: bool = False
 
     def revive(self) -> None:
         if not self.spawner.alive:
             self.spawner.close()
-            self.spawner = Spawner()
+            self.spawner, self.warmed = Spawner(), False
 
     def execute(self, command: Command, meter: Meter) -> Finished:
         """Raises `Failed` unless the command ends well."""
         private = command.workspace.with_name(f"{command.name}-own")
         variables = self.setting.environment(command.workspace, private)
+        grants = self.grants(command.roles, command.workspace, private, command.out)
+        if grants and command.base:
+            (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
+            grants = replace(grants, layers=[*map(str, (command.base, command.workspace, spare))])
         with self.gateway.admit(meter) if self.gateway else nullcontext() as ticket:
             job = Job(
                 argv=["/bin/sh", "-c", command.line],
@@ -67,12 +80,15 @@ class Slot:
                     **(ticket.variables if ticket else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
-                grants=self.grants(command.roles, command.workspace, private, command.out),
+                grants=grants,
                 timeout=command.timeout,
                 memory=command.memory,
                 watch=command.watch,
+                script=command.script,
             )
             finished = self.spawner.run(job, ticket.check if ticket else meter.check)
+        if finished.ending == "needs_cold":
+            raise NeedsCold
         if ticket and ticket.faults and finished.ending == "timeout":
             raise ticket.faults[-1]
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.

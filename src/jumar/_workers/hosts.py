@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jumar._kernel.task import Files
 from jumar._project.workspace import remove_tree
-from jumar._sandbox.bytecode import warm
+from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.paths import carve, system_paths
 from jumar._sandbox.toolchain import Python
 from jumar._workers.agent_host import SandboxedAgent
@@ -57,7 +57,9 @@ class Hosts:
         try:
             if folder.is_dir():
                 shutil.copytree(folder, home, symlinks=True)
-                warm(self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")])
+                compile_libraries(
+                    self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")]
+                )
             write_files(home, files or {})
             with closing(
                 SandboxedAgent(home, self.readable, self._imports, place, thinking)

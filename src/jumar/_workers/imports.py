@@ -80,12 +80,14 @@ class Imports:
                 self._folders.append(folder)
         self._stand_ins = stand_ins(python, concealed, at / "installed")
 
-    def path(self, workspace: Path) -> str:
+    def path(self, workspace: Path | None) -> str:
         """An editable install points into the task's folder; this points it into the workspace."""
-        moved = [
-            workspace / f.relative_to(self._root) if f.is_relative_to(self._root) else f
-            for f in self._folders
-        ]
+        moved = []
+        for folder in self._folders:
+            if not folder.is_relative_to(self._root):
+                moved.append(folder)
+            elif workspace:
+                moved.append(workspace / folder.relative_to(self._root))
         return os.pathsep.join(map(str, [*moved, *self._stand_ins]))
 
 

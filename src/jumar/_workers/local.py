@@ -3,6 +3,7 @@
 import errno
 import os
 import queue
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from jumar._kernel.errors import Outage
 from jumar._kernel.protocols import Meter, Order, Outcome
 from jumar._kernel.task import Task
-from jumar._models.gateway import Gateway
+from jumar._models.gateway import Door
 from jumar._project.workspace import (
     RUN_SEES,
     SCORE_SEES,
@@ -22,14 +23,17 @@ from jumar._project.workspace import (
     remove_tree,
     write_candidate,
 )
+from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.spawner import Spawner
+from jumar._workers.bases import Bases
 from jumar._workers.builds import Builds
-from jumar._workers.commands import Command, Failed, Slot
+from jumar._workers.commands import Command, Failed, NeedsCold, Slot
 from jumar._workers.denials import advice
 from jumar._workers.inspection import inspect
 from jumar._workers.metric import read_outcome
 from jumar._workers.setting import Setting
-from jumar._workers.slots import Slots, usable_memory
+from jumar._workers.slots import Slots
+from jumar._workers.warmth import script_of, warmth_of
 
 _LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
 _FEWEST_INODES = 16
@@ -42,11 +46,12 @@ class LocalMeasure:
         setting: Setting,
         scratch: Path,
         slots: Slots,
-        gateway: Gateway | None,
+        gateway: Door | None,
         *,
         sandbox: bool,
     ) -> None:
         self.slots, self._notes = len(slots), slots.notes
+        self._memory = slots.memory
         self._task, self.setting, self._scratch = task, setting, scratch
         self._snapshot, self._config = setting.snapshot, setting.snapshot.config
         self._slots = [
@@ -56,6 +61,12 @@ class LocalMeasure:
         self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
         for slot in self._slots:
             self._free.put(slot)
+        sources = [*task.original.values()]
+        sources += self._snapshot.reached_from(*self._config.commands, *sources).values()
+        if setting.python:
+            compile_libraries(setting.python, sources)
+        self._warmth = warmth_of(setting, sources)
+        self._bases = Bases(self._snapshot, scratch / "bases")
         self._builds = None
         if self._config.build:  # with one slot, a candidate also runs where it was built
             place = self._slots[0].folder if self.slots == 1 else scratch / "build"
@@ -76,14 +87,19 @@ class LocalMeasure:
         return advice(failure, self.setting)
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
+        waited = 0.0
         try:
             with self._slot() as slot:
+                waited = self._get_ready(slot, order, meter)
                 outcome = self._trial(slot, order, meter)
                 # A program may swallow a failed write, and then print no score or a wrong one.
                 self._rule_out_the_disk(slot, failed=outcome.status != "ok")
-                return outcome
+                return replace(outcome, waited=waited)
+        except NeedsCold:
+            self._warmth = None
+            return self.measure(order, meter)
         except Failed as failed:
-            return failed.outcome
+            return replace(failed.outcome, waited=waited)
         except Blocked as blocked:
             return Outcome(status="bad_output", reason=str(blocked))
         except OSError as error:
@@ -103,6 +119,18 @@ class LocalMeasure:
             remove_tree(slot.folder)
             self._free.put(slot)
 
+    def _get_ready(self, slot: Slot, order: Order, meter: Meter) -> float:
+        """Do what serves many trials. Returns the seconds that it took."""
+        began = time.monotonic()
+        if (warmth := self._warmth) and not order.weighty and not slot.warmed:
+            slot.warmed = slot.spawner.warm_up(warmth)
+            if not slot.warmed:
+                self._warmth = None
+        sees = [RUN_SEES[order.split]] * (not self._builds)
+        sees += [SCORE_SEES[order.split]] * bool(self._config.split(order.split).score)
+        self._bases.make(sees, slot, meter)
+        return time.monotonic() - began
+
     def _rule_out_the_disk(self, slot: Slot, *, failed: bool) -> None:
         if _short_of(_LOW_DISK_BYTES if failed else _FULL_DISK_BYTES, self._scratch):
             remove_tree(slot.folder)  # if that frees the disk, the candidate had filled it
@@ -113,22 +141,25 @@ class LocalMeasure:
         split, out = self._config.split(order.split), slot.folder / "out"
         objective = self._task.final if order.split == "sealed" else self._task.public
         others = [requirement.metric for requirement in self._task.require]
-        seed = str(order.seed)
+        seed, warm = str(order.seed), self._warmth and not order.weighty
         run = Command(
             name="run",
             line=split.run,
             workspace=slot.folder / "run",
             roles=RUN_SEES[order.split],
             timeout=split.timeout or order.patience,
-            memory=split.memory or usable_memory() // self.slots,
+            memory=split.memory or self._memory,
             out=out,
             variables={
                 "JUMAR_SEED": seed,
-                "PYTHONHASHSEED": seed,
+                # A fork cannot change it, so only the verdict averages over the order of sets.
+                "PYTHONHASHSEED": seed if order.weighty else "0",
                 "JUMAR_SPLIT": order.split,
                 "JUMAR_OUT": str(out),
             },
             watch=[objective.metric, *others],
+            script=script_of(split.run) if warm else None,
+            base=None if self._builds else self._bases.get(RUN_SEES[order.split]),
         )
         self._fill(run, order, slot, meter)
         out.mkdir()
@@ -146,15 +177,17 @@ class LocalMeasure:
                 workspace=slot.folder / "score",
                 roles=SCORE_SEES[order.split],
                 variables={**run.variables, "JUMAR_SECONDS": f"{ran.seconds:.6f}"},
+                script=script_of(split.score) if warm else None,
+                base=self._bases.get(SCORE_SEES[order.split]),
             )
-            lay_out(self._snapshot, score.roles, score.workspace)
+            self._lay_out(score)
             try:
                 last = slot.execute(score, meter)
             except Failed as failed:
                 joined = _joined(log, failed.outcome.log)
                 raise Failed(replace(failed.outcome, log=joined, seconds=ran.seconds)) from None
             log = _joined(log, last.log)
-        self._snapshot.check_links(folders=False)
+        self._snapshot.check_links(quickly=True)
         outcome = read_outcome(last.lines, objective.metric, others)
         return replace(outcome, log=log, seconds=ran.seconds)
 
@@ -164,8 +197,14 @@ class LocalMeasure:
             self._builds.copy(order.files, run.workspace, slot, meter)
             add_files(snapshot, [role for role in run.roles if role != "frozen"], run.workspace)
         else:
-            lay_out(snapshot, run.roles, run.workspace)
+            self._lay_out(run)
             write_candidate(snapshot, snapshot.encode(order.files), run.workspace)
+
+    def _lay_out(self, command: Command) -> None:
+        if command.base:
+            command.workspace.mkdir()
+        else:
+            lay_out(self._snapshot, command.roles, command.workspace)
 
 
 def _short_of(size: int, folder: Path) -> bool:

@@ -11,9 +11,12 @@ from jumar._sandbox import toolchain
 from jumar._sandbox.paths import carve, mirror, system_paths
 from jumar._sandbox.toolchain import Python
 from jumar._workers.imports import Imports, concealed_copies, projects
-from jumar._workers.slots import cores
 
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+_THREADS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("RAYON_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
+    *("LOKY_MAX_CPU_COUNT", "PYTHON_CPU_COUNT", "NPROC", "GOMAXPROCS"),  # XLA reads NPROC
+)
 _DEFAULTS = {
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",  # so that the log of a trial that is killed has its last lines
@@ -38,13 +41,13 @@ class Setting:
         snapshot: Snapshot,
         python: Python | None,
         scratch: Path,
-        slots: int,
+        threads: int,
         elsewhere: Collection[Path] = (),
     ) -> None:
         self.snapshot, self.python = snapshot, python
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
         self.guarded = [(root / path).resolve() for path in layout.guarded]
-        self.variables = self._variables(scratch, slots)
+        self.variables = self._variables(scratch, threads)
         passed = [os.environ.get(name, "") for name in config.secrets]
         self.keys = [key for key in passed if len(key) >= SHORTEST_KEY]
         self._shares = list(self._outer_shares())
@@ -75,7 +78,7 @@ class Setting:
     def in_place(self, roles: tuple[Role, ...]) -> list[str]:
         """Grants for the task's files that a command with these roles reads where they are."""
         if roles not in self._in_place:
-            root, layout = self.snapshot.root, self.snapshot.layout
+            root, layout = self.snapshot.home, self.snapshot.layout
             wanted = [
                 e
                 for e in layout.entries
@@ -100,20 +103,22 @@ class Setting:
             if share.is_relative_to(Path.home()) and share != Path.home():
                 mirror(share, home / share.relative_to(Path.home()), self.denied)
         toolchain.furnish(home)
-        variables = {**self.variables, "HOME": str(home), "TMPDIR": str(temporary)}
-        if self._imports and (path := self._imports.path(workspace)):
-            variables["PYTHONPATH"] = path
-        return variables
+        own = {"HOME": str(home), "TMPDIR": str(temporary)}
+        return {**self.variables, **own, **self.python_path(workspace)}
 
-    def _variables(self, scratch: Path, slots: int) -> dict[str, str]:
+    def python_path(self, workspace: Path | None) -> dict[str, str]:
+        path = self._imports and self._imports.path(workspace)
+        return {"PYTHONPATH": path} if path else {}
+
+    def _variables(self, scratch: Path, threads: int) -> dict[str, str]:
         config, python = self.snapshot.config, self.python
         return {
             **_DEFAULTS,
             **toolchain.harmless_variables(),
             **toolchain.tool_variables(python),
-            **dict.fromkeys(_THREADS, str(max(1, cores() // slots))),
+            **dict.fromkeys(_THREADS, str(threads)),
             "PATH": toolchain.search_path(
-                python, config.commands, self.snapshot.root, scratch / "bin"
+                python, config.commands, self.snapshot.home, scratch / "bin"
             ),
             **{name: os.environ[name] for name in config.env if name in os.environ},
         }
@@ -126,7 +131,8 @@ class Setting:
             if path.exists() and not path.is_relative_to(root):
                 yield path
             elif not path.exists() and not (
-                path.is_relative_to(root) and any(root.glob(str(path.relative_to(root))))
+                path.is_relative_to(root)
+                and any(self.snapshot.home.glob(str(path.relative_to(root))))
             ):
                 raise InputError(f"`share` names {share}, which does not exist.")
 

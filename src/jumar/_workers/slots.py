@@ -20,6 +20,9 @@ MOST_DEFAULT_SLOTS = 8
 class Slots:
     gpus: list[list[str]]
     """For each slot, its entries of CUDA_VISIBLE_DEVICES."""
+    threads: int
+    memory: int
+    """Each slot's share, so that trials side by side do not crowd each other."""
     notes: list[str]
 
     def __len__(self) -> int:
@@ -43,7 +46,7 @@ def plan_slots(snapshot: Snapshot, workers: int | None) -> Slots:
     config, notes = snapshot.config, []
     memory = max(config.split(split).memory or 1 for split in ("public", "sealed"))
     size = workers or max(1, min(cores(), MOST_DEFAULT_SLOTS, usable_memory() // memory))
-    cards = _visible_gpus() if config.gpus else []
+    cards = visible_gpus() if config.gpus else []
     if config.gpus:
         if len(cards) < config.gpus:
             raise InputError(
@@ -62,7 +65,8 @@ def plan_slots(snapshot: Snapshot, workers: int | None) -> Slots:
                 "Trials are timed, so one runs at a time. To change that: exclusive = false"
             )
         size = 1
-    return Slots([cards[slot * config.gpus :][: config.gpus] for slot in range(size)], notes)
+    gpus = [cards[slot * config.gpus :][: config.gpus] for slot in range(size)]
+    return Slots(gpus, max(1, cores() // size), usable_memory() // size, notes)
 
 
 def is_timed(snapshot: Snapshot) -> bool:
@@ -78,7 +82,7 @@ def is_timed(snapshot: Snapshot) -> bool:
     )
 
 
-def _visible_gpus() -> list[str]:
+def visible_gpus() -> list[str]:
     if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return re.findall(r"[^,\s]+", named.partition("-1,")[0] if named != "-1" else "")
     try:

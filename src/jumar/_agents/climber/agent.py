@@ -6,7 +6,7 @@ import statistics
 from jumar import Candidate, Lab
 
 from . import parents, prompts
-from .parents import gain
+from .parents import View, gain
 
 STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
 SOFTMAX_SHARE = 0.3
@@ -20,16 +20,16 @@ MEDIAN_PENALTY = 0.1
 
 
 def step(lab: Lab) -> None:
-    stalled = parents.stall(lab) >= PUSH_AFTER
-    strategy = pick_strategy(lab)
+    view = View(lab)
+    stalled, strategy = view.stall >= PUSH_AFTER, pick_strategy(view)
     overtaken = lab.best.id and lab.best.reason  # it won a race, so any draft must now beat it
     if lab.step < len(STRATEGIES) and not overtaken:
         role, parent, strategy = "draft", lab.candidate(0), STRATEGIES[lab.step]
     elif lab.step % FORK_EVERY == 0:
         others = [name for name in STRATEGIES if name != lab.best.tags.get("strategy")]
-        role, parent, strategy = "improve", parents.leader(lab), lab.random.choice(others)
+        role, parent, strategy = "improve", parents.leader(view), lab.random.choice(others)
     else:
-        role, parent = "improve", parents.pick_parent(lab, strategy)
+        role, parent = "improve", parents.pick_parent(view, strategy)
     child = attempt(lab, role, parent, strategy, stalled)
     for _ in range(DEBUG_DEPTH):
         if child.status in ("crashed", "build_failed", "no_metric", "bad_metric", "invalid"):
@@ -56,31 +56,32 @@ def attempt(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool
     if stalled and effort in (None, *EFFORTS[:-1]):
         effort = EFFORTS[EFFORTS.index(effort) + 1] if effort else "high"  # type: ignore[assignment]
     system, prompt = prompts.system(lab), prompts.move(lab, role, parent, strategy, stalled)
-    retry = ""
+    retry, tags = "", {"role": role, "strategy": strategy, "line": parents.line_of(parent)}
     for form in ("Send the edit again.", "Send each changed file whole, in a fenced block.", ""):
         reply = lab.ask(prompt + retry, system=system, effort=effort)
         idea = f"Mended: {parent.idea.removeprefix('Mended: ')}" if role == "debug" else ""
-        child = lab.propose(parent, reply, idea=idea, tags={"role": role, "strategy": strategy})
+        child = lab.propose(parent, reply, idea=idea, tags=tags)
         if child.status != "unusable":
             break
         retry = prompts.retry(lab, reply, child, form)
     return child
 
 
-def pick_strategy(lab: Lab) -> str:
+def pick_strategy(view: View) -> str:
     """An arm is rewarded when its child beats the parent."""
+    lab = view.lab
     pulls: dict[str, list[Candidate]] = {name: [] for name in STRATEGIES}
-    for candidate in lab.candidates[1:]:
+    for candidate in view.recent:
         pulls.get(candidate.tags.get("strategy", ""), []).append(candidate)
     if untried := [name for name, children in pulls.items() if not children]:
         return lab.random.choice(untried)
     if lab.random.random() < SOFTMAX_SHARE:
-        bests = [max(0.0, *map(gain, children)) for children in pulls.values()]
+        bests = [max(0.0, *(view.gain[c] for c in children)) for children in pulls.values()]
         heat = statistics.pstdev(bests) or 1.0
         return lab.random.choices(STRATEGIES, [math.exp((b - max(bests)) / heat) for b in bests])[0]
 
     def upper_bound(name: str) -> float:
-        wins = statistics.fmean(gain(c) > gain(lab.candidate(c.parent or 0)) for c in pulls[name])
+        wins = statistics.fmean([view.change[c] > 0 for c in pulls[name]])
         return wins + math.sqrt(2 * math.log(sum(map(len, pulls.values()))) / len(pulls[name]))
 
     return max(STRATEGIES, key=upper_bound)

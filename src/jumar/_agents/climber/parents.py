@@ -2,11 +2,14 @@
 
 import math
 import statistics
+from collections import defaultdict
 
 from jumar import Candidate, Lab
 
 Line = list[Candidate]
 
+WINDOW = 150
+"""It looks at so many of the latest candidates, and the best. So a step costs no more later on."""
 # In proposals on the leading line since it last made progress:
 DRIFT_AFTER = 8
 LEAVE_AFTER = 30
@@ -17,51 +20,57 @@ LUCK = 0.5
 """A gain of less than this, in units of the noise, is no progress."""
 
 
-def pick_parent(lab: Lab, strategy: str) -> Candidate:
+class View:
+    """The search as it stands when a step begins."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab, self.best, self.recent = lab, lab.best, recent(lab)
+        self.gain = {c: gain(c) for c in [lab.candidate(0), *self.recent]}
+        self.change = {c: self.gain[c] - gain(lab.candidate(c.parent or 0)) for c in self.recent}
+        usable = [c for c in self.recent if c.status != "unusable"]
+        self.lines: dict[int | None, Line] = defaultdict(list)
+        for candidate in usable:
+            self.lines[line_of(candidate)].append(candidate)
+        self.leading = self.lines[line_of(self.best)] if self.best.id else [self.best, *usable]
+        self.stall = self.staleness(self.leading)
+
+    def staleness(self, line: Line) -> int:
+        """How many proposals a line has had since it came within luck of its present best."""
+        gains = [self.gain[candidate] for candidate in line]
+        bar = max(gains) - LUCK * self.lab.noise
+        return len(line) - 1 - next(at for at, value in enumerate(gains) if value >= bar)
+
+
+def pick_parent(view: View, strategy: str) -> Candidate:
     """After a long plateau: the best line that is still moving, or the strategy's own best."""
-    if stall(lab) < LEAVE_AFTER:
-        return leader(lab)
-    pool = [c for line in lines(lab) if staleness(lab, line) < LINE_PATIENCE for c in line]
-    if not any(c.ok for c in pool) and lab.random.random() < OWN_BEST_SHARE:
-        pool = [c for c in lab.candidates if c.tags.get("strategy") == strategy]
-    return max((c for c in pool if c.ok), key=gain, default=None) or leader(lab)
+    if view.stall < LEAVE_AFTER:
+        return leader(view)
+    pool = [c for line in view.lines.values() if view.staleness(line) < LINE_PATIENCE for c in line]
+    if not any(c.ok for c in pool) and view.lab.random.random() < OWN_BEST_SHARE:
+        pool = [c for c in view.recent if c.tags.get("strategy") == strategy]
+    return max((c for c in pool if c.ok), key=gain, default=None) or leader(view)
 
 
-def leader(lab: Lab) -> Candidate:
+def leader(view: View) -> Candidate:
     """The best; on a plateau, the newest that is as good: two neutral edits may gain together."""
-    if stall(lab) < DRIFT_AFTER:
-        return lab.best
-    changes = (
-        abs(gain(c) - gain(lab.candidate(c.parent or 0))) for c in lab.candidates[1:] if c.ok
-    )
-    typical = statistics.median([change for change in changes if math.isfinite(change)] or [0.0])
-    bar = gain(lab.best) - min(2 * lab.noise, 0.6 * typical)
-    return [c for c in leading_line(lab) if gain(c) >= bar][-1]
+    if view.stall < DRIFT_AFTER:
+        return view.best
+    typical = statistics.median([abs(x) for x in view.change.values() if math.isfinite(x)] or [0.0])
+    bar = view.gain[view.best] - min(2 * view.lab.noise, 0.6 * typical)
+    return next(c for c in reversed(view.leading) if view.gain[c] >= bar)
 
 
-def stall(lab: Lab) -> int:
-    return staleness(lab, leading_line(lab))
+def recent(lab: Lab) -> list[Candidate]:
+    """Oldest first, without the original."""
+    best, latest = lab.best, [c for c in lab.candidates[-WINDOW:] if c.id]
+    return [best, *latest] if best.id and best.id < latest[0].id else latest
 
 
-def leading_line(lab: Lab) -> Line:
-    best, usable = lab.best, [c for c in lab.candidates if c.status != "unusable"]
-    return next((line for line in lines(lab) if best in line), usable)
-
-
-def lines(lab: Lab) -> list[Line]:
-    """Each child of the original, with all its descendants."""
-    line_of: dict[int, Line] = {}
-    for candidate in (c for c in lab.candidates[1:] if c.status != "unusable"):
-        line_of[candidate.id] = line_of.get(candidate.parent or 0, [])
-        line_of[candidate.id].append(candidate)
-    return [line for key, line in line_of.items() if line[0].id == key]
-
-
-def staleness(lab: Lab, line: Line) -> int:
-    """How many proposals a line has had since it came within luck of its present best."""
-    bar = max(map(gain, line)) - LUCK * lab.noise
-    return len(line) - 1 - next(at for at, c in enumerate(line) if gain(c) >= bar)
+def line_of(candidate: Candidate) -> int | None:
+    """A line is a child of the original, with all its descendants. The original has none."""
+    return candidate.tags.get("line") or candidate.id or None
 
 
 def gain(candidate: Candidate) -> float:
-    return -math.inf if candidate.gain is None else candidate.gain
+    believed = candidate.gain
+    return -math.inf if believed is None else believed

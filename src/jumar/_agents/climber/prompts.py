@@ -9,6 +9,8 @@ from string import Template
 
 from jumar import Candidate, Lab
 
+from .parents import recent
+
 TEXT = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
 RECENT, ANCESTORS, OLDER = 14, 6, 10
 IDEA, LOG, DEBUG_LOG, FEEDBACK = 160, 800, 3000, 2000
@@ -83,7 +85,7 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
 
 def memory(lab: Lab, parent: Candidate) -> str:
     """What led to the parent, what was tried lately, and a changing sample of the rest."""
-    tried = [c for c in lab.candidates[1:] if c.status != "unusable"]
+    tried = [c for c in recent(lab) if c.status != "unusable"]
     ancestors = [parent]
     while ancestors[-1].parent and len(ancestors) < ANCESTORS:
         ancestors.append(lab.candidate(ancestors[-1].parent))
@@ -93,8 +95,7 @@ def memory(lab: Lab, parent: Candidate) -> str:
     rows = [f"0, the original: {score(lab.candidate(0))}"]
     rows += [
         f"{c.id}, from {c.parent}: {c.idea[:IDEA]} => {fate(lab, c)}"
-        for c in tried
-        if c.id in shown
+        for c in map(lab.candidate, sorted(shown - {0}))
     ]
     return lab.quote("\n".join(rows)) if tried else ""
 
@@ -117,9 +118,7 @@ def fate(lab: Lab, candidate: Candidate) -> str:
 
 
 def errors(lab: Lab) -> str:
-    tried = [
-        c for c in lab.candidates[1:] if c.status not in ("duplicate", "unmeasured", "declined")
-    ]
+    tried = [c for c in recent(lab) if c.status not in ("duplicate", "unmeasured", "declined")]
     reasons = [(c.reason or "").partition(" The nearest")[0][:IDEA] for c in tried if not c.ok]
     if len(reasons) < max(FAILING_SHARE * len(tried), 2):
         return ""
@@ -136,8 +135,8 @@ def only_parameters(lab: Lab) -> bool:
             re.sub(r"#.*|\s|-?\d[\d_.]*(e-?\d+)?", "", text) for text in candidate.files.values()
         ]
 
-    recent = [c for c in lab.candidates[1:] if c.ok][-PARAMETER_WINDOW:]
-    return 2 * sum(shape(c) == shape(lab.candidate(c.parent or 0)) for c in recent) > len(recent)
+    latest = [c for c in recent(lab) if c.ok][-PARAMETER_WINDOW:]
+    return 2 * sum(shape(c) == shape(lab.candidate(c.parent or 0)) for c in latest) > len(latest)
 
 
 def tail(log: str, size: int) -> str:

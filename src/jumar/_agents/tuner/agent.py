@@ -30,7 +30,7 @@ def step(lab: Lab) -> None:
             "`tuner` found no numeric constant to tune in the editable files. Mark one with a "
             "comment such as `# tune: 0.001..0.1`, or name a model with --model."
         )
-    best, tried = lab.best, [settings(c, knobs) for c in lab.candidates]
+    best, tried = lab.best, [settings(c, knobs) for c in recent(lab)]
     for draw in range(DRAWS):
         values = suggest(lab, knobs, explore=draw >= DRAWS // 3)
         if values not in tried:
@@ -53,7 +53,7 @@ def suggest(lab: Lab, knobs: list[Knob], *, explore: bool) -> dict[str, float]:
         seed=lab.random.getrandbits(31), n_startup_trials=RANDOM_STEPS
     )
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    history = [c for c in lab.candidates if c.status not in ("duplicate", "unusable", "unmeasured")]
+    history = [c for c in recent(lab) if c.status not in ("duplicate", "unusable", "unmeasured")]
     worst = min(c.gain for c in history if c.gain is not None)
     for candidate in [] if explore else [*history[:-MEMORY][:1], *history[-MEMORY:]]:
         had = {key: value for key, value in settings(candidate, knobs).items() if key in space}
@@ -62,6 +62,11 @@ def suggest(lab: Lab, knobs: list[Knob], *, explore: bool) -> dict[str, float]:
             study.add_trial(optuna.trial.create_trial(params=had, distributions=space, value=gain))
     drawn = study.ask(space).params
     return values | {knob.key: knob.tidy(drawn[knob.key]) for knob in chosen}
+
+
+def recent(lab: Lab) -> list[Candidate]:
+    """With the original. So a step costs no more late in a long run."""
+    return [lab.candidate(0), *(c for c in lab.candidates[-4 * MEMORY :] if c.id)]
 
 
 def settings(candidate: Candidate, knobs: list[Knob]) -> dict[str, float]:

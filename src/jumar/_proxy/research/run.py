@@ -23,7 +23,7 @@ from jumar._proxy.research.assessment import assess_once, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
 from jumar._proxy.results import FILE_NAME, Results, Scores
 from jumar._proxy.running import save
-from jumar._settings import command_line, with_workers
+from jumar._settings import Machines, command_line
 from jumar._wiring import model_of
 from jumar._workers.hosts import Hosts
 
@@ -90,8 +90,10 @@ class ResearchRun(_runs.Run):
             costs={name: self._spent(name) for name in _ACCOUNTS},
         )
 
-    def sit(self, limits: Limits, workers: int | None, user: _runs.User) -> None:
-        state, folder, setup = self.state, self.folder, with_workers(self.research, workers)
+    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
+        if machines.ray:
+            raise InputError("`proxy research` runs no trials that a cluster could take.")
+        state, folder, setup = self.state, self.folder, machines.applied_to(self.research)
         if limits.cost or (state.submission and limits != state.limits):
             raise InputError(
                 "An evaluator is assessed once, under the budgets that its research began with. "

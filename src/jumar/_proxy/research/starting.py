@@ -23,7 +23,7 @@ from jumar._proxy.references import References, read_references
 from jumar._proxy.research.run import ResearchRun
 from jumar._proxy.research.setup import FEWEST_ASSESSED, FEWEST_PILOTED, POOL, Caps, ResearchSetup
 from jumar._proxy.research.subject import task_of
-from jumar._settings import Settings
+from jumar._settings import Machines, Settings
 from jumar._starting import DEFAULT_TRIALS, copy_agent, seed_or_new, write_ledger
 from jumar._wiring import find_agent, make_model
 
@@ -66,7 +66,7 @@ def start(root: Path, request: Request, user: _runs.User) -> RunFolder:
         started = Started(task=task, limits=limits, seed=seed, setup=setup.model_dump(mode="json"))
         write_ledger(folder.ledger, started)
         with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            ResearchRun(folder, run.state).sit(limits, None, user)
+            ResearchRun(folder, run.state).sit(limits, Machines(), user)
     return folder
 
 

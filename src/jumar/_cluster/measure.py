@@ -1,0 +1,161 @@
+"""The `Measure` of a cluster. No fault of a node's counts against a candidate."""
+
+import secrets
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from jumar._cluster.depot import Piece
+from jumar._cluster.parcel import pack
+from jumar._cluster.pool import NodeLost, Pool, Remote
+from jumar._cluster.tunnel import Request, forward
+from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.protocols import Meter, Order, Outcome
+from jumar._kernel.task import Task
+from jumar._models.gateway import Gateway, Pass
+from jumar._workers.denials import advice
+from jumar._workers.setting import Setting
+
+_BATCH_BYTES = 32 << 20
+_FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
+_LAST_WORDS_SECONDS = 1.0
+
+
+class RayMeasure:
+    def __init__(
+        self,
+        task: Task,
+        setting: Setting,
+        pool: Pool,
+        slots: int,
+        gateway: Gateway | None,
+        *,
+        sandbox: bool,
+    ) -> None:
+        self.slots, self.setting = slots, setting
+        self._task, self._pool, self._gateway = task, pool, gateway
+        self._parcel, self._blobs = pack(task, setting, sandbox=sandbox)
+        self._name = secrets.token_hex(3)
+        self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._caveats: dict[str, None] = {}
+        self._proven: set[tuple[str, str]] = set()
+        """Nodes and splits, where a trial has ended well."""
+        if setting.snapshot.config.network:
+            self._caveats["With the network open, trials could reach the Ray cluster itself."] = (
+                None
+            )
+
+    def inspect(self, meter: Meter) -> list[str]:
+        """Each worker also inspects its own node, before its first trial."""
+        self.setting.snapshot.check_links()
+        while True:
+            with suppress(NodeLost), self._pool.worker(meter) as remote:
+                self._open(remote, meter)
+                return list(self._caveats)
+
+    def explain(self, failure: Outcome) -> str:
+        return advice(failure, self.setting)
+
+    def measure(self, order: Order, meter: Meter) -> Outcome:
+        began, kin = time.monotonic(), (self._name, order.seed) if order.weighty else None
+        with self._pool.worker(meter, kin) as remote:
+            self._open(remote, meter)
+            started = time.monotonic()
+            outcome = self._trial(remote, order, meter)
+            took = time.monotonic() - started
+            if any(sign in (outcome.reason or "") for sign in _FROM_OUTSIDE):
+                # A node that is shutting down may end its trials first, and live to tell of it.
+                meter.sleep(_LAST_WORDS_SECONDS)
+                outcome = self._trial(remote, order, meter)
+            if outcome.status != "ok":
+                self._prove(remote, order, meter)
+            else:
+                self._proven.add((remote.node, order.split))
+        waited = outcome.waited + time.monotonic() - began - took
+        return replace(outcome, node=remote.node, waited=waited)
+
+    def _prove(self, remote: Remote, failed: Order, meter: Meter) -> None:
+        """A node that lacks a library, say, would fail every candidate that it was given."""
+        original, splits = self._task.original, {split for _, split in [*self._proven]}
+        if (remote.node, failed.split) in self._proven:
+            return
+        if failed.files == original and failed.split not in splits:
+            return  # the kernel will say that the original fails
+        for flip in (1, 2):
+            order = replace(failed, files=original, seed=failed.seed ^ flip)
+            if (outcome := self._trial(remote, order, meter)).status == "ok":
+                self._proven.add((remote.node, failed.split))
+                return
+        raise InputError(
+            f"The original fails on the node {remote.host}, so no candidate can be measured there. "
+            f"{outcome.reason} Give every node the same libraries and shared paths, then resume."
+        )
+
+    def _trial(self, remote: Remote, order: Order, meter: Meter) -> Outcome:
+        if not self._gateway:
+            return cast(Outcome, remote.do(meter, "measure", self._name, order))
+        with self._gateway.admit(meter) as ticket, _relaying(remote, self._gateway, ticket):
+            outcome = cast(Outcome, remote.do(meter, "measure", self._name, order, check=ticket.check))
+        if ticket.faults and outcome.status == "timeout":
+            raise ticket.faults[-1]
+        return outcome
+
+    def _open(self, remote: Remote, meter: Meter) -> None:
+        if self._name in remote.tasks:
+            return
+        with self._sending[remote.node]:
+            missing = remote.do(meter, "missing", list(self._blobs))
+            for batch in _batches({blob: self._blobs[blob] for blob in missing}):
+                remote.do(meter, "take", batch)
+        remote.do(meter, "open", self._name, self._parcel)
+        self._caveats |= dict.fromkeys(remote.do(meter, "inspect", self._name))
+        remote.tasks.add(self._name)
+
+
+@contextmanager
+def _relaying(remote: Remote, gateway: Gateway, ticket: Pass) -> Iterator[None]:
+    """Answer the trial's calls to models, for as long as it lasts."""
+    over = threading.Event()
+
+    def answer(request: Request) -> None:
+        response = forward(request, gateway, ticket)
+        if not over.is_set():
+            remote.actor.answer.remote(request.number, response)
+
+    def listen() -> None:
+        with suppress(JumarError):  # the trial's own wait will hear of a lost node
+            while not over.is_set():
+                for request in remote.get(remote.actor.requests.remote()):
+                    threading.Thread(target=answer, args=[request], daemon=True).start()
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        over.set()
+        while listener.is_alive():  # or it might take the next trial's first request
+            remote.actor.stop_listening.remote()
+            listener.join(0.05)
+
+
+def _batches(files: dict[str, Path]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    for blob, path in files.items():
+        with path.open("rb") as file:
+            last = False
+            while not last:
+                data = file.read(_BATCH_BYTES)
+                batch.append((blob, data, last := len(data) < _BATCH_BYTES))
+                if (size := size + len(data)) >= _BATCH_BYTES:
+                    yield batch
+                    batch, size = [], 0
+    if batch:
+        yield batch

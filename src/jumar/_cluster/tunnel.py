@@ -1,0 +1,130 @@
+"""The gateway, as a node's trials see it. Each request is fetched and answered by the driver, so
+that keys and bills stay there, and no port of the driver's need be open."""
+
+import itertools
+import queue
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import httpx2
+
+from jumar._kernel.protocols import Meter
+from jumar._models.gateway import MAX_REQUEST_BYTES, Gateway, Pass, variables_for
+
+
+@dataclass(frozen=True)
+class Request:
+    number: int
+    method: str
+    path: str
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    kind: str
+    body: bytes
+
+
+def _refusal(status: int, text: str) -> Response:
+    return Response(status, "application/json", b'{"error": {"message": "%b"}}' % text.encode())
+
+
+def forward(request: Request, gateway: Gateway, ticket: Pass) -> Response:
+    """On the driver. A streamed reply comes back whole."""
+    try:
+        reply = httpx2.request(
+            request.method,
+            httpx2.URL(f"http://127.0.0.1:{gateway.server_port}").copy_with(path=request.path),
+            content=request.body,
+            headers={"Authorization": f"Bearer {ticket.variables['OPENAI_API_KEY']}"},
+            timeout=None,
+            trust_env=False,
+            verify=False,  # plain HTTP; this spares each call the loading of certificates
+        )
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        return _refusal(400, "Jumar's gateway could not take this request.")
+    return Response(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
+
+
+class Tunnel(ThreadingHTTPServer):
+    """On a node. It serves one command at a time."""
+
+    request_queue_size = 512
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.token: str | None = None
+        self._numbers = itertools.count()
+        self._unsent: list[Request] = []
+        self._answers: dict[int, queue.SimpleQueue[Response]] = {}
+        self._changed = threading.Condition()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    @contextmanager
+    def admit(self, meter: Meter) -> Iterator[Pass]:
+        self.token = token = f"jumar-{secrets.token_hex(16)}"
+        try:
+            yield Pass(meter, variables_for(self.server_port, token))
+        finally:
+            with self._changed:
+                self.token, self._unsent = None, []
+                for number in list(self._answers):
+                    self.answer(number, _refusal(402, "Jumar has ended this trial."))
+
+    def ask(self, token: str, method: str, path: str, body: bytes) -> Response:
+        answer: queue.SimpleQueue[Response] = queue.SimpleQueue()
+        with self._changed:
+            if token != self.token:
+                return _refusal(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
+            self._answers[number := next(self._numbers)] = answer
+            self._unsent.append(Request(number, method, path, body))
+            self._changed.notify_all()
+        return answer.get()
+
+    def requests(self, seconds: float) -> list[Request]:
+        with self._changed:
+            if not self._unsent:
+                self._changed.wait(seconds)
+            unsent, self._unsent = self._unsent, []
+            return unsent
+
+    def stop_listening(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def answer(self, number: int, response: Response) -> None:
+        with self._changed, suppress(KeyError):
+            self._answers.pop(number).put(response)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A caller that was killed in the middle of a request is no news."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Tunnel
+    timeout = 60
+
+    def do_POST(self) -> None:
+        size = self.headers.get("Content-Length", "0")
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if size.isdecimal() and int(size) <= MAX_REQUEST_BYTES:
+            response = self.server.ask(token, self.command, self.path, self.rfile.read(int(size)))
+        else:
+            response = _refusal(413, f"A request may have at most {MAX_REQUEST_BYTES:,} bytes.")
+        self.send_response(response.status)
+        self.send_header("Content-Type", response.kind)
+        self.send_header("Content-Length", str(len(response.body)))
+        self.end_headers()
+        self.wfile.write(response.body)
+
+    do_GET = do_POST
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

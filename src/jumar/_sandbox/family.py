@@ -1,0 +1,61 @@
+"""A spawner's descendants: finding them, weighing them, and ending them."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+
+from jumar._sandbox.confine import LINUX
+
+_LISTED = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+
+
+def descendants(spared: int | None) -> list[int]:
+    """All but `spared`, whose own descendants do count."""
+    if not _LISTED:  # psutil reads every process of the machine
+        return [p.pid for p in psutil.Process().children(recursive=True) if p.pid != spared]
+    family = [os.getpid()]
+    for pid in family:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with (
+                    suppress(FileNotFoundError),
+                    open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as children,
+                ):
+                    family += map(int, children.read().split())
+    return [pid for pid in dict.fromkeys(family[1:]) if pid != spared]
+
+
+def memory(pids: list[int], *, exact: bool) -> int:
+    total = 0
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            size = process.memory_info().rss
+            if exact:
+                with suppress(psutil.AccessDenied):
+                    size = getattr(process.memory_full_info(), "pss", size)
+            total += size
+    return total
+
+
+def end(leader: int, spared: int | None, *, leader_alive: bool) -> None:
+    """Kill every descendant, by its id. Orphans come to this process, so none is missed."""
+    if leader_alive or not LINUX:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
+    while True:
+        try:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            return
+        # A process that is just passing its orphans on may hide them from one look, not from two.
+        if not (found := descendants(spared) or descendants(spared)) and spared:
+            return
+        for pid in found:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)

@@ -1,0 +1,73 @@
+"""Running `script.py` or `-m module` in an interpreter that has already started, and ending it."""
+
+import atexit
+import ctypes
+import gc
+import io
+import os
+import runpy
+import sys
+import weakref
+from collections.abc import Collection
+from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+_exit = ctypes.PyDLL(None).exit
+
+
+class Program:
+    def __init__(self) -> None:
+        self._status: int | None = None
+        self._inherited: Collection[int] = ()
+        atexit.register(self._end)  # before any library's, so it runs after theirs
+
+    def run(self, script: list[str], inherited: Collection[int]) -> None:
+        """As the interpreter runs its own arguments. `inherited` are the ids of the modules
+        that are not the program's own."""
+        self._inherited, main = inherited, vars(sys.modules["__main__"])
+        for name in [name for name in main if not name.startswith("__")]:
+            del main[name]
+        try:
+            if script[0] == "-m":
+                runpy._run_module_as_main(script[1])  # type: ignore[attr-defined]
+            else:
+                file = os.path.join(os.getcwd(), script[0])
+                loader = SourceFileLoader("__main__", file)
+                main.update(__file__=file, __cached__=None, __loader__=loader)
+                exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), main)
+            self._status = 0
+        except SystemExit as ending:
+            self._status = ending.code if isinstance(ending.code, int) else ending.code is not None
+            raise
+        except Exception as error:
+            frames = error.__traceback__ and error.__traceback__.tb_next  # less this method's own
+            sys.excepthook(type(error), error.with_traceback(frames), frames)
+            self._status = 1
+            sys.exit(1)
+
+    def _end(self) -> None:
+        """Threads are joined and exit handlers have run. What is left is to tear the modules down:
+        only the program's own, since doing so to the rest would copy all their pages to no end."""
+        if self._status is None:
+            return
+        own = [name for name, module in sys.modules.items() if id(module) not in self._inherited]
+        _flush()
+        taken = (sys.modules.pop(name) for name in own)
+        modules = [weakref.ref(module) for module in taken if type(module) is ModuleType]
+        gc.collect()
+        for module in reversed(modules):
+            if survivor := module():
+                vars(survivor).update(dict.fromkeys(vars(survivor).keys() - {"__builtins__"}))
+        gc.collect()
+        _flush()
+        _exit(self._status & 0xFF)
+
+
+def _flush() -> None:
+    """Files that were never closed. The collector lists only what was made since the fork."""
+    files = (thing for thing in gc.get_objects() if type(thing) in _BUFFERED)
+    for file in (*files, sys.stdout, sys.stderr):
+        with suppress(Exception):
+            file.flush()

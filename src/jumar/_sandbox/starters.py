@@ -1,0 +1,130 @@
+"""The two ways in which a spawner starts a job: by a fork and an exec, or in a warm process."""
+
+import json
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from typing import BinaryIO, Protocol
+
+from jumar._sandbox.confine import LINUX
+from jumar._sandbox.job import Job, Support, Warmth, import_roots
+from jumar._sandbox.launch import Pipes, entering
+
+_RSS_UNIT = 1024 if LINUX else 1
+_CHANNEL = 3
+# It notes what a bare interpreter has, before anything else is imported.
+_BOOT = """\
+import sys
+if sys.version_info[:2] == {version}:
+    bare, path = set(sys.modules), sys.path[1:]
+    sys.path[:] = path + {roots}
+    from jumar._sandbox.warm import main
+    main(bare, path, {channel})
+"""
+
+
+class Starter(Protocol):
+    @property
+    def bell(self) -> int:
+        """A descriptor that is readable once the job may have ended."""
+
+    def start(self, job: Job, pipes: Pipes) -> int:
+        """Returns the id of the job's first process, its leader."""
+
+    def collect(self, leader: int) -> tuple[int, int] | None:
+        """After the bell: the leader's status and its peak memory, if it has ended."""
+
+
+class Cold:
+    def __init__(self, system: Support) -> None:
+        self._system = system
+        self.bell, ring = os.pipe()
+        os.set_blocking(ring, False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
+
+    def start(self, job: Job, pipes: Pipes) -> int:
+        if (pid := os.fork()) == 0:
+            with entering(job, self._system, pipes):
+                for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+                    signal.signal(ignored, signal.SIG_DFL)
+                os.execve(job.argv[0], job.argv, job.env)
+        return pid
+
+    def collect(self, leader: int) -> tuple[int, int] | None:
+        os.read(self.bell, 1 << 16)
+        while True:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+            if pid == leader:
+                return os.waitstatus_to_exitcode(status), usage.ru_maxrss * _RSS_UNIT
+            if pid == 0:
+                return None
+
+
+class Warm:
+    """The spawner's handle on its warm process. A job and its output never pass through that:
+    it gets only descriptors, which its child reads and writes after the fork."""
+
+    def __init__(self, warmth: Warmth, system: Support) -> None:
+        self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self.bell, self._running = self._channel.fileno(), False
+        boot = _BOOT.format(version=sys.version_info[:2], roots=import_roots(), channel=_CHANNEL)
+        # A job's streams are pipes, and Python's objects for them remember what they were given.
+        unread, output = os.pipe()
+        with theirs, _file_of(json.dumps([asdict(warmth), asdict(system)])) as orders:
+            sources = [orders.fileno(), output, output, theirs.fileno()]
+            self.pid = os.posix_spawn(
+                warmth.python,
+                [warmth.python, "-c", boot],
+                warmth.env,
+                file_actions=[(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate(sources)],
+            )
+        os.close(output)
+        with open(unread, "rb") as printed:  # it closes them when it is ready
+            silent = not printed.read(1)
+        self.ready = silent and self._channel.recv(64) == b"ready"
+
+    @property
+    def alive(self) -> bool:
+        try:
+            return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        except ChildProcessError:
+            return False
+
+    def start(self, job: Job, pipes: Pipes) -> int:
+        with _file_of(job.encode()) as orders:
+            socket.send_fds(self._channel, [b"go"], [orders.fileno(), *pipes])
+        self._running = True
+        return self._hear()[0]
+
+    def collect(self, leader: int) -> tuple[int, int]:
+        self._running = False
+        status, peak = self._hear()
+        return os.waitstatus_to_exitcode(status), peak * _RSS_UNIT
+
+    def settle(self, leader: int) -> None:
+        """After a job that had to be killed, hear of its end."""
+        if self._running:
+            self.collect(leader)
+
+    def close(self) -> None:
+        self._channel.close()
+        if self.alive:
+            os.kill(self.pid, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            os.waitpid(self.pid, 0)
+
+    def _hear(self) -> list[int]:
+        if not (message := self._channel.recv(64)):
+            raise ConnectionError("the warm process has ended")
+        return [int(number) for number in message.split()]
+
+
+def _file_of(text: str) -> BinaryIO:
+    file = open(os.memfd_create("orders"), "w+b")  # noqa: SIM115 - the caller closes it
+    file.write(text.encode())
+    file.seek(0)
+    return file

@@ -1,0 +1,77 @@
+"""The warm process: the task's own interpreter, with its libraries imported. It forks for each job.
+
+It runs none of the task's code, and of a job it learns only the exit status and the peak memory.
+If anything here fails, it simply ends, and the spawner starts jobs cold.
+"""
+
+import gc
+import importlib
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+
+from jumar._sandbox import linux
+from jumar._sandbox.job import Job, Support, Warmth
+from jumar._sandbox.launch import Pipes, entering
+from jumar._sandbox.program import Program
+from jumar._sandbox.thaw import Frozen
+
+
+def main(bare: set[str], path: list[str], descriptor: int) -> None:
+    """`bare` and `path` are the modules and the search path that the interpreter began with."""
+    linux.die_with_parent(9)
+    given, supported = json.load(open(0, closefd=False))  # noqa: SIM115
+    warmth, system = Warmth(**given), Support(**supported)
+    sys.path[:] = path
+    for name in [n for n in sys.modules if n.partition(".")[0] in ("jumar", "nono_py")]:
+        del sys.modules[name]
+    frozen, program = Frozen(bare, path), Program()
+    _preload(warmth.modules)
+    frozen.withhold(warmth.readable)
+    for stream in range(3):  # the spawner waits for the end of this output
+        os.dup2(null := os.open(os.devnull, os.O_RDWR), stream)
+        os.close(null)
+    gc.freeze()  # or a child's first collection would copy every page
+    job, pipes = _fork_for_each(socket.socket(fileno=descriptor))
+    assert job.script
+    with entering(job, system, pipes):
+        frozen.thaw(job.env, job.script)
+    program.run(job.script, frozen.inherited)
+
+
+def _preload(modules: list[str]) -> None:
+    """An import that draws random numbers would do so after a program's seeding, if cold."""
+    if not modules:
+        return
+    import random
+
+    numpy = importlib.import_module("numpy.random")
+
+    def streams() -> str:
+        return repr([random.getstate(), [bytes(numpy.get_state()[1]), *numpy.get_state()[2:]]])
+
+    before = streams()
+    for name in modules:
+        with suppress(ImportError):  # it may be a function's name, or not installed
+            importlib.import_module(name)
+    if streams() != before:
+        sys.exit("An import drew random numbers.")
+
+
+def _fork_for_each(channel: socket.socket) -> tuple[Job, Pipes]:
+    """Returns only in a child."""
+    channel.send(b"ready")
+    while attached := channel.recvmsg(64, socket.CMSG_SPACE(16))[1]:
+        descriptors = list(memoryview(attached[0][2]).cast("i"))
+        if (pid := os.fork()) == 0:
+            channel.close()
+            with open(descriptors[0], "rb", buffering=0) as orders:
+                return Job.decode(orders.read()), Pipes(*descriptors[1:])
+        for descriptor in descriptors:
+            os.close(descriptor)
+        channel.send(b"%d" % pid)
+        _, status, usage = os.wait4(pid, 0)
+        channel.send(b"%d %d" % (status, usage.ru_maxrss))
+    os._exit(0)
