@@ -65,7 +65,11 @@ def trials_of(root):
 
 
 def scores(result):
-    return sorted(sorted(c["scores"]) for c in result["candidates"]), result["original"], result["result"]
+    return (
+        sorted(sorted(c["scores"]) for c in result["candidates"]),
+        result["original"],
+        result["result"],
+    )
 
 
 @inside

@@ -200,3 +200,14 @@ def test_reasoning_that_uses_the_whole_cap_is_named_and_billed(serve):
     assert ask() == ""
     assert "reasoning used all of it. Raise --max-tokens" in ask.warnings
     assert ask.state.cost == pytest.approx(0.016)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<think>\n```\nnot this\n```\n</think>Hi",
+        [{"type": "thinking", "thinking": "not this"}, {"type": "text", "text": "Hi"}],
+    ],
+)
+def test_a_models_reasoning_is_no_part_of_its_reply(serve, content):
+    assert Asker(serve(chat(content)).url)() == "Hi"

@@ -16,7 +16,7 @@ from jumar._kernel import desk, edits, loop, replies
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
-from jumar._models import address, gateway, providers
+from jumar._models import address, gateway
 from jumar._project import config, layout
 from jumar._sandbox import capture, spawner
 from jumar._settings import Settings
@@ -103,7 +103,8 @@ def test_an_agent_that_passes_a_limit_is_told_which(excess, message):
     ],
 )
 def test_a_huge_response_fails_one_call_and_is_not_asked_for_again(serve, monkeypatch, model, form):
-    monkeypatch.setattr(providers, "MAX_RESPONSE_BYTES", 1 << 20)
+    for module in ("chat", "providers"):
+        monkeypatch.setattr(f"jumar._models.{module}.MAX_RESPONSE_BYTES", 1 << 20)
     body = json.dumps(chat("x" * (2 << 20)).body).encode()
     huge = {
         "plain": Raw(200, body),

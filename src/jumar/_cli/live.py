@@ -51,7 +51,9 @@ class LiveView:
         self._live.stop()
 
     def hear(self, state: State, record: Record) -> None:
-        self._state, self._summary = state, _summary(state)
+        self._state = state
+        if self._console.is_terminal:
+            self._summary = _summary(state)
         lines = [] if self._quiet else self._lines(state, record)
         if (held := self._held) is not None:
             held += lines

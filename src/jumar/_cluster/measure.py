@@ -101,7 +101,9 @@ class RayMeasure:
         if not self._gateway:
             return cast(Outcome, remote.do(meter, "measure", self._name, order))
         with self._gateway.admit(meter) as ticket, _relaying(remote, self._gateway, ticket):
-            outcome = cast(Outcome, remote.do(meter, "measure", self._name, order, check=ticket.check))
+            outcome = cast(
+                Outcome, remote.do(meter, "measure", self._name, order, check=ticket.check)
+            )
         if ticket.faults and outcome.status == "timeout":
             raise ticket.faults[-1]
         return outcome

@@ -12,6 +12,7 @@ import warnings
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal
 
 from jumar._kernel.task import Files
@@ -59,6 +60,7 @@ def _change(path: str, old: str, new: str) -> Change:
     return "structural"
 
 
+@lru_cache(4)  # a parent has many children
 def _forms(suffix: str, text: str) -> _Forms:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
         if suffix == "py" and len(text) * (text.count("{") + 500) <= _MOST_PARSING:

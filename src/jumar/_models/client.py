@@ -3,15 +3,13 @@
 import re
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from jumar._kernel.errors import JumarError, LabError, ModelSilent
 from jumar._kernel.protocols import Effort, Meter, Prompt
 from jumar._models.address import Address
+from jumar._models.chat import ChatConnection
+from jumar._models.connection import Connection, Failure, Reply, Request, TooLarge, await_reply
 from jumar._models.prices import Price, affordable_cap, ceiling
-
-if TYPE_CHECKING:
-    from jumar._models.providers import Connection, Failure, Reply
 
 DEFAULT_OUTPUT_CAP = 16_000
 _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
@@ -41,18 +39,18 @@ class ModelClient:
         self._told: set[str] = set()
 
     @cached_property
-    def _connection(self) -> "Connection":
-        from jumar._models.providers import Connection
+    def _connection(self) -> Connection:
+        if self._address.provider in (None, "openai") and not self._address.at_home:
+            return ChatConnection(self._address)
+        from jumar._models.providers import NativeConnection
 
-        return Connection(self._address)
+        return NativeConnection(self._address)
 
     def close(self) -> None:
         if "_connection" in vars(self):
             self._connection.close()
 
     def ask(self, prompt: Prompt, meter: Meter) -> str:
-        from jumar._models.providers import Failure
-
         pauses = iter(_PAUSES)
         while True:
             effort = self._effort(prompt, meter)
@@ -74,8 +72,6 @@ class ModelClient:
     def _attempt(
         self, prompt: Prompt, meter: Meter, effort: Effort | None, cap: int, legacy: bool
     ) -> str:
-        from jumar._models.providers import Failure
-
         connection, held, size = self._connection, None, len(prompt.text.encode())
         if self._price:  # near the end of the budget, a smaller cap may still fit a whole reply
             least = max(_LEAST_CAP, int(1.25 * self._longest_reply))
@@ -84,7 +80,9 @@ class ModelClient:
         with meter.call(str(self._address), prompt.text, held) as bill:
             bill.sent = {"url": self._address.url, "output_cap": cap, "effort": effort}
             try:
-                reply = connection.request(prompt, cap, effort, legacy, meter.check)
+                reply = await_reply(
+                    connection.send(Request(prompt, cap, effort, legacy)), meter.check
+                )
             except Failure as failure:
                 bill.error = self._address.scrub(failure)
                 bill.cost = 0.0 if failure.free else held
@@ -114,7 +112,7 @@ class ModelClient:
         return wanted[0] if wanted else None
 
     def _adapt(
-        self, failure: "Failure", meter: Meter, effort: Effort | None, cap: int, legacy: bool
+        self, failure: Failure, meter: Meter, effort: Effort | None, cap: int, legacy: bool
     ) -> bool:
         """If the server refused a setting by name, change it, say so, and remember."""
         said = str(failure)
@@ -134,7 +132,7 @@ class ModelClient:
             return False
         return True
 
-    def _raise_unless_passing(self, failure: "Failure") -> str:
+    def _raise_unless_passing(self, failure: Failure) -> str:
         address, status = self._address, failure.status
         problem = f"{address} at {address.url} gave no reply: {address.scrub(failure)}"
         if status in (401, 403):
@@ -145,12 +143,13 @@ class ModelClient:
             ) from None
         if failure.no_credit or status == 402:
             raise JumarError(f"{problem}\nThe account has no credit left.") from None
-        if failure.too_large or (status and 400 <= status < 500 and status not in (408, 409, 429)):
+        refused = status and 400 <= status < 500 and status not in (408, 409, 429)
+        if refused or isinstance(failure, TooLarge):
             raise LabError(problem) from None
         return problem
 
 
-def _shortfall(reply: "Reply", cap: int) -> str | None:
+def _shortfall(reply: Reply, cap: int) -> str | None:
     if reply.finish == "length":
         what = "was cut off" if reply.text.strip() else "had no text: reasoning used all of it"
         return (

@@ -15,6 +15,7 @@ sys.modules.setdefault("nono_py.audit", types.ModuleType("nono_py.audit"))
 import nono_py  # noqa: E402
 
 LINUX = sys.platform == "linux"
+_prepared: list[tuple[list[str], nono_py.CapabilitySet]] = []
 
 
 def support() -> Support:
@@ -35,6 +36,11 @@ def support() -> Support:
     )
 
 
+def prepare(read: list[str]) -> None:
+    """Before forking: do the work once for all children whose grants begin with these."""
+    _prepared[:] = [(read, _allow(nono_py.CapabilitySet(), read, nono_py.AccessMode.READ))]
+
+
 def confine(grants: Grants, system: Support) -> None:
     paths = [*grants.read, *grants.write]
     # A private /dev/shm would hide anything that was granted beneath the real one.
@@ -45,16 +51,10 @@ def confine(grants: Grants, system: Support) -> None:
             linux.open_own_proc()
     # For root with no mount namespace, granting /proc would open up the kernel's own settings.
     proc = grants.thread_names and not os.access("/proc/sys/kernel/core_pattern", os.W_OK)
-    allowed = nono_py.CapabilitySet()
-    for granted, mode in (
-        (grants.read, nono_py.AccessMode.READ),
-        ([*grants.write, *["/proc"] * proc], nono_py.AccessMode.READ_WRITE),
-    ):
-        for path in granted:
-            if os.path.isdir(path):
-                allowed.allow_path(path, mode)
-            elif os.path.exists(path):
-                allowed.allow_file(path, mode)
+    fitting = [(done, ready) for done, ready in _prepared if grants.read[: len(done)] == done]
+    done, allowed = fitting[0] if fitting else ([], nono_py.CapabilitySet())
+    _allow(allowed, grants.read[len(done) :], nono_py.AccessMode.READ)
+    _allow(allowed, [*grants.write, *["/proc"] * proc], nono_py.AccessMode.READ_WRITE)
     if not grants.network:
         allowed.block_network()
         for port in grants.ports:
@@ -64,6 +64,17 @@ def confine(grants: Grants, system: Support) -> None:
         nono_py.apply_seccomp(allowed)
     else:
         nono_py.apply(allowed)
+
+
+def _allow(
+    allowed: nono_py.CapabilitySet, paths: list[str], mode: nono_py.AccessMode
+) -> nono_py.CapabilitySet:
+    for path in paths:
+        if os.path.isdir(path):
+            allowed.allow_path(path, mode)
+        elif os.path.exists(path):
+            allowed.allow_file(path, mode)
+    return allowed
 
 
 def _attempt(action: Callable[[], None]) -> str | None:

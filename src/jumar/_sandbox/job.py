@@ -10,6 +10,9 @@ MAX_PROCESSES = 512
 MAX_OUTPUT_BYTES = 2 << 30
 MAX_LINE_BYTES = 32 << 20
 MAX_WRITTEN_BYTES = 512 << 30
+LIBRARIES = ("numpy", "scipy", "joblib", "pandas", "sklearn")
+"""What a warm process may import, each after those that it needs. They are known to survive a fork,
+and to have no generator but numpy's. Any other library is imported by the job itself."""
 NEEDS_COLD = 57
 """The real-time signal by which a warm job ends itself, if a cold one might act otherwise."""
 

@@ -81,12 +81,13 @@ def open_own_proc() -> None:
 
 def listening_sockets() -> list[str]:
     """The Unix sockets on this machine that have a path, such as Docker's and ssh-agent's."""
-    rows = Path("/proc/net/unix").read_text(errors="surrogateescape").split("\n")[1:]
-    paths = {fields[7] for row in rows if len(fields := row.split(None, 7)) == 8}
+    with open("/proc/net/unix", "rb", buffering=0) as table:
+        rows = [row for row in table.read().split(b"\n") if b" /" in row]
+    paths = {os.fsdecode(row[row.index(b" /") + 1 :]) for row in rows}
     sockets = []
     for path in sorted(paths):
         with suppress(OSError):
-            if path.startswith("/") and stat.S_ISSOCK(os.stat(path).st_mode):
+            if stat.S_ISSOCK(os.stat(path).st_mode):
                 sockets.append(path)
     return sockets
 

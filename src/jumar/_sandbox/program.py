@@ -12,6 +12,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
+from typing import Any
 
 _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _exit = ctypes.PyDLL(None).exit
@@ -53,7 +54,7 @@ class Program:
         if self._status is None:
             return
         own = [name for name, module in sys.modules.items() if id(module) not in self._inherited]
-        _flush()
+        _flush([sys.stdout, sys.stderr])
         taken = (sys.modules.pop(name) for name in own)
         modules = [weakref.ref(module) for module in taken if type(module) is ModuleType]
         gc.collect()
@@ -61,13 +62,12 @@ class Program:
             if survivor := module():
                 vars(survivor).update(dict.fromkeys(vars(survivor).keys() - {"__builtins__"}))
         gc.collect()
-        _flush()
+        # Files that were never closed. The collector lists only what was made since the fork.
+        _flush([*(x for x in gc.get_objects() if type(x) in _BUFFERED), sys.stdout, sys.stderr])
         _exit(self._status & 0xFF)
 
 
-def _flush() -> None:
-    """Files that were never closed. The collector lists only what was made since the fork."""
-    files = (thing for thing in gc.get_objects() if type(thing) in _BUFFERED)
-    for file in (*files, sys.stdout, sys.stderr):
+def _flush(files: list[Any]) -> None:
+    for file in files:
         with suppress(Exception):
             file.flush()

@@ -5,17 +5,17 @@ If anything here fails, it simply ends, and the spawner starts jobs cold.
 """
 
 import gc
-import importlib
 import json
 import os
 import socket
 import sys
-from contextlib import suppress
 
 from jumar._sandbox import linux
+from jumar._sandbox.confine import prepare
 from jumar._sandbox.job import Job, Support, Warmth
 from jumar._sandbox.launch import Pipes, entering
 from jumar._sandbox.program import Program
+from jumar._sandbox.shelves import stock
 from jumar._sandbox.thaw import Frozen
 
 
@@ -27,37 +27,24 @@ def main(bare: set[str], path: list[str], descriptor: int) -> None:
     sys.path[:] = path
     for name in [n for n in sys.modules if n.partition(".")[0] in ("jumar", "nono_py")]:
         del sys.modules[name]
-    frozen, program = Frozen(bare, path), Program()
-    _preload(warmth.modules)
-    frozen.withhold(warmth.readable)
+    program = Program()
+    shelves = stock(warmth.modules, bare, warmth.readable)
+    frozen = Frozen(shelves, path)
+    inherited = {
+        id(m) for one in [sys.modules, *(s.modules for s in shelves)] for m in one.values()
+    }
+    inherited.remove(id(sys.modules["__main__"]))
+    prepare(warmth.readable)
     for stream in range(3):  # the spawner waits for the end of this output
         os.dup2(null := os.open(os.devnull, os.O_RDWR), stream)
         os.close(null)
+    sys.dont_write_bytecode = True  # a workspace is thrown away
     gc.freeze()  # or a child's first collection would copy every page
     job, pipes = _fork_for_each(socket.socket(fileno=descriptor))
     assert job.script
     with entering(job, system, pipes):
         frozen.thaw(job.env, job.script)
-    program.run(job.script, frozen.inherited)
-
-
-def _preload(modules: list[str]) -> None:
-    """An import that draws random numbers would do so after a program's seeding, if cold."""
-    if not modules:
-        return
-    import random
-
-    numpy = importlib.import_module("numpy.random")
-
-    def streams() -> str:
-        return repr([random.getstate(), [bytes(numpy.get_state()[1]), *numpy.get_state()[2:]]])
-
-    before = streams()
-    for name in modules:
-        with suppress(ImportError):  # it may be a function's name, or not installed
-            importlib.import_module(name)
-    if streams() != before:
-        sys.exit("An import drew random numbers.")
+    program.run(job.script, inherited)
 
 
 def _fork_for_each(channel: socket.socket) -> tuple[Job, Pipes]:

@@ -97,7 +97,7 @@ class Setting:
     def environment(self, workspace: Path, private: Path) -> dict[str, str]:
         """For one command. `private` is a fresh folder that becomes its HOME and TMPDIR."""
         home, temporary = private / "home", private / "tmp"
-        for folder in (home, temporary):
+        for folder in (private, home, temporary):
             folder.mkdir(parents=True)
         for share in self._shares:  # so that `~/.cache/x` is found by that name
             if share.is_relative_to(Path.home()) and share != Path.home():

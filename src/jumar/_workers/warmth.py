@@ -6,13 +6,10 @@ import sys
 from collections.abc import Iterable
 
 from jumar._sandbox.bytecode import imported_by
-from jumar._sandbox.job import Warmth
+from jumar._sandbox.job import LIBRARIES, Warmth
 from jumar._workers.setting import Setting
 from jumar._workers.slots import is_timed
 
-LIBRARIES = ("joblib", "numpy", "pandas", "scipy", "sklearn")
-"""Those known to survive a fork, with no generator but the one that `thaw.py` reseeds. Any other is
-imported by the trial itself."""
 _SIDE_EFFECTS = "sklearn.experimental"
 _LEAST_MEMORY = 1 << 30  # the warm process's pages count against a trial's limit
 _PLAIN = re.compile(

@@ -1,0 +1,110 @@
+"""OpenAI's chat completions, spoken directly.
+
+A server of the user's own can answer in milliseconds, and an SDK would then cost more than a trial.
+"""
+
+import json
+import re
+import threading
+from concurrent.futures import Future
+from typing import Any
+
+import httpx2
+
+from jumar._models import wire
+from jumar._models.address import Address
+from jumar._models.connection import (
+    CONNECT_SECONDS,
+    MAX_RESPONSE_BYTES,
+    TIMEOUT_SECONDS,
+    Failure,
+    Reply,
+    Request,
+    TooLarge,
+)
+
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+
+
+class ChatConnection:
+    takes_effort = True
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._client = httpx2.Client(
+            headers={
+                "Authorization": f"Bearer {address.key()}",
+                "Content-Type": "application/json",
+            },
+            timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None),
+            follow_redirects=True,
+        )
+
+    def send(self, request: Request) -> Future[Reply]:
+        future: Future[Reply] = Future()
+        future.set_running_or_notify_cancel()
+
+        def ask() -> None:
+            try:
+                future.set_result(_reply(self._post(self._body(request))))
+            except Failure as failure:
+                future.set_exception(failure)
+            except Exception as error:
+                unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+                future.set_exception(Failure(str(error) or type(error).__name__, free=unsent))
+
+        threading.Thread(target=ask, daemon=True).start()  # so that Ctrl-C need not wait for it
+        return future
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _body(self, request: Request) -> wire.Json:
+        said = (("system", request.prompt.system), ("user", request.prompt.user))
+        return {
+            "model": self._address.name,
+            "messages": [{"role": r, "content": text} for r, text in said if text or r == "user"],
+            "max_tokens" if request.legacy else "max_completion_tokens": request.cap,
+            **({"reasoning_effort": request.effort} if request.effort else {}),
+        }
+
+    def _post(self, body: wire.Json) -> bytes:
+        data = bytearray()
+        url = self._address.url + wire.CHAT.path
+        with self._client.stream("POST", url, content=json.dumps(body)) as response:
+            for piece in response.iter_bytes():
+                data += piece
+                if len(data) > MAX_RESPONSE_BYTES:
+                    raise TooLarge
+        if response.is_success:
+            return bytes(data)
+        said, pause = data[:4096].decode(errors="replace"), response.headers.get("Retry-After", "")
+        raise Failure(
+            said,
+            response.status_code,
+            retry_after=float(pause) if re.fullmatch(r"\d+(\.\d+)?", pause) else None,
+            free=True,
+            no_credit="insufficient_quota" in said,
+        )
+
+
+def _reply(data: bytes) -> Reply:
+    try:
+        message = json.loads(data)
+        choice = message["choices"][0]
+        text = _text(choice["message"].get("content"))
+        usable = not message.get("error") and not wire.failed(message)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        usable = False
+    if not usable:
+        raise Failure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
+    finish = "content_filter" if choice["message"].get("refusal") else choice.get("finish_reason")
+    return Reply(_THOUGHTS.sub("", text), wire.tokens(message, wire.CHAT), finish)
+
+
+def _text(content: Any) -> str:
+    """Some servers send a list of parts, with the reasoning as one of them."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(part["text"] for part in content if part["type"] == "text")

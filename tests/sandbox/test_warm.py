@@ -1,0 +1,201 @@
+"""A trial that starts warm must be one that starts cold, only sooner."""
+
+import os
+import re
+
+import psutil
+import pytest
+from support.tasks import rig, simple
+
+from jumar._workers.warmth import script_of
+
+ORIGINAL = "import numpy as np\nfrom sklearn.linear_model import Ridge\nprint('loss:', 1)\n"
+WHERE = "import sys; print('loss:', int('Frozen' in repr(sys.meta_path[0])))"
+PROGRAMS = {
+    "its own name and surroundings": """
+        import os, sys
+        env = {k: v for k, v in os.environ.items() if k not in ("PYTHONHASHSEED", "_", "SHLVL")}
+        print(__name__, __file__, sys.argv, sys.path, sorted(globals()), sorted(env.items()))
+        print(sorted(sys.modules), sys.flags.safe_path, os.listdir("/proc/self/fd"), sys.stdin.read())
+        print(sys.stdout.seekable(), sys.stdout.encoding)
+        """,
+    "seeded numbers": """
+        import os, random
+        random.seed(os.environ["JUMAR_SEED"])
+        import numpy as np
+        np.random.seed(3)
+        from sklearn.linear_model import Ridge
+        from sklearn.svm import SVR
+        x = np.random.rand(50, 3)
+        print("loss:", Ridge().fit(x, x[:, 0]).coef_[0] + SVR().fit(x, x[:, 0]).score(x, x[:, 1]) + random.random())
+        """,
+    "numbers that are seeded after the imports": """
+        import random, numpy as np, sklearn.linear_model
+        random.seed(1), np.random.seed(2)
+        print("loss:", random.random() + np.random.rand())
+        """,
+    "numbers that are seeded between a library and its part": """
+        import random, sklearn
+        random.seed(1)
+        from sklearn import linear_model
+        print("loss:", random.random())
+        """,
+    "a traceback": "def f():\n    raise ValueError('no')\nf()",
+    "a syntax error": "def f(:",
+    "an exit with words": "import sys; sys.exit('enough')",
+    "an exit with a number": "print('loss: 1'); raise SystemExit(3)",
+    "a signal": "import os, signal; signal.signal(2, signal.SIG_DFL); os.kill(os.getpid(), signal.SIGINT)",
+    "what is left for the end": """
+        import atexit, ctypes, os, threading, time
+        class Last:
+            def __del__(self):
+                print("deleted", NAME)
+        NAME, last, unclosed = "last", Last(), open(os.dup(1), "w")
+        unclosed.write("loss: 2\\n")
+        atexit.register(print, "at exit")
+        threading.Thread(target=lambda: (time.sleep(0.1), print("joined"))).start()
+        """,
+    "workers": """
+        import multiprocessing, tempfile
+        def square(x):
+            import numpy
+            return int(numpy.square(x))
+        if __name__ == "__main__":
+            for method in ("fork", "spawn"):
+                with multiprocessing.get_context(method).Pool(2) as pool:
+                    print("loss:", sum(pool.map(square, range(4))), tempfile.gettempdir())
+        """,
+    "a variable set before the import": """
+        import os, numpy
+        os.environ["SKLEARN_ASSUME_FINITE"] = "1"
+        import sklearn
+        print("loss:", int(sklearn.get_config()["assume_finite"]))
+        """,
+    "a module by a library's name": """
+        import sys, tempfile
+        open((folder := tempfile.mkdtemp()) + "/numpy.py", "w").write("own = 5")
+        sys.path.insert(0, folder)
+        import numpy
+        print("loss:", numpy.own)
+        """,
+    "a look before the import": """
+        import importlib.util
+        print(importlib.util.find_spec("numpy").origin, importlib.util.find_spec("absent"))
+        """,
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return simple(tmp_path_factory.mktemp("warm"), {"train.py": ORIGINAL})
+
+
+@pytest.fixture(scope="module")
+def task(folder):
+    with rig(folder) as task:
+        yield task
+
+
+pytestmark = pytest.mark.xdist_group("warm")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_warm_and_cold_give_the_same(task, name):
+    warmth = task.parts.measure._warmth
+    assert (task.trial(WHERE).score, task.trial(WHERE, weighty=True).score) == (1, 0)
+    warm, cold = (task.trial(PROGRAMS[name], weighty=weighty) for weighty in (False, True))
+    task.parts.measure._warmth = warmth  # one that needed a cold start has turned it off
+    assert (warm.status, warm.score) == (cold.status, cold.score)
+    assert warm.log.split(" ") == cold.log.split(" ")
+
+
+def test_unseeded_numbers_differ_in_every_trial(task):
+    code = """
+        import random, tempfile, uuid, numpy, scipy.stats
+        print(random.random(), numpy.random.rand(), scipy.stats.norm.rvs(), uuid.uuid4(), tempfile.mktemp())
+        """
+    draws = [task.trial(code).log.split() for _ in range(3)]
+    assert [len(set(column)) for column in zip(*draws, strict=True)] == [3] * 5
+
+
+def test_nothing_of_one_trial_is_left_for_the_next(task):
+    task.trial("import numpy, builtins, os\nnumpy.left = builtins.left = os.environ['LEFT'] = '1'")
+    code = "import numpy, builtins, os\nprint('loss:', hasattr(numpy, 'left') + hasattr(builtins, 'left') + ('LEFT' in os.environ))"
+    assert task.trial(code).score == 0
+
+
+def warm_processes():
+    return [p for p in psutil.Process().children(True) if "_sandbox.warm" in " ".join(p.cmdline())]
+
+
+def test_the_warm_process_holds_no_key_and_no_output_and_may_be_lost(root, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", key := os.urandom(12).hex())
+    output, others = os.urandom(12).hex(), warm_processes()
+    with rig(simple(root, top='env = ["SOME_API_KEY"]')) as task:
+        assert (
+            task.trial(
+                f"import os\nprint('{output}', 'loss:', len(os.environ['SOME_API_KEY']))"
+            ).score
+            == 24
+        )
+        (warm,) = {*warm_processes()} - {*others}
+        held = b""
+        with open(f"/proc/{warm.pid}/maps") as maps, open(f"/proc/{warm.pid}/mem", "rb") as memory:
+            for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
+                memory.seek(int(start, 16))
+                held += memory.read(int(end, 16) - int(start, 16))
+        assert b"PYTHONUNBUFFERED" in held
+        assert key.encode() not in held and output.encode() not in held
+        warm.kill()
+        assert task.trial().status == "ok"
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"top": "exclusive = true"},
+        {"public": 'run = "python train.py"\nmemory = "200MB"'},
+        {"public": 'run = "python train.py | cat"'},
+    ],
+)
+def test_it_starts_cold_where_a_fork_would_show(root, parts):
+    with rig(simple(root, **parts)) as task:
+        assert task.trial(WHERE).score == 0
+
+
+def test_a_module_is_run_as_python_runs_it(root):
+    files = {
+        "pack/__init__.py": "",
+        "pack/go.py": "import sys, train\nprint(sys.argv, __spec__.name)",
+    }
+    with rig(simple(root, files, public="run = \"python3 -u -m pack.go --x 'a b'\"")) as task:
+        warm, cold = task.trial(WHERE), task.trial(WHERE, weighty=True)
+    assert (warm.score, cold.score) == (1, 0)
+    assert (
+        warm.log.split("\n")[1] == cold.log.split("\n")[1] == "['pack/go.py', '--x', 'a b'] pack.go"
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["python a.py $X", "python a.py *", "X=1 python a.py", "python -O a.py", "python a.py 'b"],
+)
+def test_a_line_that_needs_the_shell_gets_it(line):
+    assert script_of(line) is None
+
+
+def test_a_large_task_is_as_fresh_in_each_trial_as_a_copy(root):
+    files = {f"data/{n}.txt": str(n) for n in range(150)}
+    score = "import os\nprint('loss:', open('data/1.txt').read(), os.path.exists('train.py'), os.path.exists('h'))"
+    public = 'run = "python train.py"\nscore = "python score.py"\nhidden = ["h"]'
+    simple(root, files | {"score.py": score, "h": "hidden"}, public=public)
+    code = """
+        import os, shutil
+        print(len(os.listdir("data")), open("data/1.txt").read(), os.path.exists("h"))
+        open("data/1.txt", "w").write("9")
+        os.remove("data/2.txt")
+        shutil.move("data", "moved")
+        """
+    with rig(root) as task:
+        logs = {task.trial(code, weighty=weighty).log for weighty in (False, False, True)}
+    assert logs == {"150 1 False\n[score]\nloss: 1 False True\n"}
