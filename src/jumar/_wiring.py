@@ -164,14 +164,12 @@ def measure_of(
         routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
         python = find_python(folder.root, config.python)
-        alone = is_timed(snapshot)
-        own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=alone)
+        own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=is_timed(snapshot))
         if pool := pool or stack.enter_context(own):
             from jumar._cluster.measure import RayMeasure
 
             setting = Setting(snapshot, python, scratch, pool.shape.cpus, elsewhere)
-            size = 1 if alone else pool.shape.slots
-            yield RayMeasure(task, setting, pool, size, gateway, sandbox=settings.sandbox)
+            yield RayMeasure(task, setting, pool, gateway, sandbox=settings.sandbox)
             return
         slots = plan_slots(snapshot, settings.workers)
         setting = Setting(snapshot, python, scratch, slots.threads, elsewhere)

@@ -16,6 +16,7 @@ from support.tasks import TRAIN, gone, jumar, rig, simple, started, toml, until,
 from jumar import _runs
 from jumar._cluster.shape import Shape, shape_of
 from jumar._kernel.errors import InputError
+from jumar._kernel.protocols import Order
 from jumar._project.config import load
 from jumar._project.store import find_run, list_runs
 
@@ -147,11 +148,14 @@ def test_files_travel_once_and_the_sandbox_gpus_and_gateway_go_with_them(
 def test_a_node_that_cannot_run_the_original_fails_no_candidate(root, two_nodes):
     fussy = f"import os\nassert {OTHER!r} not in os.getcwd(), 'no such library'\n{TRAIN}"
     with rig(simple(root, {"train.py": fussy}), ray=two_nodes.address, workers=2) as task:
-        until(lambda: task.trial().status == "ok")
+        measure, order = (
+            task.parts.measure,
+            Order(files={"train.py": fussy}, split="public", seed=1, patience=60),
+        )
         with pytest.raises(
             InputError, match=f"original fails on the node {OTHER}.*no such library"
         ):
-            until(lambda: task.trial(fussy + "# changed").status != "ok")
+            until(lambda: measure.measure(order, task.meter).status != "ok")
 
 
 @inside
@@ -186,14 +190,22 @@ def test_an_address_that_is_none_is_refused_before_ray_is_asked(root, address):
 
 
 def test_slots_are_shaped_to_the_nodes(root):
-    def shape(top="", workers=None, **more):
-        config = load(write(root, {"jumar.toml": toml(top)}) / "jumar.toml", {})
-        return shape_of([{"CPU": 4}, {"CPU": 32, "GPU": 4}], [config], workers, **more)
+    def shape(top="", workers=None, memory="", **more):
+        config = load(
+            write(root, {"jumar.toml": toml(top, f'run = "x"\n{memory}')}) / "jumar.toml", {}
+        )
+        return shape_of(
+            [{"CPU": 4, "memory": 8 << 30}, {"CPU": 32, "GPU": 4, "memory": 32 << 30}],
+            [config],
+            workers,
+            **more,
+        )
 
-    assert shape() == Shape(36, 1, 0)
-    assert shape(most=8) == Shape(8, 1, 0)
-    assert shape("gpus = 2") == Shape(2, 16, 2)
-    assert shape(alone=True, workers=5) == Shape(1, 32, 0)
+    assert shape() == Shape(36, 1, 0, 0, 1 << 30)
+    assert shape(most=8) == Shape(8, 1, 0, 0, 2 << 30)
+    assert shape(memory='memory = "10GB"').slots == 3
+    assert shape("gpus = 2") == Shape(2, 16, 2, 0, 16 << 30)
+    assert shape(alone=True, workers=5) == Shape(1, 32, 0, 0, 32 << 30)
     assert shape("gpus = 8", workers=3).slots == 3
     with pytest.raises(InputError, match="8 GPUs"):
         shape("gpus = 8")

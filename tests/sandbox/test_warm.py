@@ -78,6 +78,19 @@ PROGRAMS = {
         import numpy
         print("loss:", numpy.own)
         """,
+    "a module by a standard name, on a path that comes late": """
+        import json, sys, tempfile
+        open((folder := tempfile.mkdtemp()) + "/signal.py", "w").write("own = 5")
+        sys.path.insert(0, folder)
+        import signal
+        print("loss:", getattr(signal, "own", 0))
+        """,
+    "many orphans": """
+        import os, time
+        for _ in range(540):
+            os.system("(true &)")
+        time.sleep(0.3)
+        """,
     "a look before the import": """
         import importlib.util
         print(importlib.util.find_spec("numpy").origin, importlib.util.find_spec("absent"))
@@ -161,6 +174,35 @@ def test_the_warm_process_holds_no_key_and_no_output_and_may_be_lost(root, monke
 def test_it_starts_cold_where_a_fork_would_show(root, parts):
     with rig(simple(root, **parts)) as task:
         assert task.trial(WHERE).score == 0
+
+
+def test_a_file_that_is_never_closed_is_still_finished(root):
+    score = (
+        "import gzip, os\nprint('loss:', gzip.open(os.environ['JUMAR_OUT'] + '/x', 'rt').read())"
+    )
+    code = """
+        import gzip, os
+        class Last:
+            def __del__(self):
+                print("deleted", NAME)
+        NAME, last, file = "last", Last(), open(os.environ["JUMAR_OUT"] + "/x", "wb")
+        file.write(gzip.compress(b"4"))
+        """
+    with rig(
+        simple(
+            root, {"score.py": score}, public='run = "python train.py"\nscore = "python score.py"'
+        )
+    ) as task:
+        warm, cold = (task.trial(code, weighty=weighty) for weighty in (False, True))
+    assert (warm.score, warm.log) == (cold.score, cold.log)
+    assert "deleted last" in warm.log
+
+
+def test_an_original_that_fails_only_when_warm_turns_that_off(root):
+    with rig(
+        simple(root, {"train.py": f"{WHERE}\nassert 'Frozen' not in repr(sys.meta_path)"})
+    ) as task:
+        assert (task.trial(WHERE).score, task.trial().score, task.trial(WHERE).score) == (1, 0, 0)
 
 
 def test_a_module_is_run_as_python_runs_it(root):

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import platform
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +24,9 @@ Piece = tuple[str, bytes, bool]
 
 class Depot:
     def __init__(self) -> None:
-        self.home = Path(tempfile.gettempdir()).resolve() / f"jumar-depot-{os.getuid()}"
+        # Nodes may share a temporary folder, but not its locks.
+        name = f"jumar-depot-{os.getuid()}-{zlib.crc32(platform.node().encode()):x}"
+        self.home = Path(tempfile.gettempdir()).resolve() / name
         self.home.mkdir(0o700, exist_ok=True)
         if (status := self.home.lstat()).st_uid != os.getuid() or status.st_mode & 0o077:
             raise InputError(f"{self.home} would hold hidden files, but others can use it.")

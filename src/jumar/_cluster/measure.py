@@ -4,7 +4,7 @@ import secrets
 import signal
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -21,10 +21,13 @@ from jumar._kernel.task import Task
 from jumar._models.gateway import Gateway, Pass
 from jumar._workers.denials import advice
 from jumar._workers.setting import Setting
+from jumar._workers.slots import is_timed
 
 _BATCH_BYTES = 32 << 20
 _FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
 _LAST_WORDS_SECONDS = 1.0
+_TRUSTED_FAILURES = 2
+_MOVED = "Timed trials had to move to another node, so times from before and after do not compare."
 
 
 class RayMeasure:
@@ -33,19 +36,21 @@ class RayMeasure:
         task: Task,
         setting: Setting,
         pool: Pool,
-        slots: int,
         gateway: Gateway | None,
         *,
         sandbox: bool,
     ) -> None:
-        self.slots, self.setting = slots, setting
+        self.setting, self._timed = setting, is_timed(setting.snapshot)
+        self.slots = 1 if self._timed else pool.shape.slots
         self._task, self._pool, self._gateway = task, pool, gateway
         self._parcel, self._blobs = pack(task, setting, sandbox=sandbox)
         self._name = secrets.token_hex(3)
         self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._caveats: dict[str, None] = {}
         self._proven: set[tuple[str, str]] = set()
-        """Nodes and splits, where a trial has ended well."""
+        """Nodes and splits, where the original has run."""
+        self._failures: Counter[Remote] = Counter()
+        self._used: set[str] = set()
         if setting.snapshot.config.network:
             self._caveats["With the network open, trials could reach the Ray cluster itself."] = (
                 None
@@ -64,7 +69,7 @@ class RayMeasure:
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
         began, kin = time.monotonic(), (self._name, order.seed) if order.weighty else None
-        with self._pool.worker(meter, kin) as remote:
+        with self._pool.worker(meter, self._name if self._timed else kin) as remote:
             self._open(remote, meter)
             started = time.monotonic()
             outcome = self._trial(remote, order, meter)
@@ -73,28 +78,39 @@ class RayMeasure:
                 # A node that is shutting down may end its trials first, and live to tell of it.
                 meter.sleep(_LAST_WORDS_SECONDS)
                 outcome = self._trial(remote, order, meter)
-            if outcome.status != "ok":
-                self._prove(remote, order, meter)
-            else:
-                self._proven.add((remote.node, order.split))
+            self._rule_out_the_node(remote, order, outcome, meter)
+        self._used.add(remote.node)
+        if self._timed and len(self._used) > 1:
+            self._caveats[_MOVED] = None
         waited = outcome.waited + time.monotonic() - began - took
         return replace(outcome, node=remote.node, waited=waited)
 
-    def _prove(self, remote: Remote, failed: Order, meter: Meter) -> None:
-        """A node that lacks a library, say, would fail every candidate that it was given."""
-        original, splits = self._task.original, {split for _, split in [*self._proven]}
-        if (remote.node, failed.split) in self._proven:
+    def _rule_out_the_node(
+        self, remote: Remote, order: Order, outcome: Outcome, meter: Meter
+    ) -> None:
+        """A node that lacks a library, or whose GPU has died, would fail all that it was given. So
+        a failure counts only if the original runs there too, or did so not long ago."""
+        original, place = self._task.original, (remote.node, order.split)
+        self._failures[remote] = 0 if outcome.status == "ok" else self._failures[remote] + 1
+        if outcome.status == "ok":
+            self._proven |= {place} if order.files == original else set()
             return
-        if failed.files == original and failed.split not in splits:
-            return  # the kernel will say that the original fails
+        if order.patience is None:
+            return  # it has run nowhere yet, and preflight will say so
+        suspect = order.files == original or self._failures[remote] > _TRUSTED_FAILURES
+        if place in self._proven and not suspect:
+            return
         for flip in (1, 2):
-            order = replace(failed, files=original, seed=failed.seed ^ flip)
-            if (outcome := self._trial(remote, order, meter)).status == "ok":
-                self._proven.add((remote.node, failed.split))
+            trial = self._trial(
+                remote, replace(order, files=original, seed=order.seed ^ flip), meter
+            )
+            if trial.status == "ok":
+                self._proven.add(place)
+                self._failures[remote] = 0
                 return
         raise InputError(
             f"The original fails on the node {remote.host}, so no candidate can be measured there. "
-            f"{outcome.reason} Give every node the same libraries and shared paths, then resume."
+            f"{trial.reason} Give every node the same libraries and shared paths, then resume."
         )
 
     def _trial(self, remote: Remote, order: Order, meter: Meter) -> Outcome:

@@ -11,6 +11,7 @@ from jumar._project.config import Config
 from jumar._project.layout import Entry, Layout
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
+from jumar._workers.imports import projects
 from jumar._workers.setting import Setting
 
 
@@ -36,7 +37,11 @@ class Parcel:
     config: Config
     layout: Layout
     items: list[Item]
+    unsent: dict[str, str]
+    """The hashes of hidden and sealed files that lie outside the task, by their paths."""
     python: Path | None
+    projects: list[Path]
+    """The folders that it imports from in place."""
     variables: dict[str, str]
     """Those of the task's `env` that hold no secret."""
     elsewhere: list[Path]
@@ -50,14 +55,26 @@ def pack(task: Task, setting: Setting, *, sandbox: bool) -> tuple[Parcel, dict[s
     snapshot.check_links()  # afterwards, so that what was hashed is what the run began with
     # A node's own copy cannot change, so it has no stamp to check.
     entries = (replace(e, kind="share") if e.kind == "link" else e for e in snapshot.layout.entries)
-    passed = {*config.env} - {*config.secrets}
+    passed = {*config.env} - {*config.secrets, "CUDA_VISIBLE_DEVICES"}  # Ray sets that one
+    guarded = (path for path in setting.guarded if path not in setting.concealed)
+    copied = {
+        (snapshot.root / e.path).resolve()
+        for e in snapshot.layout.entries
+        if e.kind == "copy" and e.role != "frozen"
+    }
     parcel = Parcel(
         task=task,
         root=snapshot.root,
         config=config,
         layout=replace(snapshot.layout, entries=tuple(entries)),
         items=[item for item, _ in found],
+        unsent={
+            str(path): file_hash(path)
+            for path in guarded
+            if not path.is_relative_to(snapshot.root) and path not in copied
+        },
         python=setting.python.executable if setting.python else None,
+        projects=projects(setting.python, snapshot.root) if setting.python else [],
         variables={name: value for name, value in os.environ.items() if name in passed},
         elsewhere=setting.denied,
         sandbox=sandbox,

@@ -20,6 +20,8 @@ from jumar._kernel.protocols import Meter
 
 # Under `uv run`, Ray would upload the whole working folder, with the ledger and any `.env`.
 os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
+# Or a thread that outlived the connection would have Ray start a cluster of its own.
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 try:
     import ray
@@ -44,10 +46,14 @@ def connected(address: str) -> Iterator[list[dict[str, float]]]:
     if ours:
         _connect(address)
     try:
-        yield [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        yield [node["Resources"] for node in _living_nodes()]
     finally:
         if ours:
             ray.shutdown()
+
+
+def _living_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
 
 
 def _connect(address: str) -> None:
@@ -129,8 +135,10 @@ class Pool:
         try:
             yield remote
         except NodeLost:
-            with self._changed:  # its idle neighbours are most likely gone too
-                for lost in [remote, *(r for r in self._idle if r.node == remote.node)]:
+            # Ray may not know yet, but its idle neighbours are most likely gone too.
+            alive = {node["NodeID"] for node in _living_nodes()} - {remote.node}
+            with self._changed:
+                for lost in [remote, *(r for r in self._idle if r.node not in alive)]:
                     self._replace(lost)
             raise
         finally:
@@ -171,12 +179,13 @@ class Pool:
             .options(
                 num_cpus=self.shape.cpus,
                 num_gpus=self.shape.gpus,
+                memory=self.shape.reserved or None,
                 max_concurrency=8,
                 scheduling_strategy="SPREAD",
                 # Ray would kill the spawner before that could end its trial's processes.
                 runtime_env={"env_vars": {"RAY_kill_child_processes_on_worker_exit": "0"}},
             )
-            .remote(self.shape.cpus)
+            .remote(self.shape)
         )
         self._starting[actor.hello.remote()] = actor  # type: ignore[attr-defined]
 

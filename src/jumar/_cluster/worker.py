@@ -10,15 +10,17 @@ from typing import Any, NoReturn
 
 from jumar._cluster.depot import Depot
 from jumar._cluster.parcel import Parcel
+from jumar._cluster.shape import Shape
 from jumar._cluster.tunnel import Request, Response, Tunnel
 from jumar._kernel.errors import Cancelled, InputError, JumarError, Outage
 from jumar._project.snapshot import Snapshot
-from jumar._project.stamps import content_hash
+from jumar._project.stamps import content_hash, file_hash
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.toolchain import Python, find_python
+from jumar._workers.imports import projects
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
-from jumar._workers.slots import Slots, cores, usable_memory, visible_gpus
+from jumar._workers.slots import Slots, usable_memory, visible_gpus
 
 _LISTENING_SECONDS = 1.0
 
@@ -57,8 +59,8 @@ class Report:
 class Worker:
     """It gets one piece of work at a time; `cancel` and the tunnel's calls come beside that."""
 
-    def __init__(self, cpus: int) -> None:
-        self._cpus = cpus
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
         self._measures: dict[str, LocalMeasure] = {}
         self._reports: dict[int, Report] = {}
 
@@ -115,9 +117,12 @@ class Worker:
 
     def _open(self, name: str, parcel: Parcel, report: Report) -> None:
         config, depot = parcel.config, self._depot
-        for path in (e.path for e in parcel.layout.entries if e.kind == "outside"):
-            if not os.path.exists(path):
-                raise InputError(f"{path} is outside the task's folder, so each node needs it.")
+        for path, content in parcel.unsent.items():
+            if not os.path.isfile(path) or file_hash(Path(path)) != content:
+                raise InputError(
+                    f"{path} is missing, or differs from the driver's. It is outside the task's "
+                    "folder, so it does not travel: put the same file there on every node."
+                )
         if unset := [variable for variable in config.secrets if variable not in os.environ]:
             raise InputError(
                 f"`env` names {unset[0]}, and no key leaves the driver. Set it where Ray starts "
@@ -128,12 +133,16 @@ class Worker:
         (scratch := place / "s").mkdir(parents=True)
         depot.assemble(parcel.items, tree := place / "task")
         snapshot = Snapshot(parcel.root, tree, config, parcel.layout, replica=True)
-        memory = usable_memory() * min(self._cpus, cores()) // cores()
         slots = Slots(
-            [visible_gpus()[: config.gpus] if config.gpus else []], self._cpus, memory, []
+            [visible_gpus()[: config.gpus] if config.gpus else []],
+            self._shape.cpus,
+            self._shape.memory or usable_memory(),
+            [],
         )
         denied = [*parcel.elsewhere, depot.home, Path.home() / ".ray"]
-        setting = Setting(snapshot, _python(parcel, tree, report), scratch, slots.threads, denied)
+        python = _python(parcel, tree, report)
+        _refuse_other_projects(python, parcel)
+        setting = Setting(snapshot, python, scratch, slots.threads, denied)
         tunnel = self._tunnel if config.models else None
         self._measures[name] = LocalMeasure(
             parcel.task, setting, scratch, slots, tunnel, sandbox=parcel.sandbox
@@ -144,8 +153,8 @@ def _python(parcel: Parcel, tree: Path, report: Report) -> Python | None:
     """The driver's, by its path. Only one that came from the PATH may be the node's own instead."""
     if not parcel.python:
         return find_python(tree, None)
-    if parcel.python.exists():
-        return Python.probe(str(parcel.python), parcel.root if parcel.root.is_dir() else tree)
+    if os.path.exists(parcel.python):
+        return Python.probe(str(parcel.python), parcel.root if os.path.isdir(parcel.root) else tree)
     if parcel.config.python or parcel.python.is_relative_to(parcel.root):
         raise InputError(
             f"The task's Python, {parcel.python}, is not there. Environments do not travel: "
@@ -153,3 +162,14 @@ def _python(parcel: Parcel, tree: Path, report: Report) -> Python | None:
         )
     report.warn(f"Some nodes lack {parcel.python}, and use the first Python on their own PATH.")
     return find_python(tree, None)
+
+
+def _refuse_other_projects(python: Python | None, parcel: Parcel) -> None:
+    """One might be another checkout of the task: with its hidden files, and without the edits."""
+    known = {*parcel.projects, Path(__file__).resolve().parents[2]}
+    for folder in projects(python, parcel.root) if python else ():
+        if folder not in known:
+            raise InputError(
+                f"Python imports from {folder}, and the driver's does not. Remove that editable "
+                "install or PYTHONPATH entry, or have it at the same path on the driver."
+            )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, JsonValue, ValidationError, validate_call
@@ -49,7 +49,7 @@ class Desk:
         began: StepBegan,
     ) -> None:
         self._trials, self._state, self._model = trials, trials.state, model
-        self._oversight, self._budget, self._began = oversight, budget, began
+        self._oversight, self._budget, self.began = oversight, budget, began
         self._position = 0
         self._idle_calls = 0
         self._question: LedgerMeter | None = None
@@ -90,9 +90,16 @@ class Desk:
 
     @validate_call
     def _open(self, seen: Id, newest: Id) -> dict[str, Any]:
-        state, began = self._state, self._began
+        state, began = self._state, self.began
         if seen > began.seen or newest >= began.seen:
-            seen = 0  # that process knows of things that happened after this step began
+            # That process knows of things that happened after this step began. Rather than tell it
+            # the whole history again, a step that has done nothing yet begins anew.
+            with state.lock:
+                if began.step in state.open_steps and not state.journal.get(began.step):
+                    self.began = began = replace(began, seen=len(state.feed))
+                    state.record(began)
+                else:
+                    seen = 0
         opened = {
             "step": began.step,
             "seed": state.seed("step", began.step),
@@ -247,7 +254,7 @@ class Desk:
         self._idle_calls += 1
         if self._idle_calls > MAX_CALLS_WITHOUT_TRIAL:
             raise AgentFailed(f"It made {MAX_CALLS_WITHOUT_TRIAL} calls in a row with no trial.")
-        return self._began.step, self._position
+        return self.began.step, self._position
 
     def _done(self, origin: Origin, kind: type[R]) -> list[tuple[R, Event | None]]:
         with self._state.lock:

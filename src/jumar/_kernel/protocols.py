@@ -73,7 +73,8 @@ class Order:
     split: Split
     seed: int
     patience: float | None = None
-    """Seconds after which to give up, where the task sets no time limit of its own."""
+    """Seconds after which to give up, where the task sets no time limit of its own. None until
+    preflight has tried this split."""
     weighty: bool = False
     """Whether a verdict rests on it, or its plan. Such a trial takes no short cuts, and shares a
     node with any other of its seed."""

@@ -45,7 +45,7 @@ class Search:
         state, pace = self.trials.state, Pace(self._steps_at_once, self.plan.search_trials)
         budget = self._share(whole)
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
-        running: dict[Future[Spent | JumarError | None], tuple[StepBegan, Desk]] = {}
+        running: dict[Future[Spent | JumarError | None], Desk] = {}
         spent: StoppedBy | None = None
         failures, replays = 0, len(cut_short)
         with ThreadPoolExecutor(sys.maxsize) as pool:
@@ -58,17 +58,17 @@ class Search:
                         began = cut_short.popleft() if cut_short else self._begin()
                         desk = self._desk(budget, began)
                         desk.holds_trial = trial
-                        running[pool.submit(self._step, budget, began, desk)] = began, desk
+                        running[pool.submit(self._step, budget, desk)] = desk
                         replays -= 1
                         continue
                     if not running:
                         return stop or "trials"
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        (began, desk), ended = running.pop(future), future.result()
+                        desk, ended = running.pop(future), future.result()
                         if self.overlap:
                             pace.learn(desk.usage)
                         if isinstance(ended, Spent):
-                            cut_short.append(began)
+                            cut_short.append(desk.began)
                             # Another step may yet hand a trial back; money and time never return.
                             spent = spent or (None if ended.limit == "trials" else ended.limit)
                             continue
@@ -111,7 +111,7 @@ class Search:
             state.record(began)
         return began
 
-    def _step(self, budget: Budget, began: StepBegan, desk: Desk) -> Spent | JumarError | None:
+    def _step(self, budget: Budget, desk: Desk) -> Spent | JumarError | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
         state, error = self.trials.state, None
         try:
@@ -123,7 +123,7 @@ class Search:
         finally:
             if desk.holds_trial:
                 budget.return_trial()
-        state.record(StepEnded(step=began.step, error=error, stop=desk.stop_wanted))
+        state.record(StepEnded(step=desk.began.step, error=error, stop=desk.stop_wanted))
         kind = PromptsRefused if desk.model_failed else AgentBroken
         return None if error is None else kind(error)
 

@@ -185,7 +185,7 @@ class State:
                 self.submission, self.finished = None, False
                 self.barren_steps, self.agent_stopped = 0, False
             case StepBegan():
-                self.steps = record.step + 1
+                self.steps = max(self.steps, record.step + 1)
                 self.open_steps[record.step] = record
             case StepEnded():
                 del self.open_steps[record.step]

@@ -41,16 +41,23 @@ def memory(pids: list[int], *, exact: bool) -> int:
     return total
 
 
+def reap() -> bool:
+    """Collect the children that have ended. Returns whether any others are left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
 def end(leader: int, spared: int | None, *, leader_alive: bool) -> None:
     """Kill every descendant, by its id. Orphans come to this process, so none is missed."""
     if leader_alive or not LINUX:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)
     while True:
-        try:
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        except ChildProcessError:
+        if not reap():
             return
         # A process that is just passing its orphans on may hide them from one look, not from two.
         if not (found := descendants(spared) or descendants(spared)) and spared:

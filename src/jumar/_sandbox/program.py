@@ -8,7 +8,7 @@ import os
 import runpy
 import sys
 import weakref
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
@@ -18,8 +18,18 @@ _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _exit = ctypes.PyDLL(None).exit
 
 
+def new_main() -> ModuleType:
+    """The warm process's own is beyond the collector's reach, so its globals would never end."""
+    main, old = ModuleType("__main__"), vars(sys.modules["__main__"])
+    vars(main).update({name: value for name, value in old.items() if name.startswith("__")})
+    sys.modules["__main__"] = main
+    return main
+
+
 class Program:
-    def __init__(self) -> None:
+    def __init__(self, last: Callable[[], None]) -> None:
+        """`last` is called once the program's own threads and exit handlers have run."""
+        self._last = last
         self._status: int | None = None
         self._inherited: Collection[int] = ()
         atexit.register(self._end)  # before any library's, so it runs after theirs
@@ -28,8 +38,6 @@ class Program:
         """As the interpreter runs its own arguments. `inherited` are the ids of the modules
         that are not the program's own."""
         self._inherited, main = inherited, vars(sys.modules["__main__"])
-        for name in [name for name in main if not name.startswith("__")]:
-            del main[name]
         try:
             if script[0] == "-m":
                 runpy._run_module_as_main(script[1])  # type: ignore[attr-defined]
@@ -53,6 +61,7 @@ class Program:
         only the program's own, since doing so to the rest would copy all their pages to no end."""
         if self._status is None:
             return
+        self._last()
         own = [name for name, module in sys.modules.items() if id(module) not in self._inherited]
         _flush([sys.stdout, sys.stderr])
         taken = (sys.modules.pop(name) for name in own)

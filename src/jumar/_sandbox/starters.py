@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from typing import BinaryIO, Protocol
@@ -27,6 +28,9 @@ if sys.version_info[:2] == {version}:
 
 
 class Starter(Protocol):
+    head_start: float
+    """The seconds of start-up that a job is spared."""
+
     @property
     def bell(self) -> int:
         """A descriptor that is readable once the job may have ended."""
@@ -39,6 +43,8 @@ class Starter(Protocol):
 
 
 class Cold:
+    head_start = 0.0
+
     def __init__(self, system: Support) -> None:
         self._system = system
         self.bell, ring = os.pipe()
@@ -73,7 +79,7 @@ class Warm:
         self.bell, self._running = self._channel.fileno(), False
         boot = _BOOT.format(version=sys.version_info[:2], roots=import_roots(), channel=_CHANNEL)
         # A job's streams are pipes, and Python's objects for them remember what they were given.
-        unread, output = os.pipe()
+        (unread, output), began = os.pipe(), time.monotonic()
         with theirs, _file_of(json.dumps([asdict(warmth), asdict(system)])) as orders:
             sources = [orders.fileno(), output, output, theirs.fileno()]
             self.pid = os.posix_spawn(
@@ -86,6 +92,7 @@ class Warm:
         with open(unread, "rb") as printed:  # it closes them when it is ready
             silent = not printed.read(1)
         self.ready = silent and self._channel.recv(64) == b"ready"
+        self.head_start = time.monotonic() - began
 
     @property
     def alive(self) -> bool:

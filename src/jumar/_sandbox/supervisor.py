@@ -100,7 +100,11 @@ def _run(job: Job, starter: Starter, spared: int | None) -> Finished:
             if not ending and 0 in ready:
                 ending = "cancelled"
             if not ending and now >= next_poll:
-                ending = _over_limit(job, now - began, log.size, family.descendants(spared))
+                # A warm job is charged for its imports, or it could pass here and fail when cold.
+                used = now - began + min(starter.head_start, (job.timeout or 0) / 4)
+                if isinstance(starter, Warm):
+                    family.reap()
+                ending = _over_limit(job, used, log.size, family.descendants(spared))
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from jumar._sandbox.job import NEEDS_COLD
+from jumar._sandbox.program import new_main
 from jumar._sandbox.shelves import Shelf, streams
 
 
@@ -29,7 +30,9 @@ class Frozen:
 
     def thaw(self, env: Mapping[str, str], script: list[str]) -> None:
         """In the child, once it is in the job's folder."""
-        self._leader, here = os.getpid(), os.getcwd()
+        self._leader, here, main = os.getpid(), os.getcwd(), new_main()
+        if "__mp_main__" in self._modules:  # multiprocessing's other name for it
+            self._modules["__mp_main__"] = self._shelves[0].modules["__mp_main__"] = main
         env = {**env, "PWD": here}
         for name in self._env.keys() - env.keys():
             del os.environ[name]
@@ -53,8 +56,7 @@ class Frozen:
             or (self._places[name] and dict(os.environ) != self._env)
             or (any(shelf.draws for shelf in due) and streams(self._modules) != self._unseeded)
         ):
-            os.kill(self._leader, NEEDS_COLD)
-            os._exit(1)
+            self._start_cold()
         spec = ModuleSpec(name, None)
         if real := getattr(self._modules[name], "__spec__", None):
             vars(spec).update(vars(real), name=name)
@@ -70,6 +72,17 @@ class Frozen:
             for members, part, module in shelf.parts:
                 members[part] = module
             sys.modules.update({**shelf.modules, **sys.modules})
+
+    def leave(self) -> None:
+        """The program may have changed its path after a shelf came, and so got a wrong module."""
+        if self._handed and self._shadowed():
+            self._start_cold()
+        for modules in (self._modules, self._shelves[0].modules):
+            modules.pop("__mp_main__", None)
+
+    def _start_cold(self) -> None:
+        os.kill(self._leader, NEEDS_COLD)
+        os._exit(1)
 
     def _due(self, name: str) -> list[Shelf]:
         return self._shelves[self._handed : self._places.get(name, -1) + 1]

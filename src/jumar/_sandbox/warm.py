@@ -27,7 +27,7 @@ def main(bare: set[str], path: list[str], descriptor: int) -> None:
     sys.path[:] = path
     for name in [n for n in sys.modules if n.partition(".")[0] in ("jumar", "nono_py")]:
         del sys.modules[name]
-    program = Program()
+    program = Program(lambda: frozen.leave())
     shelves = stock(warmth.modules, bare, warmth.readable)
     frozen = Frozen(shelves, path)
     inherited = {
@@ -60,5 +60,6 @@ def _fork_for_each(channel: socket.socket) -> tuple[Job, Pipes]:
             os.close(descriptor)
         channel.send(b"%d" % pid)
         _, status, usage = os.wait4(pid, 0)
+        del sys.modules["resource"]  # which `wait4` has imported
         channel.send(b"%d %d" % (status, usage.ru_maxrss))
     os._exit(0)

@@ -5,6 +5,7 @@ import os
 import queue
 import socket
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,12 +19,15 @@ from jumar._sandbox.paths import DEVICES
 from jumar._sandbox.spawner import Spawner, python_calling
 from jumar._sandbox.toolchain import harmless_variables
 from jumar._workers.failures import ending_of, last_words
+from jumar._workers.slots import cores
 
 THINKING_SECONDS = 120.0
 """How long an agent may compute in one step. Time spent waiting on `lab` does not count."""
 MEMORY = 4 << 30
 MAX_MESSAGE_BYTES = 32 << 20
 _POLL_SECONDS = 0.1
+_STARTING = threading.Semaphore(cores())
+"""Hundreds that started together would all be ready only when the last was."""
 
 
 class SandboxedAgent:
@@ -47,7 +51,8 @@ class SandboxedAgent:
         try:
             process = self._idle.get_nowait()
         except queue.Empty:
-            process = _Process(self._job, self._thinking)
+            with _STARTING:
+                process = _Process(self._job, self._thinking)
         try:
             ending = process.converse(entry, serve)
         except BaseException:

@@ -5,7 +5,7 @@ import os
 import queue
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -87,6 +87,16 @@ class LocalMeasure:
         return advice(failure, self.setting)
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
+        """Once a warm start has shown, or the original has failed in one, all start cold."""
+        warm = self._warmth and not order.weighty
+        with suppress(NeedsCold):
+            outcome = self._attempt(order, meter)
+            if outcome.status == "ok" or not warm or order.files != self._task.original:
+                return outcome
+        self._warmth = None
+        return self._attempt(order, meter)
+
+    def _attempt(self, order: Order, meter: Meter) -> Outcome:
         waited = 0.0
         try:
             with self._slot() as slot:
@@ -95,9 +105,6 @@ class LocalMeasure:
                 # A program may swallow a failed write, and then print no score or a wrong one.
                 self._rule_out_the_disk(slot, failed=outcome.status != "ok")
                 return replace(outcome, waited=waited)
-        except NeedsCold:
-            self._warmth = None
-            return self.measure(order, meter)
         except Failed as failed:
             return replace(failed.outcome, waited=waited)
         except Blocked as blocked:
@@ -153,7 +160,7 @@ class LocalMeasure:
             variables={
                 "JUMAR_SEED": seed,
                 # A fork cannot change it, so only the verdict averages over the order of sets.
-                "PYTHONHASHSEED": seed if order.weighty else "0",
+                "PYTHONHASHSEED": seed if order.weighty and order.patience else "0",
                 "JUMAR_SPLIT": order.split,
                 "JUMAR_OUT": str(out),
             },
