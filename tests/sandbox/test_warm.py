@@ -200,7 +200,7 @@ def test_a_file_that_is_never_closed_is_still_finished(root):
 
 def test_an_original_that_fails_only_when_warm_turns_that_off(root):
     with rig(
-        simple(root, {"train.py": f"{WHERE}\nassert 'Frozen' not in repr(sys.meta_path)"})
+        simple(root, {"train.py": f"{WHERE}\nassert 'Frozen' not in repr(sys.meta_path[0])"})
     ) as task:
         assert (task.trial(WHERE).score, task.trial().score, task.trial(WHERE).score) == (1, 0, 0)
 

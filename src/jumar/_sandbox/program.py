@@ -64,6 +64,7 @@ class Program:
         self._last()
         own = [name for name, module in sys.modules.items() if id(module) not in self._inherited]
         _flush([sys.stdout, sys.stderr])
+        gc.collect()  # as Python does; it orders each file before its buffer, for the next one
         taken = (sys.modules.pop(name) for name in own)
         modules = [weakref.ref(module) for module in taken if type(module) is ModuleType]
         gc.collect()
