@@ -24,6 +24,10 @@ from jumar._kernel.trials import Trials
 
 MAX_BARREN_STEPS = 15
 MAX_FAILED_STEPS = 5
+_OVERLAPPING = (
+    "To keep the slots busy, the model is now asked for several edits at once. That is quicker, "
+    "but finds less for each trial. To ask only when a slot is free: --no-overlap"
+)
 
 
 @dataclass
@@ -60,6 +64,8 @@ class Search:
                         desk.holds_trial = trial
                         running[pool.submit(self._step, budget, desk)] = desk
                         replays -= 1
+                        if len(running) > self._steps_at_once:
+                            state.warn(_OVERLAPPING)
                         continue
                     if not running:
                         return stop or "trials"
