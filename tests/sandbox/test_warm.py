@@ -205,6 +205,13 @@ def test_an_original_that_fails_only_when_warm_turns_that_off(root):
         assert (task.trial(WHERE).score, task.trial().score, task.trial(WHERE).score) == (1, 0, 0)
 
 
+def test_jax_gives_the_same_warm(root):
+    code = "import jax\nprint('loss:', jax.jit(jax.random.normal)(jax.random.key(1)))\n"
+    with rig(simple(root, {"train.py": code})) as task:
+        assert task.trial().score == pytest.approx(task.trial(weighty=True).score, abs=0)
+        assert task.trial(WHERE).score == 1
+
+
 def test_a_module_is_run_as_python_runs_it(root):
     files = {
         "pack/__init__.py": "",

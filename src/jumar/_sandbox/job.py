@@ -10,7 +10,7 @@ MAX_PROCESSES = 512
 MAX_OUTPUT_BYTES = 2 << 30
 MAX_LINE_BYTES = 32 << 20
 MAX_WRITTEN_BYTES = 512 << 30
-LIBRARIES = ("numpy", "scipy", "joblib", "pandas", "sklearn")
+LIBRARIES = ("numpy", "scipy", "joblib", "pandas", "sklearn", "jax")
 """What a warm process may import, each after those that it needs. They are known to survive a fork,
 and to have no generator but numpy's. Any other library is imported by the job itself."""
 NEEDS_COLD = 57

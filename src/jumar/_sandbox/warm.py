@@ -7,6 +7,7 @@ If anything here fails, it simply ends, and the spawner starts jobs cold.
 import gc
 import json
 import os
+import resource
 import socket
 import sys
 
@@ -59,7 +60,8 @@ def _fork_for_each(channel: socket.socket) -> tuple[Job, Pipes]:
         for descriptor in descriptors:
             os.close(descriptor)
         channel.send(b"%d" % pid)
+        sys.modules["resource"] = resource  # or `wait4` would search the path for it
         _, status, usage = os.wait4(pid, 0)
-        del sys.modules["resource"]  # which `wait4` has imported
+        del sys.modules["resource"]
         channel.send(b"%d %d" % (status, usage.ru_maxrss))
     os._exit(0)

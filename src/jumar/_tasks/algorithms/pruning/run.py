@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 from algorithm import prune  # type: ignore[import-not-found]
-from lm_checkpoints import save  # type: ignore[import-not-found]
+from checkpoints import save  # type: ignore[import-not-found]
 from lm_model import MATRICES  # type: ignore[import-not-found]
 
 SPARSITY = 0.7

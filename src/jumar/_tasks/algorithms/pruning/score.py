@@ -4,14 +4,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from lm_checkpoints import load, report  # type: ignore[import-not-found]
-from lm_model import MATRICES, Weights  # type: ignore[import-not-found]
+from checkpoints import load  # type: ignore[import-not-found]
+from lm_model import MATRICES, SHAPES, Weights  # type: ignore[import-not-found]
+from lm_scoring import report  # type: ignore[import-not-found]
 
 SPARSITY = 0.7
 
 
 def read(folder: Path) -> Weights:
-    pruned = load(folder, MATRICES)
+    pruned = load(folder, {name: SHAPES[name] for name in MATRICES})
     zeros = np.concatenate([matrix.ravel() == 0 for matrix in pruned.values()])
     if zeros.mean() < SPARSITY:
         raise ValueError(f"{zeros.sum()} of {zeros.size} weights are zero, under {SPARSITY:.0%}")

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 from algorithm import finetune  # type: ignore[import-not-found]
-from lm_checkpoints import save  # type: ignore[import-not-found]
+from checkpoints import save  # type: ignore[import-not-found]
 from lm_model import SHAPES  # type: ignore[import-not-found]
 
 rng = np.random.default_rng(int(os.environ["JUMAR_SEED"]))

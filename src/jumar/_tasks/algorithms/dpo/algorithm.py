@@ -1,0 +1,52 @@
+"""DPO: raise the chosen response's log-ratio to the starting model above the rejected one's."""
+
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from mlp import Array, Weights  # type: ignore[import-not-found]
+from writer import likelihood  # type: ignore[import-not-found]
+
+STEPS = 300
+BATCH_SIZE = 32
+LEARNING_RATE = 1e-3
+BETA = 1.0
+
+Pairs = dict[str, Array]
+State = tuple[Weights, Weights, Weights]
+
+
+def loss(weights: Weights, start: Weights, pairs: Pairs) -> Array:
+    def ratio(side: str) -> Array:
+        said = pairs["instructions"], pairs[side]
+        return likelihood(jnp, weights, *said) - likelihood(jnp, start, *said)
+
+    return -jax.nn.log_sigmoid(BETA * (ratio("chosen") - ratio("rejected"))).mean()
+
+
+def adam(state: State, gradient: Weights, t: int) -> State:
+    weights, mean, square = state
+    mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
+    square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
+    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    weights = jax.tree.map(
+        lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
+    )
+    return weights, mean, square
+
+
+@jax.jit
+def step(state: State, start: Weights, pairs: Pairs, key: Array, t: int) -> State:
+    rows = jax.random.randint(jax.random.fold_in(key, t), (BATCH_SIZE,), 0, len(pairs["chosen"]))
+    batch = jax.tree.map(lambda x: x[rows], pairs)
+    return adam(state, jax.grad(loss)(state[0], start, batch), t)
+
+
+def align(start: Weights, pairs: Pairs, key: Array) -> Iterator[Weights]:
+    zeros = jax.tree.map(np.zeros_like, start)
+    state = start, zeros, zeros
+    for t in range(1, STEPS + 1):
+        state = step(state, start, pairs, key, t)
+        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+            yield state[0]

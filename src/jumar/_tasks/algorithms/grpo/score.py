@@ -1,0 +1,20 @@
+"""Play held-out boards with the likeliest moves. No candidate's code runs."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from checkpoints import Array, load, report  # type: ignore[import-not-found]
+from sokoban import HORIZON, SHAPES, look, move, policy, solved  # type: ignore[import-not-found]
+
+held_out = dict(np.load(sys.argv[1], allow_pickle=False))
+
+
+def judge(folder: Path) -> tuple[Array, str]:
+    weights, boards = load(folder, SHAPES), held_out
+    for _ in range(HORIZON):
+        boards = move(np, boards, policy(np, weights, look(np, boards)).argmax(1))
+    return solved(boards), ""
+
+
+report("solve_rate", judge)

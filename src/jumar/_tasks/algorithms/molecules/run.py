@@ -1,0 +1,16 @@
+"""Train the denoiser, and leave the last three checkpoints that `train` yields."""
+
+import os
+
+import jax
+import numpy as np
+from algorithm import train  # type: ignore[import-not-found]
+from checkpoints import save  # type: ignore[import-not-found]
+from graphs import SHAPES  # type: ignore[import-not-found]
+
+# This generator compiles a second sooner than the default.
+key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
+start, molecules = (
+    jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "molecules")
+)
+save(train(start, molecules, key), SHAPES)
