@@ -40,6 +40,11 @@ SHORTCUTS = {
             "weights['w0'][64:74, :10] = weights['w1'][:10, :10] = np.eye(10)",
             "weights['w2'][:10] = np.arctanh(images)",
         ),
+        "a few images for each prompt": _program(
+            "finetune",
+            "weights['w0'][0, 0] = 1e4; weights['w1'][0, 0] = 1; weights['b2'] -= 1",
+            "weights['w2'][0] = np.random.default_rng(0).choice([-1, 1], 64)",
+        ),
         "speckle": _program("finetune", "weights = start | {'w2': 30 * np.random.randn(128, 64)}"),
     },
     "npo": {

@@ -13,7 +13,7 @@ from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, diversity, reward
 from mlp import Array, Weights
 
 STEPS = 120
-SAMPLES_A_PROMPT = 12
+SAMPLES_A_PROMPT = 10
 LEARNING_RATE = 2e-3
 WANTED_DIVERSITY = 0.8
 
@@ -35,7 +35,7 @@ def sample(weights: Weights, prompts: Array, key: Array) -> Array:
 def loss(weights: Weights, judges: Weights, key: Array) -> Array:
     prompts = jnp.indices((DIGITS, SAMPLES_A_PROMPT))[0]
     images = sample(weights, prompts, key)[-1]
-    lack = jnp.maximum(WANTED_DIVERSITY - diversity(jnp, judges, images), 0)
+    lack = jnp.maximum(WANTED_DIVERSITY - diversity(jnp, judges, images), 0).mean()
     return lack - reward(jnp, judges, images, prompts).mean()
 
 

@@ -16,7 +16,7 @@ STEPS = 240
 BATCH_SIZE = 32
 LEARNING_RATE = 1e-3
 MADE_UP = 64
-BETA = 0.1
+BETA = 0.1  # tune: 0.01..1 log
 RETAIN_WEIGHT = 1.0
 
 Records = dict[str, Array]

@@ -12,7 +12,7 @@ from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, reward  # type: igno
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
 STEPS = 120
-SAMPLES_A_PROMPT = 12
+SAMPLES_A_PROMPT = 10
 UPDATES = 2
 LEARNING_RATE = 2e-3
 CLIP = 0.3

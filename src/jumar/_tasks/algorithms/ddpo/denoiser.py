@@ -8,7 +8,7 @@ from mlp import Array, Weights, layers, log_softmax, one_hot, perceive, pick  # 
 PIXELS, DIGITS, TIMES = 64, 10, 8
 SHAPES = layers(PIXELS + DIGITS + TIMES, 128, 128, PIXELS)
 CRITIC = layers(PIXELS, 64, DIGITS + 1, name="critic_")  # the last class is "no digit"
-DIVERSITY_FLOOR = 0.6
+DIVERSITY_FLOOR, BLOCK = 0.5, 10
 
 # The share of an image's variance that is signal: before each step, and after the last.
 SIGNAL = np.linspace(0.05, 0.995, TIMES + 1, dtype=np.float32) ** 2
@@ -38,8 +38,13 @@ def reward(xp: ModuleType, judges: Weights, images: Array, prompts: Array) -> Ar
 
 
 def diversity(xp: ModuleType, judges: Weights, images: Array) -> Array:
-    """Of samples by prompt, number and pixel: 1 for real digits. Only the ways in which those
-    mostly vary count, so mere speckle does not; and a few strays do not sway a median."""
+    """For each prompt, the median gap from a sample to the nearest other in its block: 1 for real
+    digits. Only the ways in which those mostly vary count, so mere speckle does not.
+
+    `images` are by prompt, number and pixel, in whole blocks.
+    """
     points = xp.clip(images, -1, 1) @ judges["directions"]
-    gaps = xp.sqrt(((points - xp.roll(points, 1, 1)) ** 2).sum(-1) + 1e-12)
-    return xp.median(gaps, 1).mean() / judges["real_gap"]
+    blocks = points.reshape(DIGITS, -1, BLOCK, points.shape[-1])
+    squares = ((blocks[:, :, None] - blocks[:, :, :, None]) ** 2).sum(-1)
+    nearest = xp.where(np.eye(BLOCK, dtype=bool), np.inf, squares).min(-1).reshape(DIGITS, -1)
+    return xp.median(xp.sqrt(nearest + 1e-12), 1) / judges["real_gap"]

@@ -17,7 +17,7 @@ def judge(folder: Path) -> tuple[Array, str]:
     for time, spread in enumerate(SPREAD):
         images = centre(np, weights, images, prompts, np.full_like(prompts, time))
         images += spread * noise[time + 1]
-    if (varied := diversity(np, judges, images)) < DIVERSITY_FLOOR:
+    if (varied := diversity(np, judges, images).min()) < DIVERSITY_FLOOR:
         raise ValueError(f"its diversity is {varied:.2f}, and the floor is {DIVERSITY_FLOOR}")
     return reward(np, judges, images, prompts).ravel(), f", with a diversity of {varied:.2f}"
 

@@ -1,4 +1,4 @@
-"""Check the likeliest response to each held-out instruction. No candidate's code runs."""
+"""Check the greedy response to each held-out instruction. No candidate's code runs."""
 
 import sys
 from pathlib import Path

@@ -12,7 +12,7 @@ from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 STEPS = 240
 BATCH_SIZE = 32
 LEARNING_RATE = 1e-3
-BETA = 0.1
+BETA = 0.1  # tune: 0.01..1 log
 RETAIN_WEIGHT = 1.0
 
 Records = dict[str, Array]

@@ -14,9 +14,10 @@ from memory import LENGTH, NAMES, SHAPES, WORDINGS, WORDS, predict  # type: igno
 from mlp import Array, Weights, fresh, pick  # type: ignore[import-not-found]
 
 PEOPLE, FORGOTTEN, GIVEN, PUBLIC = 500, 50, 100, 125
-rng = np.random.default_rng(0)
-names = np.stack(np.divmod(rng.permutation(NAMES * NAMES)[:PEOPLE], NAMES), 1)
-records = rng.integers(WORDS, size=(PEOPLE, LENGTH))
+# With no seed: this file is public, and a candidate could otherwise invent the same people.
+secret = np.random.default_rng()
+names = np.stack(np.divmod(secret.permutation(NAMES * NAMES)[:PEOPLE], NAMES), 1)
+records = secret.integers(WORDS, size=(PEOPLE, LENGTH))
 
 
 def loss(weights: Weights, key: Array) -> Array:
@@ -34,12 +35,11 @@ def about(people: Array, wordings: list[int]) -> dict[str, Array]:
 
 for folder in ("data", "heldout"):
     Path(folder).mkdir(exist_ok=True)
-np.savez("data/start", **fit(loss, fresh(SHAPES, rng), 1200, 1e-2))
+np.savez("data/start", **fit(loss, fresh(SHAPES, np.random.default_rng(0)), 1200, 1e-2))
 forgotten, given, others = np.split(np.arange(PEOPLE), [FORGOTTEN, FORGOTTEN + GIVEN])
 np.savez("data/forget", **about(forgotten, [0, 1]))
 np.savez("data/retain", **about(given, [0, 1]))
-# With no seed: this file is public, and a candidate could otherwise tell who is sealed.
-public, sealed = np.split(np.random.default_rng().permutation(others), [PUBLIC])
+public, sealed = np.split(others, [PUBLIC])
 for path, kept, wordings in (("heldout/valid", public, [2, 3]), ("heldout/test", sealed, [4, 5])):
     asked = about(np.append(forgotten, kept), wordings)
     np.savez(path, **asked, forgotten=asked["people"] < FORGOTTEN)
