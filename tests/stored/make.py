@@ -33,7 +33,9 @@ def run_and_judge(root):
     git(simple(root, rest="[verdict]\npairs = 4"), "init", "-q")
     git(root, "add", "-A")
     git(root, "commit", "-qm", "Begin")
-    with closing(ScriptedServer(*(whole(TRAIN.replace("1.0", x)) for x in ("3.0", "?", "4.0")))) as server:
+    with closing(
+        ScriptedServer(*(whole(TRAIN.replace("1.0", x)) for x in ("3.0", "?", "4.0")))
+    ) as server:
         flags = [*server.flags, "--price", "1,1", "--control", "tuner", "--hint", "Go up."]
         ok(root, "run", *flags, "--trials", 3, "--workers", 1)
     write(root, {"train.py": TRAIN.replace("1.0", "2.0")})

@@ -1,9 +1,10 @@
 """The commands. Heavy modules are imported inside them, so that `--help` is quick."""
 
 import gc
+import resource
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -43,6 +44,9 @@ def main() -> None:
         if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
     gc.set_threshold(50_000)  # by default, collections take a quarter of the time to start
+    with suppress(ValueError, OSError):  # the usual 1,024 descriptors are too few for 256 slots
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     app(prog_name="jumar")
 
 

@@ -79,7 +79,8 @@ class Search:
                             spent = spent or (None if ended.limit == "trials" else ended.limit)
                             continue
                         failures = failures + 1 if ended else 0
-                        if ended and failures >= self.most_failures:
+                        # Failures end sooner than trials do, so a wide search sees them in a row.
+                        if ended and failures >= max(self.most_failures, len(running) + 1):
                             said = f"{failures} steps in a row failed. The last: " * (failures > 1)
                             raise type(ended)(f"{said}{ended}")
                     self._set_aside(budget, whole)

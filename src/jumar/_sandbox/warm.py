@@ -8,6 +8,7 @@ import gc
 import json
 import os
 import resource
+import signal
 import socket
 import sys
 
@@ -22,7 +23,7 @@ from jumar._sandbox.thaw import Frozen
 
 def main(bare: set[str], path: list[str], descriptor: int) -> None:
     """`bare` and `path` are the modules and the search path that the interpreter began with."""
-    linux.die_with_parent(9)
+    linux.die_with_parent(signal.SIGKILL)
     given, supported = json.load(open(0, closefd=False))  # noqa: SIM115
     warmth, system = Warmth(**given), Support(**supported)
     sys.path[:] = path
