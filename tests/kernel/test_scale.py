@@ -93,3 +93,17 @@ def test_a_pair_that_a_lost_node_has_split_is_measured_again_on_one():
     result = judged("5", score)
     assert (result.verdict, result.gain) == ("improved", pytest.approx(5, abs=0.3))
     assert len(weighty) == 1 + 2 * result.pairs + 1
+
+
+def test_a_wide_search_outlives_failures_that_only_seem_to_come_in_a_row():
+    replaced = threading.Event()
+
+    def step(lab):
+        if lab.step >= 16 + 7:  # so seven failures have been counted, and no success
+            replaced.set()
+        if lab.step < 8:
+            raise ZeroDivisionError
+        assert replaced.wait(60)
+        lab.propose(lab.candidate(0), {"x": str(lab.step)})
+
+    assert Bench.of(step, measure=MemoryMeasure(slots=16), trials=30).run().trials == 30
