@@ -2,10 +2,13 @@
 
 import os
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
-from support.tasks import rig, simple
+from support.tasks import gone, rig, simple, until
 
 from jumar._workers.warmth import script_of
 
@@ -138,10 +141,14 @@ def test_nothing_of_one_trial_is_left_for_the_next(task):
 
 
 def warm_processes():
-    return [p for p in psutil.Process().children(True) if "_sandbox.warm" in " ".join(p.cmdline())]
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * ("_sandbox.warm" in " ".join(process.cmdline()))
+    return found
 
 
-def test_the_warm_process_holds_no_key_and_no_output_and_may_be_lost(root, monkeypatch):
+def test_the_warm_process_holds_no_key_and_no_output(root, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", key := os.urandom(12).hex())
     output, others = os.urandom(12).hex(), warm_processes()
     with rig(simple(root, top='env = ["SOME_API_KEY"]')) as task:
@@ -159,8 +166,32 @@ def test_the_warm_process_holds_no_key_and_no_output_and_may_be_lost(root, monke
                 held += memory.read(int(end, 16) - int(start, 16))
         assert b"PYTHONUNBUFFERED" in held
         assert key.encode() not in held and output.encode() not in held
-        warm.kill()
-        assert task.trial().status == "ok"
+
+
+@pytest.mark.parametrize("moment", ["idle", "as it is given a trial", "during a trial"])
+def test_a_trial_starts_cold_if_the_warm_process_is_lost(root, moment):
+    slow_if_warm = f"{WHERE}\nimport time; time.sleep(30 * ('Frozen' in repr(sys.meta_path[0])))"
+    others = warm_processes()
+    with rig(simple(root)) as task, ThreadPoolExecutor() as pool:
+        assert task.trial(WHERE).score == 1
+        (warm,) = {*warm_processes()} - {*others}
+        if moment == "idle":
+            warm.kill()
+            until(lambda: gone([warm]))
+            trial = pool.submit(task.trial, slow_if_warm)
+        elif moment == "as it is given a trial":
+            warm.suspend()  # so it seems alive, but never answers
+            trial = pool.submit(task.trial, slow_if_warm)
+            time.sleep(0.5)
+            warm.kill()
+        else:
+            trial = pool.submit(task.trial, slow_if_warm)
+            until(warm.children)
+            time.sleep(0.2)
+            warm.kill()
+        assert (trial.result().status, trial.result().score) == ("ok", 0)
+        assert task.trial(WHERE).score == 0
+        assert {*warm_processes()} <= {*others}  # its child has the same command line
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import BinaryIO, Protocol
 
 from jumar._sandbox.confine import LINUX
-from jumar._sandbox.job import Job, Support, Warmth, import_roots
+from jumar._sandbox.job import NEEDS_COLD, Job, Support, Warmth, import_roots
 from jumar._sandbox.launch import Pipes, entering
 
 _RSS_UNIT = 1024 if LINUX else 1
@@ -72,7 +72,11 @@ class Cold:
 
 class Warm:
     """The spawner's handle on its warm process. A job and its output never pass through that:
-    it gets only descriptors, which its child reads and writes after the fork."""
+    it gets only descriptors, which its child reads and writes after the fork.
+
+    The process may be killed at any moment, as when memory runs short, and takes its child with it.
+    That is no fault of the job's, which is then said to need a cold start.
+    """
 
     def __init__(self, warmth: Warmth, system: Support) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -102,14 +106,17 @@ class Warm:
             return False
 
     def start(self, job: Job, pipes: Pipes) -> int:
-        with _file_of(job.encode()) as orders:
+        with _file_of(job.encode()) as orders, suppress(ConnectionError):
             socket.send_fds(self._channel, [b"go"], [orders.fileno(), *pipes])
         self._running = True
-        return self._hear()[0]
+        heard = self._hear()
+        return heard[0] if heard else self.pid  # with no leader, `collect` will hear of the loss
 
     def collect(self, leader: int) -> tuple[int, int]:
         self._running = False
-        status, peak = self._hear()
+        if not (heard := self._hear()):
+            return -NEEDS_COLD, 0
+        status, peak = heard
         return os.waitstatus_to_exitcode(status), peak * _RSS_UNIT
 
     def settle(self, leader: int) -> None:
@@ -125,9 +132,11 @@ class Warm:
             os.waitpid(self.pid, 0)
 
     def _hear(self) -> list[int]:
-        if not (message := self._channel.recv(64)):
-            raise ConnectionError("the warm process has ended")
-        return [int(number) for number in message.split()]
+        """Nothing, once the process is lost."""
+        try:
+            return [int(number) for number in self._channel.recv(64).split()]
+        except ConnectionError:
+            return []
 
 
 def _file_of(text: str) -> BinaryIO:

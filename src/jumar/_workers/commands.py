@@ -24,7 +24,7 @@ class Failed(Exception):
 
 
 class NeedsCold(Exception):
-    """A warm command found that a cold one might act otherwise. Its trial must start again."""
+    """A cold command might act otherwise, or the warm process is lost. The trial starts again."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,7 +87,7 @@ class LocalMeasure:
         return advice(failure, self.setting)
 
     def measure(self, order: Order, meter: Meter) -> Outcome:
-        """Once a warm start has shown, or the original has failed in one, all start cold."""
+        """Once a warm start has shown, been lost or failed the original, all start cold."""
         warm = self._warmth and not order.weighty
         with suppress(NeedsCold):
             outcome = self._attempt(order, meter)
