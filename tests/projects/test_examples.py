@@ -64,7 +64,11 @@ def test_a_hot_loop_in_c(root, serve):
     assert re.search(r"error: .*oops", server.requests[1].text)
     assert better["verdict"] == "improved"
     assert not (root / "pairs").exists()
+    # No seed fixes a clock, so up to 2.5% of harmless edits pass by luck. Ask for half the real gain.
+    config, bar = root / "jumar.toml", f"pairs = 10\nmin_gain = {better['gain'] / 2}"
+    config.write_text(config.read_text().replace("min_gain = 0.02", bar))
     harmless = run(root, serve(block("return count;", "return count; /* all of them */")), 1)
+    assert [c["status"] for c in harmless["candidates"]] == ["ok", "ok"]
     assert harmless["verdict"] != "improved"
 
 
