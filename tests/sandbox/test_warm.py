@@ -4,11 +4,9 @@ import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-import psutil
 import pytest
-from support.tasks import gone, rig, simple, until
+from support.tasks import descendants, gone, rig, simple, until
 
 from jumar._workers.warmth import script_of
 
@@ -141,11 +139,7 @@ def test_nothing_of_one_trial_is_left_for_the_next(task):
 
 
 def warm_processes():
-    found = []
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            found += [process] * ("_sandbox.warm" in " ".join(process.cmdline()))
-    return found
+    return descendants(lambda argv: "_sandbox.warm" in " ".join(argv))
 
 
 def test_the_warm_process_holds_no_key_and_no_output(root, monkeypatch):

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from textwrap import dedent
 
@@ -91,6 +91,16 @@ def until(condition, seconds=60):
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+    return found
+
+
+def descendants(matches):
+    """This process's, of those whose command line matches. Others may come and go meanwhile."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if matches(process.cmdline()):
+                found.append(process)
     return found
 
 

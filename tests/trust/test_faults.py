@@ -7,15 +7,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
-import psutil
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, proposing, task
 from support.server import Raw, block, chat, whole
-from support.tasks import gone, rig, simple, toml, until, write
+from support.tasks import descendants, gone, rig, simple, toml, until, write
 
 import jumar
 from jumar._kernel import loop
@@ -195,8 +193,7 @@ STUCK = """
 
 
 def spinning():
-    with suppress(psutil.Error):
-        return [p for p in psutil.Process().children(recursive=True) if "spinning" in p.cmdline()]
+    return descendants(lambda argv: "spinning" in argv)
 
 
 @pytest.mark.parametrize("end", ["time", "cancel"])
