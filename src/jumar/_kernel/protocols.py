@@ -21,6 +21,8 @@ class Outcome:
     """Finite if the status is `ok`, else None."""
     metrics: dict[str, float] = field(default_factory=dict)
     """The values of the metrics in the task's `require`."""
+    units: dict[str, str] = field(default_factory=dict)
+    """By name, the unit of the score and of each metric that was printed with one."""
     seconds: float = 0.0
     log: str = ""
     feedback: str = ""

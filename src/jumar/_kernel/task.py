@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from jumar._kernel.words import in_full
+
 Files = Mapping[str, str]
 """One version of the editable files: text by relative path, with `\\n` line ends."""
 
@@ -57,7 +59,7 @@ class Requirement:
         return bool(_COMPARISONS[self.comparison](value, self.bound))
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.comparison} {self.bound:g}"
+        return f"{self.metric} {self.comparison} {in_full(self.bound)}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,10 @@
 """Running one trial for the kernel: retry outages, apply `require`, write it down."""
 
 import json
-import math
 import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
 from typing import TypeVar
 
 from jumar._kernel.budget import Budget, Limits
@@ -14,12 +12,12 @@ from jumar._kernel.errors import JumarError, Outage
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Measure, Order, Outcome
 from jumar._kernel.records import Measured, Origin, Phase
+from jumar._kernel.scores import counted
 from jumar._kernel.state import State
-from jumar._kernel.task import Files, Split, Task
+from jumar._kernel.task import Files, Split
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
 _PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 60.0
-_LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
 
 T = TypeVar("T")
 
@@ -56,7 +54,7 @@ class Trials:
         meter = LedgerMeter(state, budget)
         with self._slots:
             began = time.monotonic()
-            outcome = _vet(self._despite_outages(order, meter), state.task)
+            outcome = counted(self._despite_outages(order, meter), state, split)
             wall = time.monotonic() - began - outcome.waited
         trial = Measured(
             candidate=key,
@@ -120,25 +118,3 @@ class Trials:
                 t.wall for t in self.state.trials[0] if (t.phase, t.split) == ("preflight", split)
             ]
         return max(_LEAST_PATIENCE, _PATIENCE_FACTOR * max(walls)) if walls else None
-
-
-def _vet(outcome: Outcome, task: Task) -> Outcome:
-    """The one place that decides whether a score counts."""
-
-    def failed(status: str, reason: str) -> Outcome:
-        return replace(outcome, status=status, reason=reason, score=None)
-
-    if outcome.status != "ok":
-        return replace(outcome, score=None)
-    if outcome.score is None or not math.isfinite(outcome.score):
-        return failed("bad_metric", f"The score is {outcome.score}, which is not a finite number.")
-    if abs(outcome.score) > _LARGEST_SCORE:
-        return failed("bad_metric", f"The score {outcome.score:g} is too large to compute with.")
-    for requirement in task.require:
-        value = outcome.metrics.get(requirement.metric)
-        if value is None:
-            reason = f"`{requirement}` is required, but `{requirement.metric}` was not printed."
-            return failed("no_metric", reason)
-        if not requirement.holds(value):
-            return failed("unmet", f"`{requirement}` is required, but it was {value:g}.")
-    return outcome

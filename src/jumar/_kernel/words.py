@@ -32,6 +32,11 @@ def number(value: float, beside: float | None = None) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def in_full(value: float) -> str:
+    """With every digit that it has."""
+    return repr(float(value)).removesuffix(".0")
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + "s" * (amount != 1)
 
