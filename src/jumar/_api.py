@@ -19,6 +19,7 @@ from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
 from jumar._project.config import load_task, locate
 from jumar._project.hints import leave_hint
+from jumar._project.outputs import write_output
 from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._report import exports
 from jumar._report.page import page
@@ -185,7 +186,7 @@ def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
                 raise InputError(
                     f"Give the report a name that ends in .html, .md or .csv, not {file}."
                 )
-        Path(file).write_bytes(text.encode())
+        write_output(Path(file), text.encode())
 
 
 def apply(
