@@ -5,27 +5,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.stored import assert_holds
 from support.tasks import jumar
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
 def stored(request, tmp_path):
     shutil.unpack_archive(request.param, tmp_path, filter="data")
     return tmp_path
-
-
-def assert_holds(now, then):
-    """A later Jumar may add fields."""
-    if isinstance(then, dict):
-        for key in then:
-            assert_holds(now[key], then[key])
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
 @pytest.mark.parametrize("kind", ["run", "evolve", "research", "proxy"])
