@@ -1,11 +1,18 @@
 """`jumar bench run`, on a suite of the user's own."""
 
+import json
+import os
+import subprocess
+from contextlib import chdir
+
 import pytest
 from support.server import Raw, block
-from support.tasks import jumar, simple, write
+from support.tasks import JUMAR, jumar, simple, toml, write
+from typer.testing import CliRunner
 
 import jumar as api
-from jumar._bench.grid import plan_cells
+from jumar._bench.plan import plan_cells
+from jumar._cli.main import app
 from jumar._project.suites import members
 
 ANCHORED = (
@@ -64,6 +71,76 @@ def test_a_cell_is_another_once_the_agents_or_the_tasks_code_changes(root):
         write(root, change)
         pointers.append(pointer())
     assert len(set(pointers)) == 3
+
+
+GRID = ["bench", "run", ".", "--agent", "../agent", "--trials", "1", "--workers", "1", "--json"]
+
+
+def reading(root, file, top="", public=""):
+    """A task whose loss is the number in `file`, less what the script takes off."""
+    config = toml(top, f'run = "sh train.sh"\n{public}', ANCHORED, "train.sh")
+    script = f'echo "loss: $(($(head -n1 {file}) - ${{OFF:-0}} - 0))"\n'
+    agent = "def step(lab):\n    lab.propose(lab.best, {'train.sh': lab.best.files['train.sh'].replace('- 0', '- 1')})"
+    return write(root, {"jumar.toml": config, "train.sh": script, "../agent/agent.py": agent})
+
+
+def measured(root):
+    """The original's loss in the grid's one row, and how many runs there have been."""
+    with chdir(root):
+        done = CliRunner().invoke(app, GRID, catch_exceptions=False)
+    return json.loads(done.stdout)["runs"][0]["shipped"], len(api.runs(root))
+
+
+@pytest.mark.parametrize(
+    ("read", "changed", "top", "padding"),
+    [
+        ("data.txt", "data.txt", "", 0),
+        (".data/n", ".data/n", "", 0),
+        ("large.txt", "large.txt", "", 9 << 20),
+        ("data/n", "data/n", 'share = ["data"]', 0),
+        ("@/data/n", "../data/n", 'share = ["../data"]', 0),
+        ("made.txt", "../raw.txt", 'prepare = "cp ../raw.txt made.txt"', 0),
+    ],
+)
+def test_a_cell_is_measured_again_only_when_its_data_changes(root, read, changed, top, padding):
+    reading(root, read.replace("@", str(root.parent)), top)
+    for loss, runs in ((4, 1), (4, 1), (6, 2)):
+        write(root, {changed: b"%d\n" % loss + bytes(padding)})
+        assert measured(root) == (loss, runs)
+
+
+def test_a_cell_depends_on_variables_modes_and_all_of_its_agent(root, monkeypatch):
+    write(reading(root, "n", 'env = ["OFF"]'), {"n": "6\n"})
+    monkeypatch.setenv("OFF", "1")
+    assert measured(root) == (5, 1)
+    monkeypatch.setenv("OFF", "2")
+    assert measured(root) == (4, 2)
+    (root / "n").chmod(0o755)
+    assert measured(root) == (4, 3)
+    write(root, {"../agent/.prompts/one.txt": "Be bold."})
+    assert measured(root) == (4, 4)
+
+
+def test_a_cell_with_no_marks_is_reused_if_its_shared_files_are_older(root):
+    write(reading(root, "data/n", 'share = ["data"]'), {"data/n": "4\n"})
+    assert measured(root) == (4, 1)
+    for later, runs in ((60, 1), (-60, 2)):
+        (pointer,) = root.glob("jumar-bench/cells/" + "?" * 16 + ".json")
+        pointer.write_text(json.dumps({"format": 1, "run": json.loads(pointer.read_text())["run"]}))
+        os.utime(pointer, (0, (root / "data/n").stat().st_ctime + later))
+        assert measured(root) == (4, runs)
+
+
+def test_its_own_outputs_are_no_change_and_replace_no_file_of_the_users(root):
+    write(reading(root, "n"), {"n": "4\n"})
+    for flag in ("--csv", "--report"):
+        done = jumar(root, *GRID, flag, "n")
+        assert (done.status, (root / "n").read_text(), api.runs(root)) == (2, "4\n", [])
+    with (root / "board.json").open("w") as board:
+        command = [*JUMAR, *GRID, "--csv", "rows.csv", "--report", "page.html"]
+        subprocess.run(command, cwd=root, stdout=board, check=True)
+    assert jumar(root, *GRID, "--csv", "rows.csv").status == 0
+    assert measured(root) == (4, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A grid's rows as CSV, which `bench score` and `bench reliability` can read back."""
 
 import csv
+import io
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from jumar._bench.leaderboard import system_of
 from jumar._bench.row import Row
 from jumar._kernel.words import inert
+from jumar._project.outputs import write_output
 
 
 def write_csv(rows: Sequence[Row], file: Path) -> None:
@@ -16,7 +18,8 @@ def write_csv(rows: Sequence[Row], file: Path) -> None:
         record = {"system": system_of(row), **asdict(row)}
         record |= {f"pressure.{axis}": level for axis, level in record.pop("pressure").items()}
         records.append({key: inert(value) for key, value in record.items()})
-    with file.open("w", newline="", encoding="utf-8") as stream:
-        writer = csv.DictWriter(stream, list({key: None for record in records for key in record}))
-        writer.writeheader()
-        writer.writerows(records)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({key: None for record in records for key in record}))
+    writer.writeheader()
+    writer.writerows(records)
+    write_output(file, text.getvalue().encode())

@@ -61,18 +61,24 @@ def run(
     as_json: o.Json = False,
 ) -> None:
     """Run every agent, model and effort on every task, at equal budgets. Repeat it to resume."""
-    from jumar._bench import export, grid, leaderboard
+    from jumar._bench import export, grid, leaderboard, plan
+    from jumar._bench.cells import Cells, redirected
     from jumar._cli import bench_render
     from jumar._cli.live import LiveView
+    from jumar._project.outputs import check_output, write_output
     from jumar._project.suites import members
     from jumar._report.page import assemble
     from jumar._runs import User
 
     with handled(as_json):
-        for file in (csv, report):
-            if file and not file.parent.is_dir():
-                raise InputError(f"There is no folder {file.parent} to write {file.name} in.")
-        cells = grid.plan_cells(
+        outputs = [file for file in (csv, report) if file]
+        for file in outputs:
+            if file.is_dir() or not file.parent.is_dir():
+                raise InputError(f"{file} must name a file in a folder that exists.")
+            check_output(file)
+        if csv and report and csv.resolve() == report.resolve():
+            raise InputError(f"--csv and --report both name {csv}. Give each its own file.")
+        cells = plan.plan_cells(
             folder,
             members(suites),
             (agent or [], model or [], effort or [], seeds),
@@ -88,7 +94,8 @@ def run(
         try:
             with LiveView(quiet=True) as view:
                 view.say(bench_render.opening(len(cells), cost))
-                for row in grid.run_cells(folder, cells, User(view.hear)):
+                stored = Cells(folder, [*outputs, *redirected(Path.cwd())], view.say)
+                for row in grid.run_cells(stored, cells, User(view.hear)):
                     rows.append(row)
                     view.say(bench_render.progress(row, len(rows), len(cells)))
         except KeyboardInterrupt:
@@ -102,7 +109,7 @@ def run(
         board = {**leaderboard.leaderboard(rows), "runs": list(map(asdict, rows))}
         if report:  # where a run is kept, or why it failed, is nothing to send on
             shared = {**board, "runs": [{"task": row.task} for row in rows]}
-            report.write_bytes(assemble("bench", shared).encode())
+            write_output(report, assemble("bench", shared).encode())
         emit(board) if as_json else bench_render.board(board)
 
 
