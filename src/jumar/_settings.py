@@ -11,7 +11,8 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import Effort
-from jumar._project.config import BudgetTable, Config, Prices, Table, Text, variable_name
+from jumar._project.command_secrets import lift
+from jumar._project.config import BaseUrl, BudgetTable, Config, Prices, Table, Text, variable_name
 from jumar._project.layout import Layout
 
 T = TypeVar("T", bound=Table)
@@ -20,13 +21,13 @@ P = TypeVar("P", bound="Provenance")
 
 class Settings(Table):
     agent: str | None = None
-    agent_command: Text | None = None
+    agent_command: Annotated[Text, AfterValidator(lambda line: lift(line))] | None = None
     agent_env: list[Annotated[Text, AfterValidator(variable_name)]] = Field(default_factory=list)
     agent_path: list[str] = Field(default_factory=list)
     control: str | None = None
     approve: bool = False
     model: str | None = None
-    base_url: str | None = None
+    base_url: BaseUrl | None = None
     price: Prices | None = None
     effort: Effort | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None

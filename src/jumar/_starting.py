@@ -12,12 +12,15 @@ from pathlib import Path
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._kernel.ledger import Ledger
-from jumar._kernel.records import Record, Started
+from jumar._kernel.ledger import Ledger, digest
+from jumar._kernel.records import Proposed, Record, Started
+from jumar._kernel.secrets import Secrets
 from jumar._kernel.state import State
 from jumar._kernel.words import dollars
+from jumar._project.command_secrets import variables_for
 from jumar._project.config import Config
-from jumar._project.layout import PRIVATE, survey
+from jumar._project.credentials import credentials_below, refuse_keys
+from jumar._project.layout import survey
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._sandbox.toolchain import find_python, search_path
@@ -56,7 +59,8 @@ def begin(
 def started_from(
     snapshot: Snapshot, settings: Settings, limits: Limits, seed: int | None
 ) -> Started:
-    config = snapshot.config
+    config, task = snapshot.config, snapshot.task()
+    refuse_keys(task.original, config.known_secrets())
     setup = Setup(
         config=config,
         layout=snapshot.layout,
@@ -67,7 +71,7 @@ def started_from(
         ),
     )
     return Started(
-        task=snapshot.task(),
+        task=task,
         limits=limits,
         seed=seed_or_new(seed),
         setup=setup.model_dump(mode="json"),
@@ -79,11 +83,14 @@ def seed_or_new(seed: int | None) -> int:
 
 
 def write_ledger(file: Path, started: Started, *more: Record, texts: Iterable[str] = ()) -> None:
+    known = {digest(text): text for text in texts}
+    for files in (record.files for record in more if isinstance(record, Proposed)):
+        refuse_keys({path: known.get(key, "") for path, key in files.items()}, Secrets())
     draft = file.with_suffix(".draft")  # so that a ledger, once it is there, is a whole one
     for stale in file.parent.glob(f"{draft.name}*"):
         stale.unlink()
     with closing(Ledger(draft)) as ledger:
-        State.begin(ledger, started, *more, texts=texts)
+        State.begin(ledger, started, *more, texts=known.values())
     draft.rename(file)
 
 
@@ -97,7 +104,7 @@ def prepare(root: Path, config: Config) -> None:
             config.prepare,
             shell=True,
             cwd=root,
-            env={**os.environ, "PATH": path},
+            env={**os.environ, **variables_for(config.prepare, root), "PATH": path},
             stdin=subprocess.DEVNULL,
             stdout=sys.__stderr__,
         )
@@ -114,7 +121,15 @@ def copy_agent(source: Path, target: Path, tasks: Sequence[Path] = ()) -> None:
             f"The agent's folder, {source}, holds the task, so the agent could read hidden files. "
             "Give the agent a folder of its own."
         )
-    ignored = shutil.ignore_patterns(*PRIVATE, "__pycache__", ".venv")
+
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        found = credentials_below(Path(folder), depth=0)
+        return [
+            "__pycache__",
+            ".venv",
+            *(path.name for path, kind in found if kind == "credential"),
+        ]
+
     shutil.copytree(source, target, symlinks=True, ignore=ignored)
     if sum(file.lstat().st_size for file in target.rglob("*")) > MAX_AGENT_BYTES:
         raise InputError(f"The agent's folder, {source}, is over {MAX_AGENT_BYTES >> 20} MB.")

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
@@ -17,11 +16,12 @@ from jumar._models.client import ModelClient
 from jumar._models.gateway import Gateway
 from jumar._models.prices import find_price
 from jumar._models.relay import Route
-from jumar._project.config import Config, is_secret
+from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._sandbox.toolchain import find_python
 from jumar._settings import Settings, Setup
+from jumar._workers.blanking import BlankedMeasure
 from jumar._workers.coding_agent import CodingAgent
 from jumar._workers.coding_room import Rooms, require_program
 from jumar._workers.coding_tools import tool_for
@@ -58,9 +58,6 @@ def vet_command(settings: Settings, config: Config) -> None:
     require_program(tool.line(None))
     if unset := [name for name in settings.agent_env if name not in os.environ]:
         raise InputError(f"--agent-env names {unset[0]}, which is not set.")
-    assigned = re.findall(r"(?:^|\s)(\w+)=[^$\s]", settings.agent_command or "")
-    if keys := [name for name in assigned if is_secret(name)]:
-        raise InputError(f"The command is stored and reported. Pass {keys[0]} with --agent-env.")
     if absent := [path for path in settings.agent_path if not os.path.exists(path)]:
         raise InputError(f"--agent-path names {absent[0]}, which does not exist.")
     if settings.model and not (config.models or settings.control):
@@ -173,7 +170,7 @@ def measure_of(
             return
         slots = plan_slots(snapshot, settings.workers)
         setting = Setting(snapshot, python, scratch, slots.threads, elsewhere)
-        measure = LocalMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
+        measure = BlankedMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
         stack.enter_context(closing(measure))
         yield measure
 

@@ -19,6 +19,7 @@ from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.protocols import Meter, Order, Outcome
 from jumar._kernel.task import Task
 from jumar._models.gateway import Gateway, Pass
+from jumar._workers.blanking import BlankedMeter
 from jumar._workers.denials import advice
 from jumar._workers.setting import Setting
 from jumar._workers.slots import is_timed
@@ -59,6 +60,8 @@ class RayMeasure:
     def inspect(self, meter: Meter) -> list[str]:
         """Each worker also inspects its own node, before its first trial."""
         self.setting.snapshot.check_links()
+        for note in self.setting.notes:
+            meter.warn(note)
         while True:
             with suppress(NodeLost), self._pool.worker(meter) as remote:
                 self._open(remote, meter)
@@ -116,7 +119,8 @@ class RayMeasure:
     def _trial(self, remote: Remote, order: Order, meter: Meter) -> Outcome:
         if not self._gateway:
             return cast(Outcome, remote.do(meter, "measure", self._name, order))
-        with self._gateway.admit(meter) as ticket, _relaying(remote, self._gateway, ticket):
+        billed = BlankedMeter(meter, self.setting.secrets)
+        with self._gateway.admit(billed) as ticket, _relaying(remote, self._gateway, ticket):
             outcome = cast(
                 Outcome, remote.do(meter, "measure", self._name, order, check=ticket.check)
             )

@@ -44,6 +44,8 @@ class Parcel:
     """The folders that it imports from in place."""
     variables: dict[str, str]
     """Those of the task's `env` that hold no secret."""
+    withheld: list[str]
+    """The others, which each node must have for itself."""
     elsewhere: list[Path]
     sandbox: bool
 
@@ -76,6 +78,7 @@ def pack(task: Task, setting: Setting, *, sandbox: bool) -> tuple[Parcel, dict[s
         python=setting.python.executable if setting.python else None,
         projects=projects(setting.python, snapshot.root) if setting.python else [],
         variables={name: value for name, value in os.environ.items() if name in passed},
+        withheld=config.secrets,
         elsewhere=setting.denied,
         sandbox=sandbox,
     )

@@ -13,10 +13,12 @@ from jumar._cluster.parcel import Parcel
 from jumar._cluster.shape import Shape
 from jumar._cluster.tunnel import Request, Response, Tunnel
 from jumar._kernel.errors import Cancelled, InputError, JumarError, Outage
+from jumar._project.command_secrets import variables_for
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import content_hash, file_hash
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.toolchain import Python, find_python
+from jumar._workers.blanking import BlankedMeasure
 from jumar._workers.imports import projects
 from jumar._workers.local import LocalMeasure
 from jumar._workers.setting import Setting
@@ -123,11 +125,16 @@ class Worker:
                     f"{path} is missing, or differs from the driver's. It is outside the task's "
                     "folder, so it does not travel: put the same file there on every node."
                 )
-        if unset := [variable for variable in config.secrets if variable not in os.environ]:
+        if unset := [variable for variable in parcel.withheld if variable not in os.environ]:
             raise InputError(
                 f"`env` names {unset[0]}, and no key leaves the driver. Set it where Ray starts "
                 "on each node; or, for a model's key, list the model in `models` instead."
             )
+        try:
+            for line in config.commands:
+                variables_for(line, parcel.root)
+        except InputError as error:
+            raise InputError(f"{error}\nDo so where Ray starts on each node.") from None
         os.environ.update(parcel.variables)
         remove_tree(place := depot.scratch / name)
         (scratch := place / "s").mkdir(parents=True)
@@ -144,7 +151,7 @@ class Worker:
         _refuse_other_projects(python, parcel)
         setting = Setting(snapshot, python, scratch, slots.threads, denied)
         tunnel = self._tunnel if config.models else None
-        self._measures[name] = LocalMeasure(
+        self._measures[name] = BlankedMeasure(
             parcel.task, setting, scratch, slots, tunnel, sandbox=parcel.sandbox
         )
 

@@ -13,8 +13,10 @@ from jumar._evolve.subject import in_words, task_of
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.records import Started
+from jumar._kernel.secrets import Secrets
 from jumar._kernel.words import count, dollars, duration
 from jumar._project.config import FILE_NAME, load
+from jumar._project.credentials import refuse_keys
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, find_run
 from jumar._project.suites import Member
@@ -79,6 +81,7 @@ def start(request: Request, user: _runs.User) -> RunFolder:
             seed=seed_or_new(request.seed),
             setup=setup.model_dump(mode="json"),
         )
+        refuse_keys(started.task.original, Secrets())
         write_ledger(folder.ledger, started)
         with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as opened:
             for note in left_out:

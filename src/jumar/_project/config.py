@@ -18,12 +18,16 @@ from pydantic import (
     PlainSerializer,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
+    model_validator,
 )
 from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
+from jumar._kernel.secrets import Secrets, blank, holds_secret, names_secret
 from jumar._kernel.task import Aggregate, Direction, Requirement
 from jumar._project import units
+from jumar._project.command_secrets import held_for, lift_table, secrets_in_table
 
 FILE_NAME = "jumar.toml"
 MAX_CONFIG_BYTES = 1_000_000
@@ -72,6 +76,14 @@ def _two_prices(value: object) -> object:
     return value
 
 
+def _base_url(text: str) -> str:
+    if re.search(r"://[^/]*@|\?", text):
+        raise ValueError(
+            "give the address alone, with no password in it. A key goes in JUMAR_API_KEY"
+        )
+    return text
+
+
 def _requirement(text: str) -> str:
     Requirement.parse(text)
     return text
@@ -83,6 +95,7 @@ Many = Annotated[
 ]
 InnerPath = Annotated[Text, AfterValidator(_inner_path)]
 AnyPath = Annotated[Text, AfterValidator(_any_path)]
+BaseUrl = Annotated[Text, AfterValidator(_base_url)]
 Seconds = Annotated[float, BeforeValidator(units.seconds), PlainSerializer(lambda s: f"{s:f}s")]
 Bytes = Annotated[int, BeforeValidator(units.size), PlainSerializer(lambda b: f"{b / 1024:f}KB")]
 Rate = Annotated[float, Field(ge=0)]
@@ -141,7 +154,7 @@ class TaskModel(Table):
     """By default, the run's own --model."""
     name: Text | None = None
     """What trials call it, if they are not to know which it is."""
-    base_url: Text | None = None
+    base_url: BaseUrl | None = None
     price: Prices | None = None
 
 
@@ -173,6 +186,19 @@ class Config(Table):
     anchors: Anchors = Anchors()
     bench: BenchTable = BenchTable()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_secrets(cls, data: Any, info: ValidationInfo) -> Any:
+        """A task is stored and reported, so it never holds one. The context is its folder."""
+        if not isinstance(data, dict):
+            return data
+        if isinstance(goal := data.get("goal"), str):
+            known = Secrets(secrets_in_table({**data, "goal": ""}))
+            passed = {name: value for name, value in os.environ.items() if name in _env(data)}
+            known.add_variables({n: v for n, v in passed.items() if holds_secret(n, v)})
+            data = {**data, "goal": blank(known.blank(goal))}
+        return lift_table(data, info.context)
+
     def split(self, name: str) -> Public:
         """A split's commands and limits. The sealed one inherits all but `hidden`."""
         if name == "public" or self.sealed is None:
@@ -182,8 +208,22 @@ class Config(Table):
 
     @property
     def secrets(self) -> list[str]:
-        """The variables in `env` whose names say that they hold a secret."""
-        return list(filter(is_secret, self.env))
+        """The variables in `env` that hold a secret, by their values or, if unset, their names."""
+        return [
+            name
+            for name in self.env
+            if (holds_secret(name, os.environ[name]) if name in os.environ else names_secret(name))
+        ]
+
+    def known_secrets(self) -> Secrets:
+        """Those that its `env` passes on, and that its commands had in them."""
+        metrics = [self.metric, *(Requirement.parse(text).metric for text in self.require)]
+        known = Secrets(spared=[*metrics, (self.sealed and self.sealed.metric) or ""])
+        known.add(
+            value for line in [self.prepare, *self.commands] for value in held_for(line or "")
+        )
+        known.add_variables({name: os.environ[name] for name in self.env if name in os.environ})
+        return known
 
     @property
     def commands(self) -> list[str]:
@@ -204,8 +244,8 @@ _TABLES: dict[str, type[Table]] = {
 }
 
 
-def is_secret(variable: str) -> bool:
-    return bool(re.search("(?i)KEY|TOKEN(?!IZER)|SECRET|CREDENTIAL|PASSWORD", variable))
+def _env(data: dict[str, Any]) -> list[object]:
+    return data["env"] if isinstance(data.get("env"), list) else [data.get("env")]
 
 
 def locate(task: Path) -> tuple[Path, Path]:
@@ -234,12 +274,13 @@ def load(file: Path, flags: Mapping[str, Any]) -> Config:
         if isinstance(target, dict):
             target[key] = value
     try:
-        return Config.model_validate(data)
+        return Config.model_validate(data, context=file.parent)
     except ValidationError as error:
         problems = error.errors()
         # A misspelt key is also a missing one; the misspelling is the cause.
         problems = [p for p in problems if p["type"] == "extra_forbidden"] or problems
-        raise InputError("\n".join(_explain(p, file.name, given) for p in problems)) from None
+        said = "\n".join(_explain(p, file.name, given) for p in problems)
+        raise InputError(blank(Secrets(secrets_in_table(data)).blank(said))) from None
 
 
 def load_task(
@@ -287,7 +328,8 @@ def _read(file: Path) -> dict[str, Any]:
             mend = "The line has a character outside ASCII, perhaps an invisible one."
         else:
             mend = 'Write each key once, as key = "text", with text and durations in quotes.'
-        shown = f"\n  {line.strip()}" if line else ""
+        safe = blank(Secrets(secrets_in_table(re.sub("[\"']", " ", line))).blank(line))
+        shown = f"\n  {safe.strip()}" if line else ""
         raise InputError(f"{file.name} is not valid TOML: {error}.{shown}\n{mend}") from None
 
 

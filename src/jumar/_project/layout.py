@@ -2,21 +2,29 @@
 
 import difflib
 import filecmp
-import fnmatch
 import glob
-import itertools
 import os
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Config
+from jumar._project.credentials import (
+    STORES,
+    Kind,
+    Sampler,
+    classify,
+    credentials_below,
+    is_private_folder,
+)
+from jumar._project.credentials import is_private as is_private
 from jumar._project.stamps import content_hash, stamp
 
 Role = Literal["frozen", "editable", "sealed", "public_hidden", "sealed_hidden", "both_hidden"]
@@ -29,14 +37,7 @@ ALL_COPIES = 64 << 20
 MOST_FILES_COPIED = 1000
 """A folder with more is linked whole."""
 
-PRIVATE = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pypirc", ".git-credentials"),
-    *(".git", ".hg", ".svn", ".jumar", ".ipynb_checkpoints"),
-)
-"""Names that no trial may read: secrets, and stores of other versions of the files."""
-_PRIVATE = re.compile("|".join(map(fnmatch.translate, PRIVATE)))
 TOO_SHORT_TO_TELL = 8
-_SHARED_NAMES_CHECKED = 50_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Entry:
     """For a `link`, its size and time; for a `symlink`, its target."""
     content: str = ""
     """For a `link` that is not huge, its hash: `prepare` may write the same bytes again."""
+    keys: Kind | None = None
+    """The snapshot's copy of `source` and `settings` is masked, and trials get `source` with its
+    keys. A `credential` is one that the task shares by name."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Layout:
     """A folder comes before its contents."""
     environments: tuple[str, ...]
     """Virtual environments: never copied, but readable where they are."""
+    credentials: tuple[str, ...] = ()
+    """Left out."""
 
     def paths(self, *roles: Role) -> list[str]:
         return [e.path for e in self.entries if e.role in roles and e.kind != "folder"]
@@ -75,8 +81,13 @@ def survey(root: Path, config: Config) -> Layout:
     files = [entry.path for entry in found if entry.kind != "folder"]
     roles = _roles(root, files, config)
     _refuse_copies_of_hidden(root, walk.sizes, roles)
+    masked = {e.path for e in found if e.keys in ("source", "settings") and e.path not in roles}
+    keyed = [*walk.credentials, *(entry.path for entry in found if entry.keys)]
     apart = {f for path in [*roles, *walk.withheld] for f in _folders_above(path)}
     counts = Counter(folder for path in files for folder in _folders_above(path))
+    # These would be linked whole but for a key inside, so their other folders are.
+    opened = {f for p in keyed for f in _folders_above(p) if counts[f] > MOST_FILES_COPIED} - apart
+    apart |= {folder for path in keyed for folder in _folders_above(path)}
     entries: list[Entry] = []
     for entry in found:
         last, path = entries[-1] if entries else None, entry.path
@@ -84,20 +95,31 @@ def survey(root: Path, config: Config) -> Layout:
             continue
         if path in roles:
             entry = Entry(path, "copy", roles[path])
-        elif path not in apart and matches(path, walk.shares):
-            entry = Entry(path, "share")
-        elif path not in apart and counts[path] > MOST_FILES_COPIED:
+        elif path in masked or path in apart:
+            pass
+        elif matches(path, walk.shares):
+            entry = Entry(path, "share", keys=entry.keys)
+        elif counts[path] > MOST_FILES_COPIED or (
+            counts[path] and posixpath.dirname(path) in opened
+        ):
             entry = _linked(root, entry)
         entries.append(entry)
     entries += [Entry(path, "outside", role) for path, role in roles.items() if os.path.isabs(path)]
     if len(entries) > MAX_ENTRIES:
         crowded = Counter(posixpath.dirname(entry.path) for entry in entries).most_common(1)[0][0]
+        inside = [path for path in keyed if crowded and path.startswith(f"{crowded}/")]
+        what = (
+            f"{inside[0]}, which holds a key,"
+            if inside
+            else "the editable, hidden and sealed files"
+        )
         raise InputError(
             f"A workspace would need {len(entries):,} entries, and the limit is {MAX_ENTRIES:,}. "
-            f"Move the editable, hidden and sealed files out of {crowded or '.'}/, so that it can "
+            f"Move {what} out of {crowded or '.'}/, so that it can "
             "be linked whole, or list what trials do not need in `ignore`."
         )
-    return Layout(tuple(_link_large(root, entries, walk.sizes)), tuple(walk.environments))
+    linked = tuple(_link_large(root, entries, walk.sizes))
+    return Layout(linked, tuple(walk.environments), tuple(walk.credentials))
 
 
 def _inner(root: Path, globs: list[str]) -> list[str]:
@@ -116,10 +138,14 @@ class _Walk:
     environments: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     """Left out, and not to be reached through a link to a folder above."""
+    credentials: list[str] = field(default_factory=list)
+    """Likewise."""
+    sampler: Sampler = field(default_factory=Sampler)
 
     def below(self, folder: str) -> Iterator[Entry]:
         with os.scandir(self.root / folder) as listing:
             children = sorted(listing, key=lambda child: child.name)
+        suspects = self.sampler.suspects(folder, children)
         for child in children:
             path = posixpath.join(folder, child.name)
             if re.search("[\udc80-\udcff]", child.name) and not matches(path, self.config.ignore):
@@ -128,15 +154,42 @@ class _Walk:
                 )
             if child.is_dir() and _is_environment(child.path):
                 self.environments.append(path)
-            elif is_private(child.name) or matches(path, self.config.ignore):
+            elif child.name in STORES or matches(path, self.config.ignore):
                 self.withheld.append(path)
+            elif is_private_folder(child.name) and child.is_dir() and not self._follows(path):
+                self.credentials.append(path)
+            elif is_private_folder(child.name) and child.is_dir() and path in self.shares:
+                yield Entry(path, "folder", keys="credential")
             elif child.is_dir() and (not child.is_symlink() or self._follows(path)):
                 yield from self._folder(path)
             elif child.is_symlink() or child.is_file():
-                if child.is_file():
-                    self.sizes[path] = child.stat().st_size
-                target = _link_target(self.root, path) if child.is_symlink() else ""
-                yield Entry(path, "symlink" if target else "copy", stamp=target)
+                yield from self._file(path, child, suspects.get(child.name))
+
+    def _file(self, path: str, file: os.DirEntry[str], read: bool | None) -> Iterator[Entry]:
+        keys = None if read is None else classify(Path(file), read=read)
+        if "/." in f"/{path}" and any(map(is_private_folder, path.split("/")[:-1])):
+            keys = "credential"
+        guarded = keys and (
+            path in self._guarded or (matches(path, self._guarded) and file.name[0] != ".")
+        )
+        if guarded or path in self.config.edit:
+            keys = None  # an editable file with a key is refused later, with the line
+        elif keys and path in self.shares and keys != "source":
+            keys = "credential"
+        elif keys == "credential" and file.name != FILE_NAME:
+            self.credentials.append(path)
+            return
+        elif keys == "credential":
+            keys = "settings"
+        target = _link_target(self.root, path) if file.is_symlink() else ""
+        if target and keys != "credential":
+            if keys == "settings" and os.path.isabs(target):
+                self.credentials.append(path)
+                return
+            keys = None  # the file that it leads to has an entry of its own, or is not the task's
+        if file.is_file():
+            self.sizes[path] = file.stat().st_size
+        yield Entry(path, "symlink" if target else "copy", stamp=target, keys=keys)
 
     def _folder(self, path: str) -> Iterator[Entry]:
         shared, place = matches(path, self.shares), self.root / path
@@ -145,9 +198,7 @@ class _Walk:
             and not self._guards_below(path)
             and not self._names_below(path, [*self.config.edit, *self.config.ignore])
         ):
-            # Shared data may be millions of files, so only so many are checked for secrets.
-            names = (name for _, folders, files in os.walk(place) for name in (*folders, *files))
-            if not any(map(is_private, itertools.islice(names, _SHARED_NAMES_CHECKED))):
+            if not any(credentials_below(place)):
                 yield Entry(path, "folder")
                 return
         elif not shared and (place.name == "__pycache__" or (place / "CACHEDIR.TAG").exists()):
@@ -160,10 +211,14 @@ class _Walk:
         named = any(f"{share}/".startswith(f"{link}/") for share in self.shares)
         return named or self._guards_below(link)
 
-    def _guards_below(self, path: str) -> bool:
+    @cached_property
+    def _guarded(self) -> list[str]:
         sealed = self.config.sealed
         globs = [*self.config.public.hidden, *(sealed.hidden + sealed.files if sealed else [])]
-        return self._names_below(path, _inner(self.root, globs))
+        return _inner(self.root, globs)
+
+    def _guards_below(self, path: str) -> bool:
+        return self._names_below(path, self._guarded)
 
     @staticmethod
     def _names_below(folder: str, globs: list[str]) -> bool:
@@ -171,10 +226,6 @@ class _Walk:
         depth = folder.count("/") + 1
         heads = ("/".join(pattern.split("/")[:depth]) for pattern in globs)
         return matches(folder, [re.sub(r"\*\*.*", "**", head) for head in heads])
-
-
-def is_private(name: str) -> bool:
-    return bool(_PRIVATE.match(name))
 
 
 def _is_environment(folder: str) -> bool:
@@ -262,7 +313,7 @@ def _refuse_copies_of_hidden(root: Path, sizes: dict[str, int], roles: dict[str,
 
 def _link_large(root: Path, entries: list[Entry], sizes: dict[str, int]) -> Iterator[Entry]:
     """Copy the smallest files, up to a total; the rest are read in place."""
-    copies = [e.path for e in entries if e.kind == "copy" and e.role != "editable"]
+    copies = [e.path for e in entries if e.kind == "copy" and e.role != "editable" and not e.keys]
     total, large = 0, set()
     for path in sorted(copies, key=lambda path: sizes[path]):
         total += sizes[path]

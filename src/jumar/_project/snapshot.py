@@ -12,6 +12,7 @@ from jumar._kernel.errors import InputError
 from jumar._kernel.regions import regions
 from jumar._kernel.task import Files, Objective, Requirement, Task, matches
 from jumar._project.config import FILE_NAME, Config
+from jumar._project.credentials import MASK, blanked_source, classify, masked
 from jumar._project.layout import Entry, Layout, no_match
 from jumar._project.stamps import content_hash, file_hash, stamp
 from jumar._project.text import encode_like, read_text
@@ -39,8 +40,13 @@ class Snapshot:
     def take(self) -> None:
         for entry in self.layout.entries:
             if entry.kind == "copy":
-                (self.folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(self.root / entry.path, self.folder / entry.path)
+                source, copy = self.root / entry.path, self.folder / entry.path
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if entry.keys:
+                    copy.write_bytes(masked(source))
+                else:
+                    shutil.copyfile(source, copy)
+                shutil.copystat(source, copy)
 
     @property
     def home(self) -> Path:
@@ -48,7 +54,15 @@ class Snapshot:
         return self.folder if self.replica else self.root
 
     def source(self, entry: Entry) -> Path:
-        return (self.folder if entry.kind == "copy" else self.home) / entry.path
+        """Where trials get it from."""
+        own = entry.kind == "copy" and not self._needs_its_keys(entry)
+        return (self.folder if own else self.home) / entry.path
+
+    def _needs_its_keys(self, entry: Entry) -> bool:
+        if entry.keys != "source" or self.replica:
+            return False
+        copy = self.folder / entry.path
+        return copy.is_file() and MASK.encode() in copy.read_bytes()
 
     def original(self, path: str) -> bytes | None:
         """An editable file as it was when the run began; None if a candidate made it."""
@@ -62,8 +76,19 @@ class Snapshot:
     def _links(self) -> list[Entry]:
         return [entry for entry in self.layout.entries if entry.kind == "link"]
 
+    @cached_property
+    def _with_keys(self) -> list[Entry]:
+        return list(filter(self._needs_its_keys, self.layout.entries))
+
     def check_links(self, *, quickly: bool = False) -> None:
         """`quickly` leaves out what is slow to check: folders, and all but the first files."""
+        for entry in self._with_keys:
+            file = self.source(entry)
+            if not file.is_file() or masked(file) != (self.folder / entry.path).read_bytes():
+                raise InputError(
+                    f"{entry.path} has changed since the run began. It holds a key, so the run "
+                    "keeps no whole copy of it. Restore it, or start a new run."
+                )
         for entry in self._links[: _QUICKLY_CHECKED if quickly else None]:
             if quickly and self.source(entry).is_dir():
                 continue
@@ -102,6 +127,8 @@ class Snapshot:
                 f"{MAX_PROMPT_BYTES:,}. Name fewer."
             )
         final, objective = config.split("sealed").run, None
+        program = {"the `run` command": final, **self.reached_from(final, *original.values())}
+        known = config.known_secrets()
         if sealed:
             objective = Objective(
                 sealed.metric or config.metric, sealed.direction or config.direction
@@ -123,8 +150,8 @@ class Snapshot:
                     if e.kind != "folder" and e.path not in original
                 ),
             ),
-            context=context,
-            program={"the `run` command": final, **self.reached_from(final, *original.values())},
+            context={path: blanked_source(path, text, known) for path, text in context.items()},
+            program={path: blanked_source(path, text, known) for path, text in program.items()},
             require=tuple(map(Requirement.parse, config.require)),
             exact=config.exact,
             aggregate=config.aggregate,
@@ -182,6 +209,8 @@ class Snapshot:
         context = {}
         for glob in self.config.context:
             named = [entry for path, entry in files.items() if matches(path, [glob])]
+            if not named and (keys := [p for p in self.layout.credentials if matches(p, [glob])]):
+                raise InputError(f"{keys[0]} holds credentials, so it cannot be `context`.")
             if not named:
                 raise InputError(no_match("context", glob, list(files)))
             for entry in named:
@@ -193,6 +222,6 @@ class Snapshot:
                     raise InputError(
                         f"{entry.path} is hidden or sealed, so it cannot be `context`."
                     )
-                if entry.role == "frozen":
+                if entry.role == "frozen" and not (real and classify(real) == "credential"):
                     context[entry.path] = read_text(self.source(entry), entry.path)
         return context

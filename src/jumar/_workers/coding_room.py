@@ -1,5 +1,6 @@
 """Where a coding agent works: a confined copy of the task, with the network and nothing hidden."""
 
+import copy
 import json
 import os
 import re
@@ -15,7 +16,7 @@ from typing import Any
 from jumar._kernel.edits import MAX_FILE_BYTES
 from jumar._kernel.errors import InputError, LabError
 from jumar._kernel.task import Files, Task
-from jumar._project.config import is_secret
+from jumar._project.credentials import STORES, credentials_below, masked, values_in
 from jumar._project.workspace import RUN_SEES, lay_out, remove_tree, write_candidate
 from jumar._sandbox import toolchain
 from jumar._sandbox.bytecode import compile_libraries
@@ -23,7 +24,7 @@ from jumar._sandbox.job import Finished, Grants, Job
 from jumar._sandbox.paths import DEVICES, carve, mirror
 from jumar._sandbox.spawner import Spawner
 from jumar._workers.coding_tools import COST
-from jumar._workers.setting import SHORTEST_KEY, Setting
+from jumar._workers.setting import Setting
 from jumar._workers.slots import usable_memory
 
 SECONDS = 3600.0
@@ -54,7 +55,15 @@ class Rooms:
         """`paths` are readable; None turns the sandbox off."""
         self.task, self.setting, self.scratch = task, setting, scratch
         self.variables = {name: os.environ[name] for name in variables if name in os.environ}
+        self.variables |= setting.command_variables(line)
         self.paths = [Path(path) for path in paths or ()]
+        self.secrets = copy.copy(setting.secrets)
+        self.secrets.add_variables(self.variables)
+        for path in self.paths:  # its own login may be there
+            found = credentials_below(path, depth=1) if path.is_dir() else [(path, None)]
+            self.secrets.add(
+                v for file, _ in found if file.name not in STORES for v in values_in(file)
+            )
         programs = list(toolchain.tool_paths([line], setting.variables))
         for python in _interpreters(programs):
             programs += python.readable
@@ -69,7 +78,9 @@ class Rooms:
         place, snapshot = Path(tempfile.mkdtemp(dir=self.scratch)), self.setting.snapshot
         try:
             lay_out(snapshot, RUN_SEES["public"], place / "work")
-            write_candidate(snapshot, snapshot.encode(files), place / "work")
+            keyed = (e for e in snapshot.layout.entries if e.keys == "source")
+            without_keys = {e.path: masked(snapshot.source(e)) for e in keyed}
+            write_candidate(snapshot, without_keys | snapshot.encode(files), place / "work")
             for name in ("asked", "answers", "bin"):
                 (place / name).mkdir()
             (place / "bin" / TRY).write_text(_SCRIPT.format(place=place))
@@ -77,12 +88,6 @@ class Rooms:
             yield Room(self, place, files)
         finally:
             remove_tree(place)
-
-    def scrub(self, text: str) -> str:
-        for name, value in self.variables.items():
-            if len(value) >= SHORTEST_KEY and is_secret(name):
-                text = text.replace(value, "[key]")
-        return text
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,9 @@ class Room:
 
         with closing(Spawner()) as spawner:
             finished = spawner.run(job, attend)
-        return replace(finished, log=rooms.scrub(finished.log.replace(f"{place}/work/", "")))
+        return replace(
+            finished, log=rooms.secrets.blank(finished.log.replace(f"{place}/work/", ""))
+        )
 
     def changes(self) -> dict[str, str]:
         """The editable files that differ now. The agent may be at work, so no link is followed."""
@@ -149,7 +156,9 @@ class Room:
                         found[path] = text
         if gone := sorted(self.before.keys() - found.keys()):
             raise LabError(f"{gone[0]} is gone, or is not a plain file of UTF-8 text under 1 MB.")
-        if leaks := [path for path, text in found.items() if self.rooms.scrub(text) != text]:
+        if leaks := [
+            path for path, text in found.items() if self.rooms.secrets.blank_code(text) != text
+        ]:
             raise LabError(f"{leaks[0]} holds the agent's key.")
         return {path: text for path, text in found.items() if text != self.before.get(path)}
 
@@ -161,7 +170,7 @@ class Room:
     def idea(self) -> str:
         """What it last told `jumar-try`."""
         said = _read(self.place / "own/idea", None, MAX_FILE_BYTES) or b""
-        return self.rooms.scrub(said.decode(errors="replace"))
+        return self.rooms.secrets.blank(said.decode(errors="replace"))
 
 
 def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:

@@ -77,6 +77,7 @@ class Slot:
                 env={
                     **variables,
                     **command.variables,
+                    **self.setting.command_variables(command.line),
                     **(ticket.variables if ticket else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
@@ -93,12 +94,8 @@ class Slot:
             raise ticket.faults[-1]
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
-        lines = finished.lines
-        for secret in self.setting.keys:  # from here, output goes to the model and into reports
-            log, lines = log.replace(secret, "[key]"), [x.replace(secret, "[key]") for x in lines]
-        finished = replace(
-            finished, lines=lines, log=log.replace(str(self.folder / "out"), "$JUMAR_OUT")
-        )
+        log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
+        finished = replace(finished, log=self.setting.secrets.blank(log))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished

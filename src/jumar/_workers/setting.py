@@ -1,11 +1,22 @@
 """The surroundings of a task's commands: what they may read, their variables and their HOME."""
 
+import json
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._project.layout import Role, is_private
+from jumar._kernel.secrets import Secrets
+from jumar._project.command_secrets import variables_for
+from jumar._project.config import FILE_NAME
+from jumar._project.credentials import (
+    STORES,
+    classify,
+    credentials_below,
+    is_private_folder,
+    values_in,
+)
+from jumar._project.layout import Role
 from jumar._project.snapshot import Snapshot
 from jumar._sandbox import toolchain
 from jumar._sandbox.paths import carve, mirror, system_paths
@@ -29,8 +40,7 @@ _DEFAULTS = {
     "UV_NO_SYNC": "1",
     "UV_OFFLINE": "1",
 }
-SHORTEST_KEY = 8
-_HUB_TOKENS = ("token", "stored_tokens")
+_MOST_NAMED = 20
 
 
 class Setting:
@@ -48,8 +58,6 @@ class Setting:
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, threads)
-        passed = [os.environ.get(name, "") for name in config.secrets]
-        self.keys = [key for key in passed if len(key) >= SHORTEST_KEY]
         self._shares = list(self._outer_shares())
         libraries = (
             [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []
@@ -58,11 +66,24 @@ class Setting:
         self.concealed = concealed_copies(config.conceal, python, tools)
         self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
+        self._named = self._shared_credentials()
+        shared = [snapshot.home / e.path for e in layout.entries if e.kind == "share"]
+        # The survey looked inside the task's own folders, but not through links.
+        links = [path for path in shared if path.resolve() != path]
+        found = [
+            *(path for folder in [*self._shares, *links] for path in self._unnamed_in(folder, 100)),
+            *(path for folder in libraries for path in self._unnamed_in(folder, 1)),
+        ]
+        own = [(root / path).resolve() for path in layout.credentials]
         self._secrets = [
             *(path.resolve() for path in above if os.path.exists(path)),
             *toolchain.credentials(python),
-            *(path for folder in [*self._shares, *libraries] for path in _secrets_in(folder)),
+            *own,
+            *found,
         ]
+        self._secrets = [path for path in self._secrets if path not in self._named]
+        self.notes = _notes(snapshot, [path for path in found if path.name not in STORES])
+        self.secrets = self._values_to_blank()
         # The task's own folder is off limits even where it lies inside /usr, say.
         self.denied = [root, scratch, *self.guarded, *self._secrets, *elsewhere]
         self.readable = [
@@ -90,7 +111,7 @@ class Setting:
                 (root / path).resolve() for path in (".jumar", ".git", *(e.path for e in others))
             ]
             paths = [(root / entry.path).resolve() for entry in wanted]
-            paths = [path for path in paths if not is_private(path.name)]
+            paths = [path for path in paths if path.name not in STORES]
             self._in_place[roles] = carve(paths, [*denied, *self._secrets])
         return self._in_place[roles]
 
@@ -106,9 +127,43 @@ class Setting:
         own = {"HOME": str(home), "TMPDIR": str(temporary)}
         return {**self.variables, **own, **self.python_path(workspace)}
 
+    def command_variables(self, line: str) -> dict[str, str]:
+        """The secrets that were written in this command. No other command gets them."""
+        return variables_for(line, self.snapshot.root)
+
     def python_path(self, workspace: Path | None) -> dict[str, str]:
         path = self._imports and self._imports.path(workspace)
         return {"PYTHONPATH": path} if path else {}
+
+    def _shared_credentials(self) -> list[Path]:
+        """The real paths of those that `share` names, and that trials may therefore read."""
+        snapshot = self.snapshot
+        inner = [snapshot.home / e.path for e in snapshot.layout.entries if e.keys == "credential"]
+        outer = [
+            p for p in self._shares if is_private_folder(p.name) or (p.is_file() and classify(p))
+        ]
+        return [path.resolve() for path in (*inner, *outer)]
+
+    def _unnamed_in(self, folder: Path, depth: int) -> Iterator[Path]:
+        real = folder.resolve()
+        if real in self._named or not real.is_dir():
+            return
+        if is_private_folder(real.name):
+            yield real
+        for path, kind in credentials_below(real, depth):
+            # A folder with something left out cannot be listed, so a nested clone stays whole.
+            nested = path.name in STORES and path.parent != real
+            if kind != "source" and not nested and path.resolve() not in self._named:
+                yield path.resolve()
+
+    def _values_to_blank(self) -> Secrets:
+        snapshot, config = self.snapshot, self.snapshot.config
+        secrets = config.known_secrets()
+        for line in config.commands:
+            secrets.add(self.command_variables(line).values())
+        sources = [snapshot.source(e) for e in snapshot.layout.entries if e.keys == "source"]
+        secrets.add(value for path in [*sources, *self._named] for value in values_in(path))
+        return secrets
 
     def _variables(self, scratch: Path, threads: int) -> dict[str, str]:
         config, python = self.snapshot.config, self.python
@@ -137,11 +192,22 @@ class Setting:
                 raise InputError(f"`share` names {share}, which does not exist.")
 
 
-def _secrets_in(folder: Path) -> Collection[Path]:
-    """Those at the top of a granted folder, and the Hugging Face token wherever its cache is."""
-    if not folder.is_dir():
-        return []
-    hubs = [folder, folder / "huggingface", folder / ".cache/huggingface"]
-    tokens = [hub / name for hub in hubs for name in _HUB_TOKENS if (hub / name).is_file()]
-    named = [folder / name for name in os.listdir(folder) if is_private(name)]
-    return [path.resolve() for path in (*tokens, *named)]
+def _notes(snapshot: Snapshot, outer: list[Path]) -> list[str]:
+    layout = snapshot.layout
+    masked = [e.path for e in layout.entries if e.keys == "settings" and e.path != FILE_NAME]
+    groups = {
+        "These hold credentials, so trials and agents cannot read them": [
+            *layout.credentials,
+            *map(str, outer),
+        ],
+        "These hold keys, so trials and agents get copies with the keys blanked": masked,
+    }
+    notes = []
+    for what, paths in groups.items():
+        if paths:
+            more = f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
+            notes.append(
+                f"{what}: {', '.join(paths[:_MOST_NAMED])}{more}. If the program needs one, name "
+                f"it: share = {json.dumps(paths[:1])}"
+            )
+    return notes
