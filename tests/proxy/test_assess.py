@@ -129,13 +129,16 @@ def test_ties():
 
 
 def test_a_run_is_assessed_with_its_cautions(tmp_path):
-    answers = [[value, value] for value in RISING]
+    answers = [[value] * 10 for value in RISING]
     assert not call("assess", *saved(tmp_path, results_of(answers), RISING))["warnings"]
     answers[2][0] = np.nan
     _, *flags = saved(tmp_path, results_of(answers, frozen=False), RISING)
     found = call("assess", tmp_path / "results.json", *flags)
     assert (found["score"], found["pa"], found["splits"]) == (pytest.approx(100), 100, {})
-    assert "not frozen" in found["warnings"][0] and "m2 50%" in found["warnings"][1]
+    assert "not frozen" in found["warnings"][0] and "m2 90%" in found["warnings"][1]
+    answers[2][1] = np.nan
+    found = call("assess", *saved(tmp_path, results_of(answers), RISING))
+    assert "missing, so are left out: m2 in d" in found["error"]
 
 
 def tangled(seed, models, targets=5):

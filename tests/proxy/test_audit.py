@@ -62,8 +62,8 @@ def test_a_heavy_group_that_ranks_backwards_is_named(tmp_path):
 def test_rescoring_equals_assessing_the_changed_evaluator():
     rng = np.random.default_rng(1)
     scores, weights, domains = answers(), rng.uniform(0.5, 3, 100), ["d", "e"] * 50
-    scores[rng.random(scores.shape) < 0.1] = np.nan
-    scores[0, 40:] = np.nan  # Without group a, this model has no score.
+    scores[rng.random(scores.shape) < 0.01] = np.nan
+    scores[0, ::3] = np.nan  # too many for a score, whatever is deleted
     weights[5] = 0
     values = np.c_[SKILL, SKILL**2, rng.random(10)]
     values[3, 1] = np.nan
@@ -114,7 +114,7 @@ def test_coverage_truncation_and_cost_need_no_references(tmp_path):
     assert found["cost"] == {"construction": 5, "execution": 3, "answering": 2, "judging": 1}
     first, second = found["models"].values()
     assert (first["scores"], first["equal_weight_scores"]) == ({"d": 0.75}, {"d": 0.5})
-    assert (second["scores"], second["coverage"]) == ({"d": 1}, 0.5)
+    assert (second["scores"], second["coverage"]) == ({"d": None}, 0.5)
     assert (first["missing"], second["missing"]) == ({}, {"budget": 1})
     assert found["score"] is found["deletions"] is found["bootstrap"] is None
     text = shown("audit", tmp_path)
@@ -124,7 +124,7 @@ def test_coverage_truncation_and_cost_need_no_references(tmp_path):
     results.answers[0].cost = None
     found = call("audit", *saved(tmp_path, results, [0.1, 0.2]))
     assert found["cost"] == {"construction": 5, "execution": None, "answering": None, "judging": 1}
-    assert found["score"] is None and "too few models" in found["warnings"][0]
+    assert found["score"] is None and "too few models" in found["warnings"][1]
 
 
 def test_bad_input_is_refused_by_its_cause(tmp_path):

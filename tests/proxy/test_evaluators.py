@@ -133,21 +133,44 @@ def test_caps_give_coverage_and_never_zeros_and_a_repeat_carries_on(root, serve)
     ]
     capped = jumar(root, *command, "--model-cost", 0.2).json
     assert capped["cost"] <= 0.4 and 0.3 < capped["models"]["m1"]["coverage"] <= 0.5
-    assert capped["models"]["m1"]["scores"]["reasoning"] > 0.8
+    assert capped["models"]["m1"]["scores"]["reasoning"] is None
     assert capped["models"]["locked"] == {
         "scores": {"reasoning": None},
         "coverage": 0,
         "truncated": 0,
     }
-    assert (root / "jumar-results/measured.csv").read_text().splitlines()[-1] == "locked,"
+    assert (root / "jumar-results/measured.csv").read_text().splitlines()[-1] == "locked,,0.0"
     assert jumar(root, *command, "--cost", 0.6).json["cost"] <= 0.6
     whole = jumar(root, *command).json
     assert whole["models"]["m2"]["coverage"] == 1 and 0.8 <= whole["cost"] < 0.9
+    assert whole["models"]["m1"]["scores"]["reasoning"] > 0.8
     # Only an answer that a cap cut short is asked for again.
     assert (
         sum(r.body["model"] != "locked" and r.body["max_tokens"] >= 20 for r in server.requests)
         == 80
     )
+
+
+def test_a_model_that_is_mostly_refused_has_a_blank_and_its_coverage(root, serve):
+    def reply(request):
+        number = int(request.text.split()[1].rstrip("?"))
+        return f"Answer: {number}" if number < int(request.body["model"][1:]) else Raw(400)
+
+    write(root, {"e/a.jsonl": lines(question("q", n) for n in range(20))})
+    flags = ["--model=m3", "--model=m17", "--model=m18", "--base-url", serve(reply).url]
+    done = jumar(root, "proxy", "run", "e", *flags, "--price", "1,1", "-o", "out", "--json")
+    assert "m3 completed 15% of the questions, too few for a score" in done.json["warnings"][0]
+    table = (root / "out/measured.csv").read_text().split()
+    assert table == ["model,reasoning,question_coverage", "m3,,0.15", "m17,,0.85", "m18,1.0,0.9"]
+
+
+@pytest.mark.parametrize("name", ["results.json", "measured.csv", "ledger.sqlite", "lock"])
+def test_a_run_replaces_no_file_of_the_users(root, serve, name):
+    write(root, {"e/a.jsonl": lines([question("easy", 1)]), name: "Keep."})
+    server = serve(answer)
+    done = jumar(root, "proxy", "run", "e", "--model=m1", "--base-url", server.url, "-o", ".")
+    assert (done.status, name in done.err, server.requests) == (2, True, [])
+    assert (root / name).read_text() == "Keep."
 
 
 def test_calls_that_could_each_take_the_whole_cap_do_not_close_it(root, serve):
@@ -166,13 +189,17 @@ def test_a_judge_marks_without_knowing_the_model_and_no_mark_is_missing(root, se
 
     write(
         root,
-        {"e/a.jsonl": lines(question("q", n, grader="judge", rubric="Be kind.") for n in range(3))},
+        {
+            "e/a.jsonl": lines(
+                question("q", n, grader="judge", rubric="Be kind.") for n in range(10)
+            )
+        },
     )
     server = serve(reply)
     command = ["proxy", "run", "e", "--model", "pupil", "--base-url", server.url, "--price", "1,1"]
     assert "--judge" in jumar(root, *command).err
     found = jumar(root, *command, "--judge", "judge", "--json").json["models"]["pupil"]
-    assert found == {"scores": {"reasoning": 0.7}, "coverage": pytest.approx(2 / 3), "truncated": 1}
+    assert found == {"scores": {"reasoning": pytest.approx(0.7)}, "coverage": 0.9, "truncated": 1}
     assert not any(
         "pupil" in json.dumps(r.body) for r in server.requests if r.body["model"] == "judge"
     )

@@ -65,6 +65,97 @@ def test_build_does_not_overwrite_its_input(built):
     assert done.exit_code == 2 and "overwrite" in done.stderr and past.read_bytes() == before
 
 
+def test_build_replaces_only_its_own_proxy(built, tmp_path):
+    past, file = built[0].with_name("past.csv"), write(tmp_path, {"p.json": "Keep."}) / "p.json"
+    assert run("build", past, "--items", 5, "-o", file).exit_code == 2
+    assert file.read_text() == "Keep."
+    file.unlink()
+    assert [run("build", past, "--items", n, "-o", file).exit_code for n in (5, 6)] == [0, 0]
+
+
+def logs(folder, models, *names):
+    """lm-eval's, with these METRIC,FILTER names. The first has the true scores, the rest 1."""
+    for model in models:
+        rows = [
+            {"doc_id": at, "filter": kind, "metrics": metrics}
+            | {metric: score if f"{metric},{kind}" == names[0] else 1 for metric in metrics}
+            for kind in dict.fromkeys(name.split(",")[1] for name in names)
+            for metrics in [[n.split(",")[0] for n in names if n.endswith(f",{kind}")]]
+            for at, score in enumerate(PAST.scores[model].tolist())
+        ]
+        write(folder, {f"m{model}/samples_t.jsonl": "\n".join(map(json.dumps, rows))})
+    return folder
+
+
+@pytest.fixture(scope="module")
+def on_acc(tmp_path_factory):
+    folder = logs(tmp_path_factory.mktemp("on_acc"), range(16), "acc,none")
+    assert run("build", folder, "--items", 12, "-o", folder / "p.json").exit_code == 0
+    return folder / "p.json"
+
+
+def predicted(*arguments):
+    return json.loads(run("predict", *arguments, "--json").stdout)
+
+
+@pytest.mark.parametrize("other", ["acc_norm,none", "acc,strict"])
+def test_a_proxy_reads_the_metric_that_it_was_built_on_and_no_other(on_acc, tmp_path, other):
+    right = predicted(on_acc, on_acc.with_name("m3"))["models"]
+    both = logs(tmp_path / "both", [3], "acc,none", other)
+    assert predicted(on_acc, both)["models"] == right
+    for wrong in ([logs(tmp_path / "one", [3], other)], [both, "--metric", other]):
+        assert "built on the metric 'acc,none'" in predicted(on_acc, *wrong)["error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "taken"), [("accuracy", True), ("score", True), ("reward", False)]
+)
+def test_a_tables_column_is_checked_where_it_names_a_metric(on_acc, tmp_path, name, taken):
+    rows = [f"model,item,{name}", *(f"new,t:{at},1" for at in range(60))]
+    write(tmp_path, {"new.csv": "\n".join(rows)})
+    assert ("models" in predicted(on_acc, tmp_path / "new.csv")) == taken
+
+
+def test_a_chosen_column_is_read_again_without_the_flag(tmp_path):
+    rows = [f"m{m},q{q},1,{score}" for (m, q), score in np.ndenumerate(PAST.scores)]
+    past = write(tmp_path, {"t.csv": "\n".join(["model,item,score,passed", *rows])}) / "t.csv"
+    run("build", past, "--metric", "passed", "--items", 12, "-o", tmp_path / "p.json")
+    found = predicted(tmp_path / "p.json", past)["models"]
+    assert found == predicted(tmp_path / "p.json", past, "--metric", "passed")["models"]
+
+
+def test_a_proxy_that_stored_only_its_flag_still_opens(on_acc, tmp_path):
+    stored = {
+        key: value for key, value in json.loads(on_acc.read_text()).items() if key != "metrics"
+    }
+    flagged = json.dumps(stored | {"metric": "acc"})
+    write(tmp_path, {"bare.json": json.dumps(stored), "flagged.json": flagged})
+    other = logs(tmp_path / "other", [3], "acc_norm,none")
+    assert "built on the metric 'acc'" in predicted(tmp_path / "flagged.json", other)["error"]
+    assert "does not name its metric" in str(predicted(tmp_path / "bare.json", other)["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("temperature", "0 0.7"),
+        ("Temperature", "0 0"),
+        ("seed", "0 1"),
+        ("params", "7B 70B"),
+        ("#Params (B)", "0.5 1"),
+        ("top-p", "1 1"),
+        ("n_shot", "0 1"),
+        ("is_open_source", "true false"),
+        ("alpha", "0.1 1"),
+    ],
+)
+def test_a_fact_about_the_models_is_no_item(tmp_path, name, values):
+    rows = [f"m{at},{value},1,0,1,{at},0,1" for at, value in enumerate(values.split())]
+    write(tmp_path, {"past.csv": "\n".join([f"model,{name},q1,q2,q3,q4,q5,q6", *rows])})
+    done = run("build", tmp_path / "past.csv", "--items", 2, "-o", tmp_path / "p.json")
+    assert done.exit_code == 2 and f"the column {name!r}" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

@@ -132,7 +132,7 @@ def test_one_model_is_enough(write):
         (WIDE.replace("Q.a", "q.a"), "duplicate item: 2 columns are named 'q.a'"),
         (WIDE.replace("Q.a", ""), "column 4 has no name"),
         (WIDE.replace("Q.a", "Avg."), "the item 'Avg.' looks like a summary"),
-        (WIDE.replace("Q.a", "cost"), "the item 'cost' looks like a summary, or a fact"),
+        (WIDE.replace("Q.a", "cost"), "the column 'cost' is named like a setting, or a fact"),
         (WIDE.replace("A,", "Average,"), "the model 'Average' looks like a summary"),
         ("model,A,B\ndate,2024-01-02,\n007,1,0", "transposed"),
         (",A,B\n007,1,0", "transposed"),

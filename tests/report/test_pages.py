@@ -248,16 +248,49 @@ def test_the_page_of_an_assessment_has_its_figures_and_points(tmp_path):
     found = command(ERB, "proxy", "assess", "measured.csv", *flags, "--report", tmp_path / "a.html")
     data = data_of((tmp_path / "a.html").read_text("utf-8"))
     assert dict(data["figures"]) == {"Score": "22.59", "PA": "74.87", "PA ceiling": "91.20"}
-    assert "shows sealed references" in data["notes"][-1]
     drawn = {
         series["name"]: list(zip(series["labels"], series["y"], series["x"], strict=True))
         for one in data["panels"][2:]
         for series in one["series"]
     }
     assert drawn == {
-        name: [(p["model"], p["measured"], p["reference"]) for p in target["points"]]
+        name: [
+            (p["model"], p["measured"], p["reference"])
+            for p in target["points"]
+            if p["model"] not in found["sealed_models"]
+        ]
         for name, target in found["targets"].items()
+        if not target["sealed"]
     }
+
+
+@pytest.mark.parametrize("name", ["assess", "audit"])
+def test_a_page_has_no_sealed_name_or_reference(tmp_path, name):
+    flags = panel.research_files(tmp_path)[1:]
+    ability = np.array(list(panel.ABILITY.values()))
+    scores = (np.random.default_rng(0).random((13, 20)) < ability[:, None]).astype(float)
+    scores[12, 10:] = np.nan  # so that a warning names a sealed model
+    results = assessing.results_of(scores, domains=["reasoning"] * 20)
+    rows = [f"m{at},{a + 0.00321:.5f},{a + 0.00789:.5f}" for at, a in enumerate(ability)]
+    table = "\n".join(["model,open-exam,closed-exam", *rows])
+    write(tmp_path, {"results.json": results.model_dump_json(), "reference.csv": table})
+    assert "m12" in str(command(tmp_path, "proxy", name, ".", *flags, "--report=p.html"))
+    everything = json.dumps(data_of((tmp_path / "p.html").read_text("utf-8")))
+    assert set(re.findall(r"\bm\d+\b", everything)) == set(panel.DEVELOPMENT)
+    shown = set(re.findall(r"\b0\.\d\d(?:321|789)\b", everything))
+    assert shown == {row.split(",")[1] for row in rows[:4]} and "closed-exam" not in everything
+
+
+@pytest.mark.parametrize("name", ["assess", "audit"])
+def test_a_page_replaces_only_jumars_own(tmp_path, name):
+    ability = np.linspace(0.1, 0.9, 7)
+    _, *flags = assessing.saved(tmp_path, assessing.results_of(ability[:, None]), ability)
+    write(tmp_path, {"mine.html": "Keep."})
+    assert "error" in command(tmp_path, "proxy", name, ".", *flags, "--report=mine.html")
+    assert (tmp_path / "mine.html").read_text() == "Keep."
+    for scale in (1, 0.5):
+        assessing.saved(tmp_path, assessing.results_of(scale * ability[:, None]), ability)
+        assert "error" not in command(tmp_path, "proxy", name, ".", *flags, "--report=p.html")
 
 
 def test_the_page_of_an_audit_has_only_the_parts_that_it_has_data_for(tmp_path, show):

@@ -32,6 +32,7 @@ def assess(
 ) -> None:
     """Show how well an evaluator's scores match those of dearer benchmarks."""
     from jumar._cli import proxy_assess_render
+    from jumar._project.outputs import write_output
     from jumar._proxy import agreement
     from jumar._proxy.measured import read_measured
     from jumar._proxy.references import read_references
@@ -49,7 +50,7 @@ def assess(
             from jumar._report import page, proxy_facts
 
             shown = proxy_facts.assessed(scores, references, found)
-            report.write_bytes(page.proxy_page(shown).encode())
+            write_output(report, page.proxy_page(shown).encode())
         emit(found) if as_json else proxy_assess_render.assessment(found)
 
 
@@ -66,6 +67,7 @@ def audit(
 ) -> None:
     """Show what an evaluator's scores rest on: weights, groups, size, coverage and cost."""
     from jumar._cli import proxy_assess_render
+    from jumar._project.outputs import write_output
     from jumar._proxy.audit import audit as diagnose
     from jumar._proxy.measured import read_results, refuse_mismatch
     from jumar._proxy.references import read_references
@@ -84,5 +86,5 @@ def audit(
             from jumar._report import page, proxy_facts
 
             shown = proxy_facts.audited(run, references, found)
-            report.write_bytes(page.proxy_page(shown).encode())
+            write_output(report, page.proxy_page(shown).encode())
         emit(found) if as_json else proxy_assess_render.audit(found)

@@ -41,6 +41,7 @@ def build(
     as_json: o.Json = False,
 ) -> None:
     """Choose the few items that best predict a whole benchmark's score."""
+    from jumar._project.outputs import check_output, write_output
     from jumar._proxy import building
     from jumar._proxy.reading import read_costs, read_matrix
     from jumar._report.destination import check_destination
@@ -52,6 +53,7 @@ def build(
             raise InputError(f"--seed is {seed}. Give 0 or more.")
         _check_output(output, [*matrix, costs] if costs else matrix)
         check_destination(report, output, costs, *matrix)
+        check_output(output)
         past = read_matrix(matrix, metric=metric)
         if costs:
             past = replace(past, costs=read_costs(costs, past.items))
@@ -60,7 +62,7 @@ def build(
         if report:
             from jumar._report import page, proxy_facts
 
-            report.write_bytes(page.proxy_page(proxy_facts.built(proxy)).encode())
+            write_output(report, page.proxy_page(proxy_facts.built(proxy)).encode())
         if as_json:
             emit(proxy.model_dump(exclude={"format", "parameters"}))
         else:
@@ -85,7 +87,8 @@ def predict(
 
     with handled(as_json):
         proxy = Proxy.read(file)
-        found = estimate(proxy, read_matrix(scores, metric=metric, known=proxy.items), metric)
+        new = read_matrix(scores, metric=metric, known=proxy.items, built_on=proxy.built_on)
+        found = estimate(proxy, new)
         if scorer:
             emit(as_metric(found))
         else:

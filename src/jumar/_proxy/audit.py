@@ -73,7 +73,10 @@ def _models(results: Results) -> dict[str, dict[str, Any]]:
         reasons += Counter({"not asked": len(results.questions) - len(answers)})
         models[model] = {
             "scores": scores[model],
-            "equal_weight_scores": equally[model],
+            "equal_weight_scores": {
+                domain: None if score is None else equally[model][domain]
+                for domain, score in scores[model].items()
+            },
             "coverage": coverage[model],
             "missing": dict(reasons),
             "truncated": sum(answer.truncated for answer in answers),

@@ -61,6 +61,7 @@ def build(
                 point = Size(items=size, random_split=first.accuracy, stronger=second.accuracy)
                 sizes.setdefault(size, point)
     names = [matrix.items[at] for at in chosen]
+    metrics = matrix.named_metrics
     past = zip(matrix.models, truth, at_random.predicted, stronger.predicted, strict=True)
     return Proxy(
         items=names,
@@ -70,6 +71,7 @@ def build(
         cost=None if matrix.costs is None else math.fsum(matrix.costs[chosen]),
         benchmark_cost=None if matrix.costs is None else math.fsum(matrix.costs),
         metric=metric,
+        metrics={item: metrics[item] for item in names if item in metrics},
         seed=seed,
         validation=found,
         sizes=[sizes[size] for size in sorted(sizes)],
@@ -109,6 +111,7 @@ def _usable(matrix: Matrix) -> Matrix:
         matrix,
         models=tuple(compress(matrix.models, rows)),
         items=tuple(compress(matrix.items, columns)),
+        metrics=tuple(compress(matrix.metrics, columns)),
         scores=scores,
         costs=None if matrix.costs is None else matrix.costs[columns],
         notes=(*matrix.notes, *notes),

@@ -8,6 +8,7 @@ import numpy as np
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import Array
 from jumar._proxy.formats.columns import listed
+from jumar._proxy.formats.metrics import is_among
 from jumar._proxy.matrix import Matrix
 from jumar._proxy.stored import Proxy
 
@@ -27,14 +28,12 @@ class Estimates:
     warnings: list[str]
 
 
-def estimate(proxy: Proxy, matrix: Matrix, metric: str | None = None) -> Estimates:
+def estimate(proxy: Proxy, matrix: Matrix) -> Estimates:
     scores = _chosen(proxy, matrix)
     found = proxy.predictor.predict(scores)
     guesses, intervals = found.scores.tolist(), found.intervals(proxy.parameters.reach).tolist()
     weakest, strongest = proxy.fitted_range
-    models, warnings = {}, list(matrix.notes)
-    if proxy.metric not in (None, metric):
-        warnings.append(f"The proxy was built with --metric {proxy.metric}, and these were not.")
+    models, warnings = {}, [*matrix.notes, *_check_metrics(proxy, matrix)]
     for at, name in enumerate(matrix.models):
         score, missing = guesses[at], list(compress(proxy.items, np.isnan(scores[at])))
         if missing:
@@ -69,6 +68,23 @@ def as_metric(found: Estimates) -> dict[str, object]:
             "Give a failed item 0; leaving it out would flatter the rest."
         )
     return {"score": only.score, "feedback": " ".join(found.warnings)}
+
+
+def _check_metrics(proxy: Proxy, matrix: Matrix) -> list[str]:
+    """Refuses scores of another metric. Returns a warning where only one side names its own."""
+    built_on, named = proxy.built_on, matrix.named_metrics
+    given = {item: named[item] for item in proxy.items if item in named}
+    for item, name in given.items():
+        if item in built_on and not is_among(name, built_on[item]):
+            raise InputError(
+                f"The proxy was built on the metric {built_on[item][0]!r}, but these results score "
+                f"{item!r} by {name!r}. Give results of that metric, or build another proxy."
+            )
+    if unchecked := sorted({name for item, name in given.items() if item not in built_on}):
+        return [f"The proxy does not name its metric. Check that it is {listed(unchecked)}."]
+    if proxy.metric and built_on and not given:
+        return [f"These results do not name their metric. Check that it is {proxy.metric!r}."]
+    return []
 
 
 def _chosen(proxy: Proxy, matrix: Matrix) -> Array:

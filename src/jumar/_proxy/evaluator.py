@@ -14,6 +14,7 @@ from jumar._kernel.errors import InputError
 from jumar._kernel.ledger import digest
 from jumar._kernel.words import toml
 from jumar._project.config import Table
+from jumar._project.outputs import write_output
 from jumar._proxy.questions import Allowance, Question, Weight, problem_in, read_questions
 
 FORMAT = 1
@@ -82,14 +83,14 @@ class Evaluator:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / SETTINGS).write_text(
-            f"format = {FORMAT}\nsystem = {toml(self.system)}\n", "utf-8"
+        write_output(
+            folder / SETTINGS, f"format = {FORMAT}\nsystem = {toml(self.system)}\n".encode()
         )
-        (folder / "questions.jsonl").write_text(as_lines(self.questions), "utf-8")
+        write_output(folder / "questions.jsonl", as_lines(self.questions).encode())
 
     def freeze(self, folder: Path, construction_cost: float | None = None) -> None:
         frozen = Frozen(sha256=self.sha256, construction_cost=construction_cost)
-        (folder / FROZEN).write_text(frozen.model_dump_json(indent=2) + "\n")
+        write_output(folder / FROZEN, f"{frozen.model_dump_json(indent=2)}\n".encode())
 
     def frozen_in(self, folder: Path) -> Frozen | None:
         if not (folder / FROZEN).exists():

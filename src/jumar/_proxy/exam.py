@@ -13,6 +13,7 @@ from jumar._kernel.errors import InputError, JumarError, Outage, Spent
 from jumar._kernel.ledger import digest
 from jumar._kernel.protocols import Meter
 from jumar._kernel.state import State
+from jumar._kernel.words import listed
 from jumar._models.relay import Route
 from jumar._models.wire import Refused
 from jumar._proxy.answers import final, is_labelled
@@ -100,11 +101,13 @@ def examiner(
 
 def gaps(results: Results) -> list[str]:
     """A sentence for each model that did not complete every question."""
-    said = []
+    said, scores = [], results.scores()
     for model, share in results.coverage().items():
         reasons = Counter(a.missing for a in results.answers if a.model == model and a.missing)
         for reason, _ in reasons.most_common(1):
-            said.append(f"{model} completed {int(100 * share)}% of the questions. {reason}")
+            blank = [domain for domain, score in scores[model].items() if score is None]
+            so = f", too few for a score in {listed(blank)}" * bool(blank)
+            said.append(f"{model} completed {int(100 * share)}% of the questions{so}. {reason}")
     return said
 
 

@@ -13,7 +13,7 @@ from jumar._proxy.references import (
     read_scores,
     refuse_respellings,
 )
-from jumar._proxy.results import Results, Scores
+from jumar._proxy.results import COVERAGE, LEAST_COVERAGE, Results, Scores
 
 
 def read_measured(path: Path, references: References) -> tuple[Scores, list[str]]:
@@ -25,7 +25,7 @@ def read_measured(path: Path, references: References) -> tuple[Scores, list[str]
     else:
         table = read_table(path, ["model"])
         domains = [domain for domain in references.domains if table.has(domain)]
-        unused, notes = other_columns(table, domains), []
+        unused, notes = other_columns(table, [*domains, COVERAGE]), []
         _refuse_absent(path, references, domains, unused)
         models, values = read_scores(table, domains)
         scores = {
@@ -78,7 +78,8 @@ def cautions(results: Results) -> list[str]:
     if short := [f"{model} {share:g}%" for model, share in shares.items() if share < 100]:
         notes.append(
             f"Coverage is incomplete: {listed(short)}. Each is scored on the questions that it "
-            "completed, so the models were not all asked the same."
+            "completed, so the models were not all asked the same. A domain in which it completed "
+            f"under {LEAST_COVERAGE:.0%} has no score."
         )
     return notes
 

@@ -14,19 +14,28 @@ from jumar._proxy.formats.cells import Costs
 from jumar._proxy.formats.finding import has_logs, read_logs
 from jumar._proxy.formats.joining import join
 from jumar._proxy.formats.logs import matrices, named_as
+from jumar._proxy.formats.metrics import BuiltOn
 from jumar._proxy.formats.tables import open_table, read_results
 from jumar._proxy.matrix import Matrix
 
 
 def read_matrix(
-    paths: Sequence[Path], *, metric: str | None = None, known: Sequence[str] = ()
+    paths: Sequence[Path],
+    *,
+    metric: str | None = None,
+    known: Sequence[str] = (),
+    built_on: BuiltOn | None = None,
 ) -> Matrix:
-    """A log's items are named TASK:ID, or ID if that is how the `known` items name them."""
+    """A log's items are named TASK:ID, or ID if that is how the `known` items name them.
+
+    With no `metric`, a file that has several is read by the one that a proxy was `built_on`.
+    """
     if not paths:
         raise InputError("There is nothing to read. Give a table or some logs.")
     notes: list[str] = []
-    tables = [(path, read_results(path, metric)) for path in paths if not has_logs(path)]
-    logs = list(matrices(read_logs(list(filter(has_logs, paths)), notes), metric))
+    built_on = built_on or {}
+    tables = [(path, read_results(path, metric, built_on)) for path in paths if not has_logs(path)]
+    logs = list(matrices(read_logs(list(filter(has_logs, paths)), notes), metric, built_on))
     matrix = join([*tables, *named_as(logs, known)])
     return replace(matrix, notes=(*matrix.notes, *notes))
 

@@ -10,6 +10,10 @@ from jumar._kernel.errors import InputError
 
 FORMAT = 1
 FILE_NAME = "results.json"
+COVERAGE = "question_coverage"
+"""The last column of `measured.csv`."""
+LEAST_COVERAGE = 0.9
+"""Of a domain's weight, for a score. The missing questions could then move it by 0.1 at most."""
 
 Scores = dict[str, dict[str, float | None]]
 """By model, then by domain. None is missing, never zero."""
@@ -67,14 +71,18 @@ class Results(BaseModel):
         return list(dict.fromkeys(item.domain for item in self.questions))
 
     def scores(self) -> Scores:
-        """The weighted mean over the completed questions of each domain."""
+        """The weighted mean over the completed questions of each domain, if they are enough."""
         items = {item.id: item for item in self.questions}
         done: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
         for answer in self.answers:
             if answer.score is not None:
                 item = items[answer.question]
                 done[answer.model, item.domain].append((item.weight, answer.score))
-        return {m: {d: _weighted(done[m, d]) for d in self.domains} for m in self.models}
+        whole = {
+            d: math.fsum(item.weight for item in self.questions if item.domain == d)
+            for d in self.domains
+        }
+        return {m: {d: _weighted(done[m, d], whole[d]) for d in whole} for m in self.models}
 
     def coverage(self) -> dict[str, float]:
         """The share of the questions that each model completed."""
@@ -82,6 +90,8 @@ class Results(BaseModel):
         return {model: done.count(model) / len(self.questions) for model in self.models}
 
 
-def _weighted(pairs: list[tuple[float, float]]) -> float | None:
+def _weighted(pairs: list[tuple[float, float]], whole: float) -> float | None:
     total = math.fsum(weight for weight, _ in pairs)
-    return math.fsum(weight * score for weight, score in pairs) / total if total else None
+    if not total or total / whole < LEAST_COVERAGE - 1e-9:
+        return None
+    return math.fsum(weight * score for weight, score in pairs) / total

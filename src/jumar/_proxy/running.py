@@ -1,6 +1,5 @@
 """`jumar proxy run` and `jumar proxy freeze`."""
 
-import csv
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,14 +12,14 @@ from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.records import Started
 from jumar._kernel.state import State
 from jumar._kernel.task import Objective, Task
-from jumar._kernel.words import inert
 from jumar._project.store import FOLDER, RunFolder
 from jumar._proxy import flaws
 from jumar._proxy.asking import Account
 from jumar._proxy.evaluator import Evaluator, read_files
 from jumar._proxy.exam import Examiner, examiner, gaps
 from jumar._proxy.panel import Member, refuse_twins
-from jumar._proxy.results import FILE_NAME, Answer, Results
+from jumar._proxy.results import Answer, Results
+from jumar._proxy.saving import check_folder, save
 from jumar._starting import write_ledger
 from jumar._workers.hosts import Hosts
 
@@ -54,6 +53,7 @@ def run(
         raise InputError("Name the models to measure, with --model or --models.")
     refuse_twins(models)
     routes = [member.route(capped=terms.capped) for member in models]
+    check_folder(out)
     size = len(routes) * len(evaluator.questions)
     with _examining(evaluator, place, out, terms) as (by, meter):
         account = Account(by.state, "run", terms.cost)
@@ -88,17 +88,6 @@ def freeze(folder: Path, pilot: Path | None, fewest: int, terms: Terms) -> Evalu
         raise InputError("\n- ".join([f"{folder} is not frozen:", *found]))
     evaluator.freeze(folder)
     return evaluator
-
-
-def save(results: Results, folder: Path) -> None:
-    """With the table that `assess` reads. A blank cell is missing."""
-    draft = folder / "results.draft"
-    draft.write_text(results.model_dump_json(), "utf-8")
-    draft.replace(folder / FILE_NAME)
-    rows = [[model, *scores.values()] for model, scores in results.scores().items()]
-    rows.insert(0, ["model", *results.domains])
-    with (folder / "measured.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(inert, row) for row in rows)
 
 
 @contextmanager

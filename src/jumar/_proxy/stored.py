@@ -9,7 +9,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from jumar._kernel.errors import InputError
+from jumar._project.outputs import write_output
 from jumar._proxy.curves import Responses
+from jumar._proxy.formats.metrics import BuiltOn
 from jumar._proxy.prediction import Predictor
 
 FORMAT = 1
@@ -76,6 +78,9 @@ class Proxy(_Part):
     """Of the chosen items, where costs are known."""
     benchmark_cost: float | None
     metric: str | None
+    """As --metric gave it."""
+    metrics: dict[str, str] | None = None
+    """By chosen item, the metric that was read, where its file said. None: it was not stored."""
     seed: int
     validation: Validation
     sizes: list[Size]
@@ -102,7 +107,13 @@ class Proxy(_Part):
             ) from None
 
     def write(self, path: Path) -> None:
-        path.write_text(self.model_dump_json() + "\n", encoding="utf-8")
+        write_output(path, f"{self.model_dump_json()}\n".encode())
+
+    @property
+    def built_on(self) -> BuiltOn:
+        if self.metrics is None and self.metric:
+            return dict.fromkeys(self.items, (self.metric, *self.metric.split("+")))
+        return {item: [name] for item, name in (self.metrics or {}).items()}
 
     @property
     def predictor(self) -> Predictor:

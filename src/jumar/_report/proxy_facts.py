@@ -1,5 +1,6 @@
 """What the pages of `proxy build`, `assess` and `audit` show."""
 
+import re
 from collections.abc import Iterator
 
 from jumar._kernel.words import count, dollars, number
@@ -55,7 +56,7 @@ def assessed(scores: Scores, references: References, found: Json) -> Json:
             ("PA", f"{found['pa']:.2f}"),
             ("PA ceiling", _ceiling(found)),
         ],
-        "notes": [*found["warnings"], *_unsealing(references)],
+        "notes": _unsealed(found["warnings"], references),
         "panels": _agreement(scores, references, found),
     }
 
@@ -71,7 +72,6 @@ def audited(results: Results, references: References | None, found: Json) -> Jso
         figures.append(("PA ceiling", _ceiling(agreed)))
         charts = _agreement(results.scores(), references, agreed)
         charts.append(panels.size_curve(found["size_curve"]))
-        notes += _unsealing(references)
     questions = sum(domain["questions"] for domain in found["domains"].values())
     return {
         "command": "audit",
@@ -82,7 +82,7 @@ def audited(results: Results, references: References | None, found: Json) -> Jso
             ("Frozen", "yes" if results.frozen else "no"),
             ("Cost to run", dollars(found["cost"]["execution"])),
         ],
-        "notes": notes,
+        "notes": _unsealed(notes, references) if references else notes,
         "panels": [*charts, *panels.weights(results.questions)],
     }
 
@@ -91,25 +91,35 @@ def _ceiling(found: Json) -> str:
     return " to ".join(dict.fromkeys(f"{bound:.2f}" for bound in found["pa_ceiling_bounds"]))
 
 
-def _unsealing(references: References) -> Iterator[str]:
-    if references.sealed_models or any(target.sealed for target in references.targets):
-        yield "This page shows sealed references too. Keep it from whoever designs the evaluator."
+def _unsealed(notes: list[str], references: References) -> list[str]:
+    """A page is for passing on, perhaps to whoever designs the evaluator."""
+    sealed = dict.fromkeys(references.sealed_models, "a sealed model")
+    sealed |= {target.name: "a sealed target" for target in references.targets if target.sealed}
+    if not sealed:
+        return notes
+    names = sorted([*references.models, *(t.name for t in references.targets)], key=len)[::-1]
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
+    return [
+        *(pattern.sub(lambda name: sealed.get(name[0], name[0]), note) for note in notes),
+        "Sealed models and targets count in the overall figures, but are not named or plotted.",
+    ]
 
 
 def _agreement(scores: Scores, references: References, found: Json) -> list[Json]:
     splits = {_SPLITS[key]: one for key, one in found["splits"].items() if one["pa"] is not None}
     note = "Splits may count different targets." if splits else ""
-    targets = found["targets"]
+    targets = {name: one for name, one in found["targets"].items() if not one["sealed"]}
     series = [
         {"name": name, "values": [target[key] for target in targets.values()]}
         for key, name in (("score", "Score"), ("pa", "PA"))
     ]
+    bars = panels.bars("By target", "Targets weigh equally.", list(targets), series, "Score, or PA")
+    shown = references.only("dev", "dev")
+    matches = [one for one in match(scores, shown, fewest=2)[0] if one.target.name in targets]
     return [
         panels.against_ceiling({"all": found, **splits}, note),
-        panels.bars("By target", "Targets weigh equally.", list(targets), series, "Score, or PA"),
-        *panels.against_references(
-            match(scores, references)[0], references.models, "A point is one model on one target."
-        ),
+        *[bars] * bool(targets),
+        *panels.against_references(matches, shown.models, "A point is one model on one target."),
     ]
 
 

@@ -16,6 +16,16 @@ _SUMMARY = re.compile(
     r"(_(score|acc|accuracy|models|items))?|rank|pass_rate|success_rate"
 )
 _NOT_ITEMS = {*columns.SCORE, *columns.COST, *columns.REPEAT}
+_ABOUT_MODELS = re.compile(
+    r"((n|num|max|min|total|active|model|random|sampling|avg|mean|input|output|is|use)_?)*"
+    r"(temp|temperature|top_?[pk]|min_p|seed|params?|parameters|size|tokens|new_tokens|shots?"
+    r"|few_?shot|context(_length|_window)?|layers|steps?|epochs?|runs?|trials?|attempts?|repeats?"
+    r"|lr|learning_rate|batch_size|weight_decay|dropout|(frequency|presence|repetition)_penalty"
+    r"|flops|compute|cost|price|latency|time|runtime|duration|year|version|revision|checkpoint"
+    r"|elo|bits|precision|quantized|quantization|open(_source|_weights?)?|reasoning|thinking"
+    r"|(reasoning_)?effort|cot|chat|instruct|moe|fine_?tuned|do_sample|greedy|beams)"
+    r"(_(b|m|k|billions?|millions?|usd|s|ms|sec|seconds|id|count))?"
+)
 _FLOAT_ERROR = 1e-9
 _THREE_DECIMALS = 5.1e-4
 
@@ -69,6 +79,29 @@ def refuse_summaries(
         for at, others in ((-1, rows[:-1]), (0, rows[1:])):
             if _is_mean(rows[at], others):
                 raise _summary(path, what, names[at], "is the mean of the others, so a summary")
+
+
+def refuse_settings(path: Path, items: Sequence[str]) -> None:
+    """For a wide table, whatever its values: a temperature or a seed is often 0 or 1."""
+    for item in items:
+        if _ABOUT_MODELS.fullmatch(key(re.sub(r"\W", " ", item))):
+            raise _no_item(path, item, "is named like a setting, or a fact about the models")
+
+
+def refuse_odd_columns(path: Path, items: Sequence[str], scores: Array) -> None:
+    """Among many numbered items of 0 and 1, a few with a word for a name and other values."""
+    numbered = np.array([bool(re.search(r"\d", item)) for item in items])
+    binary = np.all((scores == 0) | (scores == 1) | np.isnan(scores), axis=0)
+    if (usual := np.sum(numbered & binary)) >= max(5, 0.8 * len(items)):
+        for at in np.flatnonzero(~numbered & ~binary).tolist():
+            raise _no_item(path, items[at], f"is unlike the {usual:,} numbered items of 0 and 1")
+
+
+def _no_item(path: Path, name: str, why: str) -> InputError:
+    return InputError(
+        f"{path}: the column {name!r} {why}. Remove it, as it would count as an item. If it is "
+        "one, give a long table, with the columns model, item and score."
+    )
 
 
 def _sums_up(name: str) -> bool:

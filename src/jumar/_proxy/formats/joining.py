@@ -7,6 +7,7 @@ import numpy as np
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import Array
+from jumar._proxy.formats.metrics import is_among
 from jumar._proxy.matrix import Matrix
 
 Part = tuple[Path, Matrix]
@@ -37,7 +38,7 @@ def join(parts: Sequence[Part]) -> Matrix:
     costs = _costs(parts, columns)
     if costs is None and any(part.costs is not None for _, part in parts):
         notes += ("Costs were left out, as the files do not give one for every item.",)
-    return Matrix(tuple(rows), tuple(columns), scores, costs, notes)
+    return Matrix(tuple(rows), tuple(columns), scores, costs, notes, _metrics(parts, columns))
 
 
 def _numbered(names: Sequence[str]) -> dict[str, int]:
@@ -56,6 +57,19 @@ def _duplicate(parts: Sequence[Part], path: Path, model: str, item: str) -> Inpu
         f"Duplicate model: {model!r} has a score for {item!r} in both {first} and {path}. "
         "Give only one of the files."
     )
+
+
+def _metrics(parts: Sequence[Part], columns: dict[str, int]) -> tuple[str, ...]:
+    found = dict.fromkeys(columns, "")
+    for path, part in parts:
+        for item, name in part.named_metrics.items():
+            if (other := found[item]) not in ("", name) and not is_among(name, [other]):
+                raise InputError(
+                    f"The item {item!r} is scored by {name!r} in {path}, but by {other!r} in "
+                    "another file. Give files that share a metric."
+                )
+            found[item] = max(other, name, key=len)  # the one with a filter
+    return tuple(found.values())
 
 
 def _costs(parts: Sequence[Part], columns: dict[str, int]) -> Array | None:

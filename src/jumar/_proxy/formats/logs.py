@@ -12,6 +12,7 @@ import numpy as np
 from jumar._kernel.errors import InputError
 from jumar._kernel.words import count
 from jumar._proxy.formats.joining import Part
+from jumar._proxy.formats.metrics import BuiltOn, is_among
 from jumar._proxy.matrix import Matrix
 
 
@@ -35,10 +36,10 @@ class Log:
     notes: tuple[str, ...] = ()
 
 
-def matrices(logs: Iterable[Log], metric: str | None) -> Iterator[Part]:
+def matrices(logs: Iterable[Log], metric: str | None, built_on: BuiltOn) -> Iterator[Part]:
     first: dict[str, tuple[Log, str]] = {}
     for log in logs:
-        name = _choose(log, metric)
+        name = _choose(log, metric, built_on)
         other, its_name = first.setdefault(log.task, (log, name))
         if name != its_name:
             raise InputError(
@@ -66,7 +67,7 @@ def _ids(items: Sequence[str]) -> tuple[str, ...]:
     return tuple(item.partition(":")[2] for item in items)
 
 
-def _choose(log: Log, metric: str | None) -> str:
+def _choose(log: Log, metric: str | None, built_on: BuiltOn) -> str:
     choices = [
         name
         for name, values in log.metrics.items()
@@ -78,7 +79,9 @@ def _choose(log: Log, metric: str | None) -> str:
             "and with its samples logged."
         )
     if metric is None:
-        found = choices
+        items = (item for i in log.ids for item in (f"{log.task}:{i}", i)) if built_on else ()
+        known = {name for item in items for name in built_on.get(item, ())}
+        found = [name for name in choices if is_among(name, known)] or choices
     else:
         matches = (_matching(choices, wanted) for wanted in (metric, *metric.split("+")))
         found = next(filter(None, matches), [])
@@ -118,7 +121,13 @@ def _matrix(log: Log, metric: str, notes: tuple[str, ...]) -> Matrix:
         notes += (f"The scores of {log.task} are those of {metric}.",)
     scores = [math.fsum(attempts[i]) / len(attempts[i]) if attempts[i] else math.nan for i in ids]
     items = tuple(sys.intern(f"{log.task}:{i}") for i in ids)
-    return Matrix((log.model,), items, np.array([scores]), notes=log.notes + notes)
+    return Matrix(
+        (log.model,),
+        items,
+        np.array([scores]),
+        notes=log.notes + notes,
+        metrics=(metric,) * len(items),
+    )
 
 
 def _changed(log: Log, other: Log) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from jumar._kernel.errors import InputError
 from jumar._kernel.evidence import Array
 from jumar._project.table import Block, Stream, clean, trim
-from jumar._proxy.formats import checks, columns
+from jumar._proxy.formats import checks, columns, metrics
 from jumar._proxy.formats.cells import Costs, Scores, Where
 from jumar._proxy.matrix import Matrix
 
@@ -92,7 +92,8 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
             f"{path}: the scores are those of {stream.header[score_at]!r}. "
             f"Not read: {columns.listed(unused)}.",
         )
-    return Matrix(models, items, scores, costs, notes)
+    metric = metrics.of_column(stream, score_at)
+    return Matrix(models, items, scores, costs, notes, (metric,) * len(items))
 
 
 def _column(stream: Stream, block: Block, at: int) -> tuple[list[str], Where]:

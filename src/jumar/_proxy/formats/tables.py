@@ -8,6 +8,7 @@ from jumar._kernel.errors import InputError
 from jumar._project.table import Stream, stream_table
 from jumar._proxy.formats import columns
 from jumar._proxy.formats.long import read_long
+from jumar._proxy.formats.metrics import BuiltOn, is_among
 from jumar._proxy.formats.wide import TRANSPOSED, read_wide
 from jumar._proxy.matrix import Matrix
 
@@ -23,7 +24,7 @@ def open_table(path: Path) -> AbstractContextManager[Stream]:
     return stream_table(path, (*columns.MODEL, *columns.ITEM, *columns.SCORE, *columns.COST))
 
 
-def read_results(path: Path, metric: str | None) -> Matrix:
+def read_results(path: Path, metric: str | None, built_on: BuiltOn) -> Matrix:
     with open_table(path) as stream:
         found = f"The header has {columns.listed(stream.header)}."
         model_at = columns.find(stream, columns.MODEL)
@@ -34,7 +35,9 @@ def read_results(path: Path, metric: str | None) -> Matrix:
                 f"{path} has no column 'model', and may be transposed. {found} {TRANSPOSED}"
             )
         if columns.present(stream, columns.ITEM):
-            scores = [metric] if metric else columns.SCORE
+            known = {name for names in built_on.values() for name in names}
+            fitting = [name for name in stream.header if is_among(name, known)]
+            scores = [metric] if metric else fitting or columns.SCORE
             narrow = len(stream.header) <= _NARROW or columns.present(stream, columns.SCORE)
             if narrow or columns.present(stream, scores):
                 item_at = columns.find(stream, columns.ITEM)

@@ -30,6 +30,7 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
     skipped = {model_at, *indices, *columns.present(stream, ["date"])}
     kept = [at not in skipped for at in range(len(header))]
     items = _items(stream, kept)
+    checks.refuse_settings(path, items)
     reader, rows = Scores(), dict[str, tuple[str, int]]()
     typed = stream.typed(list(compress(range(len(header)), kept)))
     parts, blocks = ([typed[0]], typed[1]) if typed else ([], stream.blocks)
@@ -55,6 +56,7 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
         lambda at: f"model {models[at // len(items)]!r} on item {items[at % len(items)]!r}",
         in_percent=reader.in_percent,
     )
+    checks.refuse_odd_columns(path, items, scores)
     notes += tuple(f"{path}: column {at + 1} numbers the rows, and was left out." for at in indices)
     if len(models) > 3 * len(items):
         notes += (

@@ -35,7 +35,7 @@ def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
     if not chosen:
         gain, message = 0.0, "Nothing that could be frozen beat the random sample in the pilots."
     elif ours.score is None or theirs.score is None or cells(results) != cells(baseline):
-        message = "Some model completed no question of a domain, so the two Scores do not compare."
+        message = "A model completed too little of a domain, so the two Scores do not compare."
     else:
         gain = ours.score - theirs.score
         interval = paired_bootstrap(results.scores(), baseline.scores(), references, seed)

@@ -22,7 +22,7 @@ from jumar._proxy.research import piloting
 from jumar._proxy.research.assessment import assess_once, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
 from jumar._proxy.results import FILE_NAME, Results, Scores
-from jumar._proxy.running import save
+from jumar._proxy.saving import save
 from jumar._settings import Machines, command_line
 from jumar._wiring import model_of
 from jumar._workers.hosts import Hosts
