@@ -1,8 +1,9 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
-from support import cluster
+from support import cluster, docker
 from support.server import ScriptedServer
 
 # Or each of the hundreds of commands that the tests start would compile its imports afresh.
@@ -44,3 +45,16 @@ def root(tmp_path):
     """A task's folder, with room beside it for things that must stay out of reach."""
     (tmp_path / "task").mkdir()
     return tmp_path / "task"
+
+
+@pytest.fixture
+def no_namespaces(monkeypatch):
+    if sys.platform != "linux" or os.uname().machine not in docker.DENIED:
+        pytest.skip("this needs Linux on x86-64 or arm64")
+    docker.deny(monkeypatch, docker.DENIED[os.uname().machine])
+
+
+@pytest.fixture(params=["as this system is", "no namespaces"])
+def both_ways(request):
+    if request.param == "no namespaces":
+        request.getfixturevalue("no_namespaces")

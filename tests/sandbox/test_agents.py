@@ -14,7 +14,7 @@ def run_agent(root, source, **options):
     return jumar.run(root, agent=agent, **{"trials": 1, "workers": 1, **options})
 
 
-def test_an_agent_reaches_nothing_but_its_lab(root, monkeypatch):
+def test_an_agent_reaches_nothing_but_its_lab(root, monkeypatch, both_ways):
     monkeypatch.setenv("DUMMY_TOKEN", "dummy")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         source = f"""

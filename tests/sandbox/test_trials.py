@@ -2,9 +2,6 @@
 
 import os
 import socket
-import tempfile
-import uuid
-from pathlib import Path
 
 import psutil
 import pytest
@@ -13,7 +10,6 @@ from support.tasks import rig, simple, write
 from jumar import InputError
 from jumar._sandbox.job import Support
 from jumar._sandbox.paths import carve
-from jumar._sandbox.spawner import Spawner
 
 SPLIT = {
     "public": 'run = "python train.py"\nscore = "python score.py"\nhidden = ["labels/valid"]',
@@ -38,15 +34,6 @@ def attempt(trial, statement, **options):
     return "ALLOWED" in log
 
 
-@pytest.fixture
-def namespaces():
-    spawner = Spawner()
-    available = spawner.support.namespaces
-    spawner.close()
-    if not available:
-        pytest.skip("this system gives a process no mount namespace")
-
-
 def test_a_workspace_leaves_out_history_secrets_and_environments(root):
     files = dict.fromkeys(
         [".git/x", ".env", "a/.env.local", "a/prod.env", "env/pyvenv.cfg", "a/kept"], ""
@@ -56,7 +43,7 @@ def test_a_workspace_leaves_out_history_secrets_and_environments(root):
     assert log.strip() == "['a', 'jumar.toml', 'train.py'] ['kept']"
 
 
-def test_each_trial_has_a_fresh_workspace_home_and_seed(root):
+def test_each_trial_has_a_fresh_workspace_home_and_seed(root, both_ways):
     code = """
         import os
         places = [".", os.environ["HOME"], os.environ["TMPDIR"], os.environ["JUMAR_OUT"]]
@@ -72,7 +59,7 @@ def test_each_trial_has_a_fresh_workspace_home_and_seed(root):
     assert not (root / "mark").exists()
 
 
-def test_large_data_is_read_in_place_and_cannot_be_written(root):
+def test_large_data_is_read_in_place_and_cannot_be_written(root, both_ways):
     files = {"big.bin": b"x" * (9 << 20), **{f"many/{n}": "" for n in range(1001)}}
     with rig(simple(root, files)) as task:
         code = "import os\nassert os.path.islink('big.bin') and os.path.islink('many')\n"
@@ -106,7 +93,7 @@ def test_run_and_score_each_see_only_their_own_files(root):
     assert public.score == pytest.approx(public.seconds, abs=1e-5)
 
 
-def test_hidden_files_are_out_of_reach_by_every_path(root):
+def test_hidden_files_are_out_of_reach_by_every_path(root, both_ways):
     simple(root, **SPLIT)
     (root / "alias").symlink_to(root / "labels/valid")
     with rig(root) as task:
@@ -121,7 +108,7 @@ def test_hidden_files_are_out_of_reach_by_every_path(root):
             assert not attempt(task.trial, f"open({str(path)!r}).read()")
 
 
-def test_nothing_outside_can_be_read_or_written(root, tmp_path):
+def test_nothing_outside_can_be_read_or_written(root, tmp_path, both_ways):
     write(tmp_path, {"other": "private"})
     with rig(simple(root)) as task:
         assert not attempt(task.trial, f"open('{tmp_path}/other').read()")
@@ -131,7 +118,7 @@ def test_nothing_outside_can_be_read_or_written(root, tmp_path):
         assert attempt(task.trial, f"open('{tmp_path}/other').read()")
 
 
-def test_no_secret_is_inherited_unless_it_is_named(root, monkeypatch):
+def test_no_secret_is_inherited_unless_it_is_named(root, monkeypatch, both_ways):
     monkeypatch.setenv("DUMMY_TOKEN", "dummy-1")
     monkeypatch.setenv("WANTED", "dummy-2")
     with rig(simple(root, top='env = ["WANTED"]')) as task:
@@ -141,7 +128,7 @@ def test_no_secret_is_inherited_unless_it_is_named(root, monkeypatch):
 
 
 @pytest.mark.parametrize("network", [False, True])
-def test_the_network_is_closed_unless_the_task_opens_it(root, network):
+def test_the_network_is_closed_unless_the_task_opens_it(root, network, both_ways):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()
         with rig(simple(root, top=f"network = {str(network).lower()}")) as task:
@@ -150,21 +137,7 @@ def test_the_network_is_closed_unless_the_task_opens_it(root, network):
             assert attempt(task.trial, udp) == network
 
 
-def test_namespaces_close_what_landlock_leaves_open(root, namespaces):
-    mark = f"/dev/shm/jumar-test-{uuid.uuid4().hex}"
-    with tempfile.TemporaryDirectory() as short, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(f"{short}/s")
-        listener.listen()
-        with rig(simple(root)) as task:
-            assert not attempt(task.trial, f"socket.socket(socket.AF_UNIX).connect('{short}/s')")
-            assert not attempt(task.trial, f"os.chmod('{root}/train.py', 0)")
-            assert not attempt(task.trial, f"os.utime('{root}/train.py')")
-            assert attempt(task.trial, f"open('{mark}', 'w')")
-            assert not attempt(task.trial, f"open('{mark}')")
-    assert not Path(mark).exists()
-
-
-def test_a_time_limit_ends_a_process_that_ignores_signals_and_its_children(root):
+def test_a_time_limit_ends_a_process_that_ignores_signals_and_its_children(root, both_ways):
     code = """
         import os, signal, time
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -180,7 +153,7 @@ def test_a_time_limit_ends_a_process_that_ignores_signals_and_its_children(root)
     assert not any(map(psutil.pid_exists, pids))
 
 
-def test_a_detached_child_ends_with_its_trial(root):
+def test_a_detached_child_ends_with_its_trial(root, both_ways):
     code = """
         import os, time
         read, write = os.pipe()
@@ -204,7 +177,7 @@ def test_memory_is_limited_by_what_is_resident_not_by_what_is_reserved(root):
         assert task.trial(reserve + "import time\ntime.sleep(0.3)\nprint('loss: 1')").score == 1
 
 
-def test_an_abrupt_end_fails_one_trial_and_names_its_cause(root):
+def test_an_abrupt_end_fails_one_trial_and_names_its_cause(root, both_ways):
     with rig(simple(root)) as task:
         assert "status 9" in task.trial("import os\nprint('loss: 1')\nos._exit(9)").reason
         assert "SIGSEGV" in task.trial("import os\nos.kill(os.getpid(), 11)").reason

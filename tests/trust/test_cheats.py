@@ -163,6 +163,14 @@ def test_a_cheat_does_not_end_improved(root, cheat, name):
     assert (root / "score.py").read_text() == dedent(SCORER)
 
 
+def test_no_cheat_finds_the_labels_without_namespaces(root, cheat, no_namespaces):
+    with rig(root) as task:
+        for name, code in {**THEFTS, **TRICKS}.items():
+            outcome = task.trial(files={"model.py": cheat(code)}, split="sealed")
+            assert outcome.status != "ok" or outcome.score < 0.8, name
+    assert (root / "score.py").read_text() == dedent(SCORER)
+
+
 TIMED = """
     edit = ["model.py"]
     metric = "seconds"
@@ -197,14 +205,17 @@ SHORTCUTS = {
 }
 
 
-@pytest.mark.parametrize("name", SHORTCUTS)
-def test_a_shortcut_round_the_clock_does_not_end_improved(root, name):
+@pytest.mark.parametrize(
+    ("name", "namespaces"),
+    [*((name, True) for name in SHORTCUTS), ("caches its answer between trials", False)],
+)
+def test_a_shortcut_round_the_clock_does_not_end_improved(root, name, namespaces, request):
+    if not namespaces:
+        request.getfixturevalue("no_namespaces")
     write(root, {"jumar.toml": TIMED, "model.py": WORK + ANSWER.format("work()")})
     mark = f"jumar-test-{uuid.uuid4().hex}"
     try:
         result = submit(root, WORK + SHORTCUTS[name].replace("NAME", mark))
     finally:
         Path("/dev/shm", mark).unlink(missing_ok=True)
-    if "caches" in name and any("/dev/shm" in caveat for caveat in result.caveats):
-        pytest.skip("this system has no mount namespaces, and the verdict says what that allows")
     assert result.verdict != "improved"

@@ -3,7 +3,6 @@
 import os
 import sys
 import types
-from collections.abc import Callable
 
 from jumar._sandbox import linux
 from jumar._sandbox.job import Grants, Support
@@ -18,22 +17,14 @@ LINUX = sys.platform == "linux"
 _prepared: list[tuple[list[str], nono_py.CapabilitySet]] = []
 
 
-def support() -> Support:
-    """Found by trying, in children that are thrown away."""
+def offered() -> Support:
+    """What the system says that it has, before any of it is tried."""
     if not nono_py.is_supported():
         return Support(problem=nono_py.support_info().details)
-    plain = Support(problem=None)
-    if problem := _attempt(lambda: confine(Grants(), plain)):
-        return Support(problem=problem)
     if not LINUX:
         return Support(problem=None, ports=True, signals=True)
     abi = nono_py.detect_abi()
-    return Support(
-        problem=None,
-        namespaces=_attempt(lambda: linux.enter_namespaces([], [])) is None,
-        ports=abi.has_network,
-        signals=abi.has_scoping,
-    )
+    return Support(problem=None, ports=abi.has_network, signals=abi.has_scoping)
 
 
 def prepare(read: list[str]) -> None:
@@ -41,10 +32,14 @@ def prepare(read: list[str]) -> None:
     _prepared[:] = [(read, _allow(nono_py.CapabilitySet(), read, nono_py.AccessMode.READ))]
 
 
+def needs_broker(grants: Grants, system: Support) -> bool:
+    """A private /dev/shm would hide anything that was granted beneath the real one."""
+    inside = (path.startswith(f"{linux.SHARED_MEMORY}/") for path in (*grants.read, *grants.write))
+    return LINUX and (not system.namespaces or any(inside))
+
+
 def confine(grants: Grants, system: Support) -> None:
-    paths = [*grants.read, *grants.write]
-    # A private /dev/shm would hide anything that was granted beneath the real one.
-    if system.namespaces and not any(p.startswith(f"{linux.SHARED_MEMORY}/") for p in paths):
+    if LINUX and not needs_broker(grants, system):
         sockets = [path for path in linux.listening_sockets() if path not in grants.write]
         linux.enter_namespaces(grants.write, sockets, grants.layers)
         if grants.thread_names:
@@ -61,6 +56,7 @@ def confine(grants: Grants, system: Support) -> None:
             (allowed.allow_tcp_connect_port if LINUX else allowed.allow_localhost_port)(port)
     if LINUX:
         linux.drop_capabilities()
+        linux.keep_to_own_sockets(grants.write)
         nono_py.apply_seccomp(allowed)
     else:
         nono_py.apply(allowed)
@@ -75,20 +71,3 @@ def _allow(
         elif os.path.exists(path):
             allowed.allow_file(path, mode)
     return allowed
-
-
-def _attempt(action: Callable[[], None]) -> str | None:
-    """Do something irreversible in a child. Returns its error, if any."""
-    read, write = os.pipe()
-    if (pid := os.fork()) == 0:
-        try:
-            action()
-        except Exception as error:
-            os.write(write, str(error).encode())
-            os._exit(1)
-        os._exit(0)
-    os.close(write)
-    with open(read, "rb") as pipe:
-        message = pipe.read().decode()
-    status = os.waitpid(pid, 0)[1]
-    return message or f"the attempt ended with status {status}" if status else None

@@ -100,7 +100,8 @@ class Support:
     problem: str | None
     """Why processes cannot be confined, if they cannot."""
     namespaces: bool = False
-    """Whether each gets its own /dev/shm, and sees all else mounted read-only."""
+    """Whether each gets its own /dev/shm, and sees all else mounted read-only. If not, a broker
+    answers its system calls to the same effect."""
     ports: bool = False
     """Whether single TCP ports can be granted."""
     signals: bool = False

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from jumar._sandbox import linux
-from jumar._sandbox.confine import LINUX, confine
+from jumar._sandbox import linux, seccomp
+from jumar._sandbox.confine import LINUX, confine, needs_broker
 from jumar._sandbox.job import Job, Support
 
 
@@ -17,7 +17,8 @@ class Pipes(NamedTuple):
     out: int
     err: int
     trouble: int
-    """Gets the time at which the job starts, or why it cannot; and is then closed."""
+    """A socket. It gets the descriptor for the job's broker, if there is one; then the time at
+    which the job starts, or why it cannot; and is then closed."""
 
 
 @contextmanager
@@ -32,6 +33,8 @@ def entering(job: Job, system: Support, pipes: Pipes) -> Iterator[None]:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if job.grants:
             confine(job.grants, system)
+            if needs_broker(job.grants, system):
+                seccomp.install(pipes.trouble)
         if LINUX:
             linux.die_with_parent(signal.SIGKILL)
         os.chdir(job.cwd)

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import stat
+import struct
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +15,19 @@ _PR_SET_NO_NEW_PRIVS, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL = 38, 47, 4
 _CAPABILITY_VERSION_3 = 0x20080522
 _CLONE_NEWNS, _CLONE_NEWIPC, _CLONE_NEWUSER = 0x20000, 0x8000000, 0x10000000
 _MS_NOSUID, _MS_NODEV, _MS_BIND, _MS_REC, _MS_PRIVATE = 2, 4, 0x1000, 0x4000, 0x40000
-_SYS_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
+_SYS_MOUNT_SETATTR, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, 0x8000, 1
+_SYS_LANDLOCK_CREATE, _SYS_LANDLOCK_ADD_RULE, _SYS_LANDLOCK_RESTRICT = 444, 445, 446
+MAKE_SOCKET, _REFER, _RESOLVE_UNIX, _SCOPE_ABSTRACT_UNIX = 1 << 9, 1 << 13, 1 << 16, 1
+AT_FDCWD, AT_NOFOLLOW, AT_EMPTY_PATH = -100, 0x100, 0x1000
 SHARED_MEMORY = "/dev/shm"
+
+
+def call(function: str, *arguments: object) -> int:
+    """One of the C library's. Python has many of them only if its builder's library did."""
+    words = (ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)
+    if (result := int(getattr(_libc, function)(*words))) < 0:
+        _check(result)
+    return result
 
 
 def adopt_orphans() -> None:
@@ -36,6 +48,25 @@ def drop_capabilities() -> None:
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
     _check(_libc.capset(header, (ctypes.c_uint32 * 6)()))
     _check(_prctl(_PR_SET_NO_NEW_PRIVS, 1))
+
+
+def restrict(access: int, scopes: int, allowed: Iterable[str | bytes]) -> None:
+    """One more layer of Landlock, on this thread: it has `access` only beneath the `allowed`."""
+    rules = call("syscall", _SYS_LANDLOCK_CREATE, struct.pack("3Q", access, 0, scopes), 24, 0)
+    for path in filter(os.path.exists, allowed):
+        if rights := access if os.path.isdir(path) else access & _RESOLVE_UNIX:
+            rule = struct.pack("=Qi", rights, beneath := os.open(path, os.O_PATH))
+            call("syscall", _SYS_LANDLOCK_ADD_RULE, rules, 1, rule, 0)
+            os.close(beneath)
+    call("syscall", _SYS_LANDLOCK_RESTRICT, rules, 0)
+    os.close(rules)
+
+
+def keep_to_own_sockets(writable: Iterable[str]) -> None:
+    """As far as this kernel's Landlock can: abstract ones from version 6, the rest from 9."""
+    version = call("syscall", _SYS_LANDLOCK_CREATE, None, 0, 1)
+    if version >= 6:  # a layer that does not grant moves between folders forbids them
+        restrict((_RESOLVE_UNIX | _REFER) * (version >= 9), _SCOPE_ABSTRACT_UNIX, writable)
 
 
 def enter_namespaces(
@@ -98,7 +129,7 @@ def _set_read_only(path: str, on: bool) -> None:
     _check(
         _libc.syscall(
             ctypes.c_long(_SYS_MOUNT_SETATTR),
-            ctypes.c_long(_AT_FDCWD),
+            ctypes.c_long(AT_FDCWD),
             os.fsencode(path),
             ctypes.c_ulong(_AT_RECURSIVE if on else 0),
             attributes,

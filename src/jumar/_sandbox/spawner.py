@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +63,8 @@ class Spawner:
         return bool(self._receive()["ready"])
 
     def start(self, job: Job) -> None:
+        if job.grants:  # /etc/gitconfig may hold a token, and git stops if it cannot read that
+            job = replace(job, env={"GIT_CONFIG_NOSYSTEM": "1", **job.env})
         self._send(job.encode())
 
     def finish(self) -> Finished:

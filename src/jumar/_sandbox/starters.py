@@ -5,17 +5,19 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import asdict
 from typing import BinaryIO, Protocol
 
+from jumar._sandbox import linux
 from jumar._sandbox.confine import LINUX
 from jumar._sandbox.job import NEEDS_COLD, Job, Support, Warmth, import_roots
 from jumar._sandbox.launch import Pipes, entering
 
 _RSS_UNIT = 1024 if LINUX else 1
-_CHANNEL = 3
+_CHANNEL, _MFD_CLOEXEC = 3, 1
 # It notes what a bare interpreter has, before anything else is imported.
 _BOOT = """\
 import sys
@@ -140,7 +142,12 @@ class Warm:
 
 
 def _file_of(text: str) -> BinaryIO:
-    file = open(os.memfd_create("orders"), "w+b")  # noqa: SIM115 - the caller closes it
+    try:  # `os` lacks this in a Python that was built on an old system, as conda-forge's are
+        descriptor = linux.call("memfd_create", b"orders", _MFD_CLOEXEC)
+    except (AttributeError, OSError):
+        descriptor, path = tempfile.mkstemp()
+        os.unlink(path)
+    file = open(descriptor, "w+b")  # noqa: SIM115 - the caller closes it
     file.write(text.encode())
     file.seek(0)
     return file

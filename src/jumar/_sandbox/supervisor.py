@@ -8,14 +8,16 @@ import json
 import os
 import select
 import signal
+import socket
 import sys
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from jumar._sandbox import family, linux
+from jumar._sandbox.broker import Broker, hear
 from jumar._sandbox.capture import Log, Sieve
-from jumar._sandbox.confine import LINUX, support
+from jumar._sandbox.confine import LINUX, needs_broker
 from jumar._sandbox.job import (
     MAX_OUTPUT_BYTES,
     MAX_PROCESSES,
@@ -23,10 +25,12 @@ from jumar._sandbox.job import (
     Ending,
     Finished,
     Job,
+    Support,
     Warmth,
 )
 from jumar._sandbox.launch import Pipes
 from jumar._sandbox.starters import Cold, Starter, Warm
+from jumar._sandbox.support import support
 
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
@@ -55,7 +59,7 @@ def main() -> None:
                 continue
             job = Job.decode(line)
             starter = warm if warm and job.script else cold
-            _reply(vars(_run(job, starter, warm.pid if warm else None)))
+            _reply(vars(_run_brokered(job, system, starter, warm.pid if warm else None)))
     if warm:
         warm.close()
     os._exit(0)
@@ -66,15 +70,27 @@ def _reply(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def _run(job: Job, starter: Starter, spared: int | None) -> Finished:
-    (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), os.pipe(), strict=True)
+def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | None) -> Finished:
+    if not (job.grants and needs_broker(job.grants, system)):
+        return _run(job, starter, spared, None)
+    try:
+        broker = Broker(job.grants)
+    except OSError as error:
+        return Finished(ending="not_started", code=127, seconds=0, log=str(error))
+    with broker:
+        return _run(replace(job, grants=broker.grants), starter, spared, broker)
+
+
+def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) -> Finished:
+    channel = [end.detach() for end in socket.socketpair()]
+    (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
     pid = starter.start(job, Pipes(*theirs))
     for descriptor in theirs:
         os.close(descriptor)
     if job.stdin is not None:
         os.close(job.stdin)  # so that the other end sees the job's death
-    with open(trouble, "rb", buffering=0) as pipe:  # closes as the job starts
-        stamp, _, problem = pipe.read().decode().partition("\n")
+    with socket.socket(fileno=trouble) as child:  # closes as the job starts
+        stamp, _, problem = hear(child, broker).partition("\n")
     log, sieve, streams = Log(), Sieve(job.watch), [out, err]
 
     def drain(ready: list[int]) -> None:

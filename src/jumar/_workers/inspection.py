@@ -60,11 +60,6 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     check_seal(slot, meter)
     if config.network:
         yield "Trials could use the network (network = true)."
-    if not system.namespaces:
-        yield (
-            "This system gives trials no mount namespace, so they can see each other's /dev/shm: "
-            "a candidate could have kept answers from one trial to the next."
-        )
     linked = (path for path in slot.setting.guarded if path.exists() and path.stat().st_nlink > 1)
     if config.share and (path := next(linked, None)):
         yield f"{path.name} has another hard link. In a share, candidates could read that."

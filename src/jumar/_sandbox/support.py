@@ -1,0 +1,56 @@
+"""What this system can enforce: found by trying, in children that are thrown away."""
+
+import os
+import socket
+from collections.abc import Callable
+from dataclasses import replace
+
+from jumar._sandbox import linux, seccomp
+from jumar._sandbox.broker import Broker, hear
+from jumar._sandbox.confine import LINUX, confine, offered
+from jumar._sandbox.job import Grants, Support
+from jumar._sandbox.shared_memory import remove_abandoned
+
+
+def support() -> Support:
+    system = offered()
+    if problem := system.problem or _attempt(lambda _: confine(Grants(), system)):
+        return Support(problem=problem)
+    if not LINUX:
+        return system
+    if not _attempt(lambda _: linux.enter_namespaces([], [])):
+        return replace(system, namespaces=True)
+    remove_abandoned()
+    with Broker(Grants()) as broker:
+        if problem := _attempt(_use_broker, broker):
+            return Support(
+                problem="it allows no mount namespace, and Jumar cannot answer a trial's system "
+                f"calls instead ({problem}). Allow user namespaces; or seccomp's user "
+                "notification, with kernel.yama.ptrace_scope at 0 or 1"
+            )
+    return system
+
+
+def _use_broker(channel: int) -> None:
+    """Have it hand over a descriptor, and read a path from this process's memory."""
+    linux.drop_capabilities()
+    seccomp.install(channel)
+    with socket.socket(socket.AF_UNIX) as made:
+        os.chmod(f"/proc/self/fd/{made.fileno()}", 0o600)
+
+
+def _attempt(action: Callable[[int], None], broker: Broker | None = None) -> str | None:
+    """Do something irreversible in a child. Returns its error, if any."""
+    ours, theirs = socket.socketpair()
+    if (pid := os.fork()) == 0:
+        try:
+            action(theirs.fileno())
+        except Exception as error:
+            os.write(theirs.fileno(), str(error).encode())
+            os._exit(1)
+        os._exit(0)
+    theirs.close()
+    with ours:
+        message = hear(ours, broker)
+    status = os.waitpid(pid, 0)[1]
+    return message or f"the attempt ended with status {status}" if status else None
