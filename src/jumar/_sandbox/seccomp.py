@@ -62,7 +62,8 @@ def install(channel: int) -> None:
 
 
 def _load(program: bytes, flags: int) -> int:
-    header = struct.pack("HP", len(program) // 8, ctypes.cast(program, ctypes.c_void_p).value)
+    code = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
     return linux.call("syscall", NUMBERS["seccomp"], _SET_MODE_FILTER, flags, header)
 
 

@@ -68,7 +68,7 @@ class Syscall:
         """Copy a descriptor into the caller. Returns its number there."""
         os.set_blocking(descriptor, not flags & os.O_NONBLOCK)
         how = _SET_FD * (replacing is not None), descriptor, replacing or 0, flags & os.O_CLOEXEC
-        return fcntl.ioctl(self._listener, _ADD_FD, bytearray(struct.pack("Q4I", self._id, *how)))
+        return linux.call("ioctl", self._listener, _ADD_FD, struct.pack("Q4I", self._id, *how))
 
     def read(self, address: int, size: int) -> bytes:
         if len(data := self._read(address, size)) < size:
