@@ -16,7 +16,7 @@ from textwrap import dedent
 
 import pytest
 from support import docker
-from support.tasks import rig, simple, write
+from support.tasks import rig, simple, until, write
 
 from jumar import InputError
 from jumar._sandbox import seccomp
@@ -252,7 +252,8 @@ def test_only_abandoned_folders_are_swept_from_dev_shm(no_namespaces):
             os.utime(folder, (0, 0))
         stack.callback((spawner := Spawner()).close)
         assert (spawner.support.problem, spawner.support.namespaces) == (None, False)
-        assert list(map(os.path.exists, made)) == [True, False]
+        until(lambda: not os.path.exists(made[1]))  # another test's spawner may be at it
+        assert os.path.exists(made[0])
 
 
 def test_a_share_in_dev_shm_is_read_only(root, shm, both_ways):
