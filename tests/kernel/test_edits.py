@@ -51,7 +51,7 @@ def test_replies_as_models_write_them(reply):
         ("```python\ndef f(a, b):\n    y = a", "cut off"),
         (block("return y", "return 1", "score.py"), "score.py may not be changed"),
         (whole(CODE, "../m.py"), "may not be changed"),
-        (whole("pass"), "nearly empty"),
+        (whole("0"), "nearly empty"),
         (whole(CODE + "# one") + whole(CODE + "# two"), "Send exactly one"),
     ],
 )

@@ -4,7 +4,7 @@ from jumar._kernel.regions import MARKER
 from jumar._kernel.task import Task
 
 _BLOCKS = """\
-Give the edit as one or more blocks of this form, each with its file's path on the line before:
+Write the edit in your reply, as one or more blocks like this, each after its file's path:
 
 {path}
 <<<<<<< SEARCH
@@ -13,7 +13,9 @@ whole lines, copied exactly from the file: enough of them to occur only once
 the lines that replace them
 >>>>>>> REPLACE
 
-To rewrite most of a file, give its path, and then the whole file in one fenced block."""
+Blocks apply in order. To insert, put a neighbouring line in both parts. A unified diff works too.
+To rewrite a file, give its path, then all of it in one fenced block (four backticks if it holds \
+fences). Never write a placeholder such as "... rest unchanged": what you leave out is deleted."""
 _MARKERS = (
     " Only lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change; keep the markers."
 )

@@ -2,7 +2,7 @@
 
 import re
 
-from jumar._kernel.replies import Unusable
+from jumar._kernel.operations import Unusable
 
 MARKER = re.compile(r"^[^\w\n]*EVOLVE-BLOCK-(START|END)\b.*\n?", re.MULTILINE)
 

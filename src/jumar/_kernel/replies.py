@@ -1,142 +1,205 @@
-"""Reading a model's reply: its SEARCH/REPLACE blocks, or its whole files."""
+"""Reading a model's reply into operations, in one pass over its lines."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 
-MAX_BLOCKS = 1000
-_SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
-_DIVIDER = re.compile(r"\s*={7}\s*")
-_REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
-_FENCE = re.compile(r"( {0,3})(`{3,}+|~{3,}+)\s*+([^`]*)")  # possessive, to stay linear
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
-_LABEL = re.compile(r"^(?:file(?:name)?|path)\s*:[\s*`]*", re.IGNORECASE)
-_FILE_NAME = re.compile(r"[\w./\\~-]*\w\.[A-Za-z]\w{0,9}")
+from jumar._kernel import reasoning
+from jumar._kernel.file_kinds import language_of
+from jumar._kernel.forms.fences import Fences
+from jumar._kernel.forms.heredoc import Heredoc
+from jumar._kernel.forms.patch_envelope import PatchEnvelope
+from jumar._kernel.forms.paths import heading, mention
+from jumar._kernel.forms.reply import FENCE, MAX_BLOCKS, Form, Read, Reply
+from jumar._kernel.forms.search_replace import SearchReplace
+from jumar._kernel.forms.tool_calls import JsonCall, XmlCall
+from jumar._kernel.forms.unified_diff import UnifiedDiff
+from jumar._kernel.operations import Fenced, Operation, Replacement, Unusable
+from jumar._kernel.task import Files
+
+__all__ = ["MAX_BLOCKS", "idea_of", "operations_in"]
+
+_MAY_OPEN = re.compile(
+    r"\s*+(?:[<>{\[]|---|\+\+\+|@@|\*\*\* |diff --git|cat\b)|.{0,220}\*\*\* Begin Patch"
+)
+_TAGS = re.compile(r"\s*+(?:(?:</?[\w:|]+>|<!\[CDATA\[|<start_line>\d+)\s*+)+")
+_COMMAND = re.compile(r"(?:\$ )?(?:git apply|patch|apply_?patch|cd|Index:|diff -|={9})")
+_MAX_DEPTH = 2
 
 
-class Unusable(Exception):
-    """An edit cannot be applied. The message is for the model, and says what to do instead."""
-
-
-@dataclass(frozen=True)
-class Replacement:
-    path: str | None
-    search: list[str]
-    replace: list[str]
-
-
-@dataclass(frozen=True)
-class Rewrite:
-    path: str | None
-    text: str
+def operations_in(reply: str, files: Files) -> list[Operation]:
+    """What the reply asks for, in order, without the drafts in its reasoning."""
+    return _read(reply, files).operations
 
 
 def idea_of(reply: str) -> str:
-    """The prose before the first block, on one line."""
-    prose = []
-    for line in _lines(reply):
-        if _SEARCH.fullmatch(line) or _FENCE.fullmatch(line):
-            break
-        prose.append(line)
-    while prose and (not prose[-1].strip() or _FILE_NAME.fullmatch(_bare(prose[-1]))):
+    """The prose between the reasoning and the first edit, on one line."""
+    reader = _Reader(reply.replace("\r\n", "\n"), {})
+    with suppress(Unusable):
+        reader = _read(reply, {}, reader)
+    prose = [line for line in reader.idea if line.strip() and not _TAGS.fullmatch(line)]
+    while prose and (heading(prose[-1], ()) or _COMMAND.match(prose[-1])):
         prose.pop()
     return " ".join(" ".join(prose).split())
 
 
-def replacements(reply: str, paths: Collection[str]) -> list[Replacement]:
-    """The reply's SEARCH/REPLACE blocks. `paths` are the files that it may be naming."""
-    lines, found, path, done = _lines(reply), [], None, 0
-    for start, end in _block_spans(lines):
-        path = _named(lines[done:start], paths) or path
-        body, done = lines[start + 1 : end], end + 1
-        dividers = [at for at, line in enumerate(body) if _DIVIDER.fullmatch(line)]
-        if len(dividers) != 1:
-            raise Unusable(
-                f"A block has {len(dividers)} `=======` lines, and needs exactly one. "
-                "If the file itself has such a line, send the whole file."
-            )
-        found.append(Replacement(path, body[: dividers[0]], body[dividers[0] + 1 :]))
-    return found
+def _read(reply: str, files: Files, reader: "_Reader | None" = None) -> "_Reader":
+    reader = reader or _Reader(reply.replace("\r\n", "\n"), files)
+    try:
+        return reader.read()
+    except Unusable:
+        if (answer := reader.endings.answer()) is None:
+            raise
+        again = _Reader(answer, files).read()
+        unnamed = any(isinstance(op, Fenced) and not op.headed for op in again.operations)
+        if unnamed and not reasoning.opens(reply) and {"prose"} == set(map(language_of, files)):
+            raise  # the tag may have been the file's, and this block only the file's last part
+        return again
 
 
-def rewrites(reply: str, paths: Collection[str]) -> list[Rewrite]:
-    """The reply's fenced blocks, outside its SEARCH/REPLACE blocks."""
-    lines, found, at, done = _lines(reply), [], 0, 0
-    spans = _block_spans(lines)
-    for first, last in reversed(spans):
-        lines[first : last + 1] = ["\0"]
-    while at < len(lines):
-        if opening := _FENCE.fullmatch(lines[at]):
-            end = _fence_end(lines, at, opening[2])
-            if end is None and spans:
+class _Reader:
+    def __init__(self, text: str, files: Files, path: str | None = None, depth: int = 0) -> None:
+        self.operations: list[Operation] = []
+        self.idea: list[str] = []
+        self.endings = reasoning.Endings(text, files)
+        self._reply = reply = Reply(text, files, self._nested)
+        self._diff, self._fences = UnifiedDiff(reply), Fences(reply)
+        self._forms: list[Form] = [
+            SearchReplace(reply),
+            self._diff,
+            PatchEnvelope(reply),
+            XmlCall(reply),
+            JsonCall(reply),
+            Heredoc(reply),
+        ]
+        self._path, self._depth = path, depth
+        self._lead, self._begun = "", False
+        self._last: Form | None = None
+        self._kept: int | None = 0 if reasoning.opens(text) else None
+        """Within reasoning: how many operations came before it."""
+
+    def read(self) -> "_Reader":
+        reply, at = self._reply, 0
+        while at < len(reply.lines):
+            if form := self._form_at(at):
+                at = self._edit(form, at)
+            elif fence := FENCE.fullmatch(reply.lines[at]):
+                at = self._fence(fence, at)
+            else:
+                at = self._prose(at)
+        if self._kept is not None and len(self.operations) > self._kept:
+            raise Unusable("The reasoning never ends; the reply may have been cut off.")
+        if reply.fence and self._last is self._diff:
+            raise Unusable("A fenced block is never closed; the reply may have been cut off.")
+        if self._kept == 0:
+            self.idea = []
+        return self
+
+    def _form_at(self, at: int) -> Form | None:
+        if not _MAY_OPEN.match(self._reply.lines[at]):
+            return None
+        return next((form for form in self._forms if form.opens(at)), None)
+
+    def _edit(self, form: Form, at: int) -> int:
+        files = self._reply.files
+        self._path = heading(self._lead, files) or mention(self._lead, files) or self._path
+        if isinstance(form, SearchReplace):
+            self._reply.count_block()
+        self._begun, self._last = True, form
+        found, after = form.read(at, self._path)
+        if found and not isinstance(found[-1], Replacement):
+            self._path = found[-1].path
+        return self._add((found, max(after, at + 1)))
+
+    def _add(self, read: Read) -> int:
+        self.operations += read[0]
+        self._lead = ""
+        if len(self.operations) > 4 * MAX_BLOCKS:
+            raise Unusable(f"The reply has too many blocks; the limit is {MAX_BLOCKS:,}.")
+        return read[1]
+
+    def _prose(self, at: int) -> int:
+        lines = self._reply.lines
+        line = lines[at]
+        if self._kept is None and reasoning.opens(line):
+            self._kept = len(self.operations)
+        if self.endings.present and (start := self.endings.after(line)) is not None:
+            del self.operations[self._kept or 0 :]
+            if not self.operations:
+                self.idea, self._begun, self._path = [], False, None
+            lines[at], self._kept, self._lead, self._reply.fence = line[start:], None, "", ""
+            return at
+        if not self._begun:
+            self.idea.append(line)
+        if line.strip() and not _TAGS.fullmatch(line):
+            self._lead = line
+        return at + 1
+
+    def _fence(self, fence: re.Match[str], at: int) -> int:
+        reply, self._begun = self._reply, True
+        if reply.fence and not fence[3]:
+            reply.fence, self._lead = "", ""
+            return at + 1
+        last = at + 3 >= len(reply.lines) and not "".join(reply.lines[at + 1 :]).strip()
+        if last and self.operations and not isinstance(self.operations[-1], Fenced):
+            return at + 1  # a stray closing fence
+        reply.fence = ""
+        self._dedent(fence, at)
+        fence = FENCE.fullmatch(reply.lines[at]) or fence
+        holds_edits = self._holds_edits(at, fence)
+        named = heading(self._lead, reply.files) or ""
+        if named.endswith((".diff", ".patch")) and named in reply.files:
+            holds_edits = False
+        elif fence[3].strip() in ("diff", "patch", "udiff") and not holds_edits:
+            reply.fence = fence[2]
+            return self._edit(self._diff, at + 1)
+        if holds_edits:
+            reply.fence = fence[2]
+            inside = (heading(x, reply.files) for x in re.split(r"[\s:=\"']+", fence[3][:1000]))
+            self._lead = next(filter(None, inside), self._lead)
+            return at + 1
+        reply.count_block()
+        block, after = self._fences.read(at, self._lead)
+        return self._add(([block], after))
+
+    def _dedent(self, fence: re.Match[str], at: int) -> None:
+        """Moves an indented diff to the margin, since its first column has a meaning."""
+        lines = self._reply.lines
+        if fence[1] and fence[3].strip() in ("diff", "patch", "udiff"):
+            for n in range(at, len(lines)):
+                lines[n] = lines[n].removeprefix(fence[1])
+                if n > at and lines[n].startswith(fence[2]):
+                    break
+
+    def _holds_edits(self, at: int, fence: re.Match[str]) -> bool:
+        """Whether a fence is around edits, and not around a file, which may itself show edits."""
+        reply, before = self._reply, []
+        for n in range(at + 1, len(reply.lines)):
+            line = reply.lines[n]
+            if form := self._form_at(n):
                 break
-            if end is None:
-                raise Unusable("A fenced block is never closed; the reply may have been cut off.")
-            body = [line.removeprefix(opening[1]) for line in lines[at + 1 : end]]
-            if "\0" not in body:
-                in_fence = [word for word in re.split(r"[\s:=\"']+", opening[3]) if word in paths]
-                path = in_fence[0] if in_fence else _named(lines[done:at], paths)
-                found.append(Rewrite(path, "".join(f"{line}\n" for line in body)))
-                _check_count(len(found))
-            at, done = end, end + 1
-        at += 1
-    return found
+            if FENCE.fullmatch(line) and not (line[0] == " " and fence[3] == "diff"):
+                return False
+            if line.strip():
+                before.append(line)
+        else:
+            return False
+        if isinstance(form, Heredoc):
+            named = heading(self._lead, reply.files) or next(iter(reply.files), "")
+            return language_of(named) != "shell" and all(map(_COMMAND.match, before))
+        if len(before) < 9 and all(
+            heading(x, reply.files) or _TAGS.fullmatch(x) or _COMMAND.match(x) for x in before
+        ):
+            return True
+        if line.strip() in reply.known or not isinstance(form, SearchReplace | UnifiedDiff):
+            return False
+        quoted = reply.lines[n + 1 : n + 5]
+        return any(
+            x.strip() in reply.known or x[1:].strip() in reply.known for x in quoted[:1]
+        ) or (isinstance(form, UnifiedDiff) and any(path in line for path in reply.files))
 
-
-def _lines(reply: str) -> list[str]:
-    return _THINKING.sub("", reply.replace("\r\n", "\n")).split("\n")
-
-
-def _block_spans(lines: list[str]) -> list[tuple[int, int]]:
-    spans, start = [], None
-    for at, line in enumerate(lines):
-        opens, closes = _SEARCH.fullmatch(line), _REPLACE.fullmatch(line)
-        if closes and start is None:
-            raise Unusable("A `>>>>>>> REPLACE` line has no `<<<<<<< SEARCH` line before it.")
-        if opens and start is not None:
-            break
-        if opens:
-            start = at
-        elif closes and start is not None:
-            spans.append((start, at))
-            _check_count(len(spans))
-            start = None
-    if start is not None:
-        raise Unusable("A block has no `>>>>>>> REPLACE` line; the reply may have been cut off.")
-    return spans
-
-
-def _check_count(blocks: int) -> None:
-    """Each block costs a pass over the files, and a model that is stuck repeats one endlessly."""
-    if blocks > MAX_BLOCKS:
-        raise Unusable(f"The reply has too many blocks; the limit is {MAX_BLOCKS:,}.")
-
-
-def _fence_end(lines: list[str], start: int, mark: str) -> int | None:
-    depth = 0
-    for at in range(start + 1, len(lines)):
-        fence = _FENCE.fullmatch(lines[at])
-        if fence and fence[2].startswith(mark):
-            depth += 1 if fence[3] else -1  # a fence with a language opens a nested block
-            if depth < 0:
-                return at
-    return None
-
-
-def _named(before: list[str], paths: Collection[str]) -> str | None:
-    """The file that the last line before a block names, editable or not."""
-    line = next((x for x in reversed(before) if x.strip() and not _FENCE.fullmatch(x)), "")
-    if line.strip() in paths:
-        return line.strip()
-    name = _bare(line).replace("\\", "/").removeprefix("./")
-    if name in paths:
-        return name
-    if _FILE_NAME.fullmatch(name):
-        endings = [path for path in paths if path.endswith(f"/{name}")]
-        return endings[0] if len(endings) == 1 else name
-    mentioned = [p for p in paths if re.search(rf"(?<![\w./-]){re.escape(p)}(?![\w/-])", line)]
-    return mentioned[0] if len(mentioned) == 1 else None
-
-
-def _bare(line: str) -> str:
-    return _LABEL.sub("", line.strip().lstrip("#*`>- \"'")).rstrip("*`: \"'")
+    def _nested(self, text: str, path: str | None) -> list[Operation]:
+        if self._depth >= _MAX_DEPTH:
+            return []
+        found = _Reader(f"{text}\n", self._reply.files, path, self._depth + 1).read().operations
+        return [replace(op, path=op.path or path) if isinstance(op, Fenced) else op for op in found]
