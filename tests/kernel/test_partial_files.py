@@ -19,6 +19,7 @@ C = (
     'int main(void) {\n    printf("%d", twice(2));\n    return 0;\n}\n'
 )
 PROMPT = "# Task\nAnswer.\n\n# Rules\nBe brief.\nBe right.\n\n# Format\nA number.\nNo words.\nNo units.\n"
+MODEL = "class M:\n    def fit(self, x):\n        return x\n\n    def predict(self):\n        return 1\n"
 CONFIG = "lr: 0.1\nsteps: 100\nwidth: 64\ndepth: 4\ndropout: 0.1\n"
 
 
@@ -72,6 +73,11 @@ def test_a_placeholder_never_replaces_code(placeholder, text):
         ("m.py", SCRIPT, "python m.py --rows 1000000 --repeat 5 --quiet"),
         ("m.py", SCRIPT, "score: 36\nseconds: 0.0012\nmemory_in_megabytes: 12"),
         ("m.py", SCRIPT, "Epoch 1 of 3, score 36\nEpoch 2 of 3, score 37\nDone."),
+        ("m.py", SCRIPT, SCRIPT.replace(BODY, "    # TODO: copy it over\n    return None\n")),
+        ("m.py", SCRIPT, SCRIPT.replace("    total = 0\n", "    total = 0\n+    total += 1\n")),
+        ("m.py", MODEL, "class M:\n    def fit(self, x):\n        return x + 1\n"),
+        ("m.py", "L = [\n1,\n2,\n3,\n4,\n]\n", "L = [\n9,\n# more entries\n]"),
+        ("m.py", "L = [1,\n2,\n3]\n", "L = [9]  # ... rest unchanged"),
         ("m.c", C, "int twice(int x) {\n    return x << 1; /* a shift is quicker */\n}"),
         ("m.c", C, C[C.index("int main") :]),
         ("m.c", C, C.replace("int y = x + x;\n    return y;", "/* as it was */")),
@@ -79,6 +85,7 @@ def test_a_placeholder_never_replaces_code(placeholder, text):
         ("p.md", PROMPT, "# Task\nAnswer with care, and check your work.\n\n..."),
         ("p.md", PROMPT, "# Rules\nBe very brief, and always be right."),
         ("c.yaml", CONFIG, "lr: 0.03  # found by a sweep"),
+        ("c.yaml", CONFIG, "lr: 0.2\nsteps: 100\nwidth: 64\n# others the same"),
     ],
 )
 @pytest.mark.parametrize("named", [True, False])

@@ -13,7 +13,7 @@ from jumar._kernel.operations import Unusable
 
 _LONGEST = 200
 _DOTS = r"(?:\.\.\.+|…+|⋮|\. \. \.)"
-_STUB = rf"(?:pass|{_DOTS}|raise NotImplementedError(?:\(.*\))?|(?:todo|unimplemented)!\(\))[;,]?"
+_STUB = rf"(?:pass|{_DOTS}|return None|raise NotImplementedError(?:\(.*\))?|todo!\(\))[;,]?"
 _MARK = (
     r"(?:#+(?!include|define|if|else|endif|pragma|undef|[!\[])|//+|\{?/\*+|<!--|--\s|%+\s|;+\s|\{#)"
 )
@@ -27,11 +27,13 @@ _INLINE = re.compile(
     rf"(?P<head>.*\S)(?:(?<=[:=])\s*{_STUB}|\s*\{{\s*(?:{_DOTS}|/\*.*\*/)\s*\}}[;,]?"
     rf"|(?<==)\s*[\[{{(](?:.*,)?\s*{_DOTS}\s*[\]}})][;,]?)(?:\s*{_MARK}.*)?"
 )
+_TRAILING = re.compile(rf"\s(?:#|//|/\*) ?{_DOTS}[^\"']*$")
 _SAYS_KEPT = re.compile(
     r"\b(?:un(?:changed|modified|touched)|(?:as|like) (?:before|above|previously|is|it was|in the)"
     r"|(?:stays?|remains?|are|is) (?:the )?same|same (?:as|code|body)|no (?:other )?changes?"
     r"|rest of|remaining|existing|previous|original|omitted|elided|snip|truncated|brevity"
-    r"|everything else|other (?:functions|methods|code|imports)|goes here|and so on|etc)\b"
+    r"|everything else|others|other (?:functions|methods|code|imports)|goes here|and so on"
+    r"|etc)\b"
     r"|不变|省略|其余",
     re.IGNORECASE,
 )
@@ -102,6 +104,10 @@ def _note(line: str, *, prose: bool) -> str | None:
         return line if comment or _only_says_kept(line) else None
     if found := _CODE_NOTE.fullmatch(line):
         return found["note"] or ""
+    if line.startswith('"..."'):
+        return ""
+    if (end := _TRAILING.search(line)) and _SAYS_KEPT.search(end[0]):
+        return end[0]
     if line[0] in "[(<" and _SAYS_KEPT.search(line) and not re.search(r"[\"',=_]", line):
         return line if _BRACKETED.fullmatch(line) and " for " not in line else None
     if ("..." in line or "…" in line or "/*" in line or "pass" in line) and (
@@ -132,7 +138,7 @@ def _stands_for(
         return (at_edge or not gap.added) if prose else (shrinks or alone)
     if _SAYS_REMOVED.search(note) and not _SAYS_KEPT.search(note) and "brevity" not in note:
         return False
-    if alone and shrinks and (_SAYS_KEPT.search(note) or re.search(_DOTS, note)):
+    if alone and shrinks and (_SAYS_KEPT.search(note) or re.search(rf"{_DOTS}|^ *<.*> *$", note)):
         return True
     if gap.added > 1 or not alone or note.strip() in gap.lost[:1000]:  # or commented out
         return False
@@ -143,7 +149,7 @@ def _stands_for(
     ends_block = not "".join(lines[at + 1 : at + 2]).strip(" \t})];")
     large = any(map(_DEFINES.match, gap.lost)) or (whole and len(gap.lost) >= 3)
     only_body = not prose and lines[at - 1].rstrip().endswith((":", "{"))
-    return bool(words) and ends_block and (large or only_body) and not gap.added
+    return bool(words) and ends_block and (large or only_body) and len(gap.lost) > 3 * gap.added
 
 
 def _describes_nothing(lines: list[str], at: int, gap: _Gap) -> bool:

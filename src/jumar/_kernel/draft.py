@@ -27,7 +27,7 @@ from jumar._kernel.operations import (
 from jumar._kernel.outlines import python_outline
 from jumar._kernel.regions import MARKER
 from jumar._kernel.task import Files, Task
-from jumar._kernel.whole_files import whole_files
+from jumar._kernel.whole_files import refuse_unplaced, whole_files
 
 _MAX_CHARACTERS = 8_000_000
 """Of all files that a reply touches, since a short reply can copy a long text many times."""
@@ -68,6 +68,8 @@ class Draft:
                 self._write(path, text)
             elif path in self._parent:
                 self._refuse_second_version(path, text)
+        if edits:
+            refuse_unplaced(blocks, self._changed.values())
         return {path: self._finished(path) for path in self._changed}
 
     def _text(self, path: str) -> str | None:
@@ -167,7 +169,15 @@ class Draft:
                 op, line=line + sum(n for p, at, n in self._shifts if p == path and at < line)
             )
             self._shifts.append((path, line, len(op.replace) - len(op.search)))
-        return self._set(path, replace_lines(path, self._existing(path), op))
+        old = self._existing(path)
+        if len(op.replace) >= old.count("\n") * 0.8 > 3:
+            rest = {x for x in old.split("\n") if x.strip()} - set(op.search)
+            if len(rest) > 3 and len(rest & set(op.replace)) > len(rest) * 0.8:
+                raise Unusable(
+                    f"A REPLACE part repeats most of {path}, which would then be there twice. "
+                    "Give only the lines that replace the SEARCH part."
+                )
+        return self._set(path, replace_lines(path, old, op))
 
     def _unplaced(self, path: str, new: str) -> None:
         """An empty SEARCH. To aider it means "append", and to Cline "replace the file"."""

@@ -9,7 +9,7 @@ from jumar._kernel.operations import Unusable
 from jumar._kernel.outlines import Outline, code_outline, python_outline
 from jumar._kernel.task import Files
 
-_NEARLY_EMPTY = 40
+_NEARLY_EMPTY, _TINY_FILE = 40, 24
 _PATCH = re.compile(
     r"^(?:@@ .*@@|\*\*\* (?:Begin Patch|Update File)|diff --git |(?:<{5,}+|-{5,}+) ?[A-Z]{4}"
     r"|\*{15}$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?$|[ \t{]*+[\"<]old_str)",
@@ -49,22 +49,27 @@ def refuse_fragment(path: str, old: str, new: str, others: Files) -> None:
 
 def _reason(path: str, old: str, new: str, others: Files) -> str | None:
     language, was, now = language_of(path), significant(old), significant(new)
-    if len(new.strip()) < min(_NEARLY_EMPTY, len(old.strip()) / 4) and language != "python":
-        return "it is nearly empty"
-    if len(now) >= len(was) * 0.9 and _heads(was) <= _heads(now) and not _PATCH.search(new):
+    marked = _PATCH.search(new) or new.count("\n+") > old.count("\n+")
+    if len(now) >= len(was) * 0.9 and _heads(was) <= _heads(now) and not marked:
         return None  # the usual rewrite, which need not be parsed
     before = python_outline(old) if language == "python" else None
     after = python_outline(new) if before else None
-    if not after and _is_patch(old, new, prose=language == "prose"):
-        return "it is a patch, in a form that cannot be applied"
-    if not after and language != "shell" and len(now) < 9 and is_command(old, new):
-        return "it is a command, or a command's output"
+    size, old_size = len(new.strip()), len(old.strip())
+    tiny = old_size > _TINY_FILE and size < min(_NEARLY_EMPTY, old_size / 4)
+    if tiny and language != "prose" and not (after and (after.defined or after.runs)):
+        return "it is nearly empty"
+    if tiny and language == "prose" and len(new.split()) < 2:
+        return "it is nearly empty"
+    if language not in ("prose", "toml", "yaml") and _stops_early(was, now):
+        return "it stops before the lines that report the result"
     if before and after:
-        if len(new.strip()) < min(_NEARLY_EMPTY, len(old.strip()) / 4) and not (
-            after.defined or after.runs
-        ):
-            return "it is nearly empty"
         return _python_reason(path, old, new, before, after, others)
+    if _is_patch(old, new, prose=language == "prose"):
+        return "it is a patch, in a form that cannot be applied"
+    if language != "shell" and len(now) < 9 and is_command(old, new):
+        return "it is a command, or a command's output"
+    if old.startswith("#!") and not new.startswith("#!") and 2 * len(now) < len(was):
+        return "it lacks the `#!` line"
     if before and new.lstrip("\n")[:1].isspace():
         return "it starts with an indented line"
     if before and share_kept(old, new) < 0.5 and not re.search(r"(?m)^(?:def|class|import) ", new):
@@ -88,6 +93,14 @@ def _reason(path: str, old: str, new: str, others: Files) -> str | None:
 def _heads(lines: list[str]) -> set[str]:
     """What each line defines or calls."""
     return {line.partition("(")[0].partition("=")[0] for line in lines}
+
+
+def _stops_early(was: list[str], now: list[str]) -> bool:
+    if not now or was.count(now[-1]) != 1:
+        return False
+    rest = was[was.index(now[-1]) + 1 :]
+    reports = any(line.startswith(("print", "console.log")) for line in rest[-2:])
+    return reports and len(rest) >= len(now) and not _heads(rest[:-2]) & _heads(now)
 
 
 def _is_patch(old: str, new: str, *, prose: bool) -> bool:
@@ -144,9 +157,11 @@ def _names_reason(before: Outline, after: Outline, others: Iterable[str]) -> str
     elsewhere = "\n".join(others)
     if needed := _mentioned(lost, elsewhere):
         return f"it lacks {_listed(needed)}, which another file uses"
-    if _mentioned(kept, elsewhere) or len(lost) < len(kept):
+    one_function = len(lost) == 1 < len(kept) and "." not in min(lost)
+    if one_function or _mentioned(kept, elsewhere):
         return None  # what it drops is dead code
     renamed = len(after.offered - before.offered) >= len(lost)
+    renamed &= bool(kept) or len(after.defined) >= len(before.defined)
     return None if renamed else f"it lacks {_listed(lost)}"
 
 

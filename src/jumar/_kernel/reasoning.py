@@ -40,7 +40,8 @@ class Endings:
             if before in _QUOTES and after[:1] in _QUOTES and after != "```":
                 continue
             in_sentence = before in (" ", "(") or after[:1] in (",", ")", ".")
-            if not in_sentence or not (self._topic or after.strip()):
+            stopped = line[max(tag.start() - 2, 0) : tag.start()] in (". ", "! ", "? ")
+            if stopped or not (in_sentence and self._topic):
                 return tag.end()
         return None
 

@@ -144,6 +144,8 @@ class _Reader:
         if last and self.operations and not isinstance(self.operations[-1], Fenced):
             return at + 1  # a stray closing fence
         reply.fence = ""
+        if self._unwrapped(fence, at):
+            return at + 1
         self._dedent(fence, at)
         fence = FENCE.fullmatch(reply.lines[at]) or fence
         holds_edits = self._holds_edits(at, fence)
@@ -161,6 +163,16 @@ class _Reader:
         reply.count_block()
         block, after = self._fences.read(at, self._lead)
         return self._add(([block], after))
+
+    def _unwrapped(self, fence: re.Match[str], at: int) -> bool:
+        """Drops a Markdown fence around the whole reply, if no file is prose."""
+        reply = self._reply
+        if at or fence[3].strip() != "markdown" or "prose" in map(language_of, reply.files):
+            return False
+        last = reply.text.rstrip().count("\n")
+        if closed := reply.lines[last].strip() == fence[2]:
+            reply.lines[last] = ""
+        return closed
 
     def _dedent(self, fence: re.Match[str], at: int) -> None:
         """Moves an indented diff to the margin, since its first column has a meaning."""
@@ -192,6 +204,8 @@ class _Reader:
         ):
             return True
         if line.strip() in reply.known or not isinstance(form, SearchReplace | UnifiedDiff):
+            return False
+        if sum(x.strip() in reply.known for x in before) > 2:
             return False
         quoted = reply.lines[n + 1 : n + 5]
         return any(

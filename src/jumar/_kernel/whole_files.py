@@ -1,6 +1,7 @@
 """Which of a reply's fenced blocks are whole files, and which only illustrate."""
 
 import re
+from collections.abc import Iterable
 
 from jumar._kernel.file_kinds import language_of
 from jumar._kernel.fragments import is_command, share_kept
@@ -10,12 +11,13 @@ from jumar._kernel.task import Files
 
 _INTRODUCES_PART = re.compile(
     r"\b(?:for example|e\.g\.|usage|(?:sample|example|expected) (?:output|reply|answer|run)"
-    r"|(?:will|would|should) (?:print|output|look|reply|answer)|run (?:it|this|with)"
+    r"|(?:will|would|should) (?:now )?(?:print|output|look|reply|answer)|run (?:it|this|with)"
     r"|(?:add|append|insert|prepend) (?:this|these|the following)"
     r"|(?:replace|change|update) (?:the|this|that) .{0,40}(?:line|section|paragraph|function|rule)"
     r")\b[^.]{0,80}:\W*$",
     re.IGNORECASE,
 )
+_ADDS = re.compile(r"(?:(?:then|also|and|first),? )?(?:add|append|insert)\b[^.]*:", re.IGNORECASE)
 
 
 def whole_files(blocks: list[Fenced], parent: Files) -> dict[str, str]:
@@ -29,6 +31,14 @@ def whole_files(blocks: list[Fenced], parent: Files) -> dict[str, str]:
         if unnamed := [x for x in blocks if not x.path and not _illustrates(x, path, parent)]:
             by_path[path] = unnamed
     return {path: _choose(path, found, parent.get(path, "")) for path, found in by_path.items()}
+
+
+def refuse_unplaced(blocks: list[Fenced], texts: Iterable[str | None]) -> None:
+    """Beside proper edits, a block that is said to be added must be in one of them."""
+    added = [x for x in blocks if not x.path and _ADDS.fullmatch(x.lead[:300].strip())]
+    result = squeeze("".join(filter(None, texts))) if added else ""
+    if any(squeeze(block.text) not in result for block in added):
+        raise Unusable("A fenced block is to be added, but no edit adds it. Give it a SEARCH part.")
 
 
 def _illustrates(block: Fenced, path: str, parent: Files) -> bool:

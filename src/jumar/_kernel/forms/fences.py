@@ -111,7 +111,8 @@ class Fences:
         before, gap = reply.line(at - 1).rstrip(), not reply.line(at + 1).strip()
         announced = before.endswith(":") and not gap
         if second is None or reply.lines[second].strip(" `~"):
-            if continues or announced or (known and second and not (gap or between)):
+            headed = between and heading(between[-1], reply.files)
+            if continues or announced or (known and second and not (gap or headed)):
                 raise unclear
             return None
         third = self._next(second, opening)
