@@ -121,6 +121,17 @@ def test_a_cell_depends_on_variables_modes_and_all_of_its_agent(root, monkeypatc
     assert measured(root) == (4, 4)
 
 
+@pytest.mark.parametrize("name", ["settings.yaml", ".tools/settings.py"])
+def test_a_file_that_holds_a_key_is_compared_without_it(root, name):
+    reading(root, "n")
+    for key, size, runs in (("aB3", 1, 1), ("Zq7", 1, 1), ("Zq7", 2, 2)):
+        secret = f"sk-ant-api03-{key}x9Lm2Qw8Rt5Yp1Kd4Hs6Vn0Jc7Fg3Ue"
+        lines = [f'api_key = "{secret}"', *(f"layer_{at} = {size}" for at in range(30))]
+        text = "\n".join(lines).replace(" =", ":" if name.endswith("yaml") else " =")
+        write(root, {"n": "4\n", name: text, "../agent/.secrets/api_key.txt": secret})
+        assert measured(root) == (4, runs)
+
+
 def test_a_cell_with_no_marks_is_reused_if_its_shared_files_are_older(root):
     write(reading(root, "data/n", 'share = ["data"]'), {"data/n": "4\n"})
     assert measured(root) == (4, 1)

@@ -1,5 +1,6 @@
 """What a cell's trials could read. Its run is reused only while all of that is unchanged."""
 
+import hashlib
 import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from jumar._kernel.ledger import digest
 from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME
-from jumar._project.layout import is_private
+from jumar._project.credentials import credentials_below, masked
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import content_hash, file_hash, stamp
 
@@ -20,8 +21,10 @@ def kept(snapshot: Snapshot, agent: Path) -> Marks:
     marks = {f"the agent's {file.relative_to(agent)}": file_hash(file) for file in _below(agent)}
     for entry in snapshot.layout.entries:
         if entry.kind == "copy" and entry.path != FILE_NAME:
-            file = snapshot.source(entry)
-            marks[entry.path] = f"{file_hash(file)} {bool(file.stat().st_mode & 0o100)}"
+            file = snapshot.folder / entry.path
+            unmasked = entry.keys and snapshot.folder == snapshot.root
+            content = hashlib.sha256(masked(file)).hexdigest() if unmasked else file_hash(file)
+            marks[entry.path] = f"{content} {bool(file.stat().st_mode & 0o100)}"
         elif entry.kind not in ("copy", "folder"):
             unstamped = entry.kind in ("share", "outside")
             marks[entry.path] = entry.kind if unstamped else entry.content or entry.stamp
@@ -63,7 +66,10 @@ def _places(snapshot: Snapshot) -> dict[str, Path]:
 
 
 def _below(folder: Path) -> Iterator[Path]:
+    """The files that a run's copy of an agent has."""
     for top, folders, names in os.walk(folder):
-        folders[:] = [f for f in folders if not is_private(f) and f not in ("__pycache__", ".venv")]
-        files = (Path(top, name) for name in names if not is_private(name))
+        found = credentials_below(Path(top), depth=0)
+        left = {"__pycache__", ".venv", *(p.name for p, kind in found if kind == "credential")}
+        folders[:] = [name for name in folders if name not in left]
+        files = (Path(top, name) for name in names if name not in left)
         yield from (file for file in files if file.is_file() and not file.is_symlink())
