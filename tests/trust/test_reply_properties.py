@@ -17,7 +17,7 @@ AWKWARD = [
     *("", "", "x = 1", "    x = 1", "\tx = 1 ", "- item", "-- a", "++ b", "+1", "名前", "a\x0cb"),
     *("```", "```py", "</think>", "@@", "...", "=======", "# note", "{", "Like so:"),
 ]
-seeded = settings(max_examples=60, derandomize=True, deadline=None)
+seeded = settings(max_examples=200, derandomize=True, deadline=None)
 
 
 def text_of(lines):
@@ -31,7 +31,11 @@ def edits(draw, awkward):
 
     def lines(least, most):
         picked = draw(
-            st.lists(st.sampled_from([None] * 3 + awkward), min_size=least, max_size=most)
+            st.lists(
+                st.sampled_from([None] * (len(awkward) + 1) + awkward),
+                min_size=least,
+                max_size=most,
+            )
         )
         return [f"line {next(numbers)}" if x is None else x for x in picked]
 
@@ -106,33 +110,33 @@ def child(old, reply):
     return apply_edit(task(original=files), files, reply)["p.md"]
 
 
-@pytest.mark.parametrize("form", FORMS)
 @seeded
 @given(edits([]), before, after)
-def test_an_edit_of_plain_lines_always_lands(form, edit, before, after):
+def test_an_edit_of_plain_lines_always_lands(edit, before, after):
     old, new = edit
-    assert child(old, before + FORMS[form](old, new) + after) == text_of(new)
+    for name, form in FORMS.items():
+        assert child(old, before + form(old, new) + after) == text_of(new), name
 
 
-@pytest.mark.parametrize("form", FORMS)
 @seeded
 @given(edits(AWKWARD), before, after)
-def test_an_edit_of_awkward_lines_lands_as_meant_or_not_at_all(form, edit, before, after):
+def test_an_edit_of_awkward_lines_lands_as_meant_or_not_at_all(edit, before, after):
     old, new = edit
-    with suppress(Unusable):
-        assert child(old, before + FORMS[form](old, new) + after) == text_of(new)
+    for name, form in FORMS.items():
+        with suppress(Unusable):
+            assert child(old, before + form(old, new) + after) == text_of(new), name
 
 
-@pytest.mark.parametrize("form", FORMS)
 @seeded
-@given(edits([""]), st.data())
-def test_a_reply_that_is_cut_off_loses_no_line_that_it_did_not_remove(form, edit, data):
+@given(edits([""]), st.integers(0, 100))
+def test_a_reply_that_is_cut_off_loses_no_line_that_it_did_not_remove(edit, percent):
     old, new = edit
-    reply = FORMS[form](old, new)
-    cut = reply[: data.draw(st.integers(0, len(reply)))]
-    with suppress(Unusable):
-        kept = Counter(filter(None, old)) & Counter(new)
-        assert not kept - Counter(child(old, cut).split("\n"))
+    kept = Counter(filter(None, old)) & Counter(new)
+    for name, form in FORMS.items():
+        reply = form(old, new)
+        with suppress(Unusable):
+            lines = child(old, reply[: len(reply) * percent // 100]).split("\n")
+            assert not kept - Counter(lines), name
 
 
 @pytest.mark.parametrize(

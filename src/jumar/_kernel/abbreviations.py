@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from jumar._kernel.file_kinds import language_of
 from jumar._kernel.operations import Unusable
@@ -58,6 +59,14 @@ class _Gap:
     numbers: range
     lost: list[str]
     added: int
+
+    @cached_property
+    def loses_definition(self) -> bool:
+        return any(map(_DEFINES.match, self.lost))
+
+    @cached_property
+    def loses_return(self) -> bool:
+        return any(line.startswith("return ") for line in self.lost)
 
 
 def refuse_abbreviation(path: str, old: str, new: str, *, whole: bool) -> None:
@@ -129,7 +138,7 @@ def _stands_for(
     alone = _describes_nothing(lines, at, gap)
     if _only_says_kept(note):
         label = line[0] in "#/" and _DEFINES.search("".join(lines[at + 1 : at + 2])[:_LONGEST])
-        if label and gap.added and not any(map(_DEFINES.match, gap.lost)):
+        if label and gap.added and not gap.loses_definition:
             return False  # it says that the function below is unchanged
         return shrinks or alone
     words = re.sub(r"pass|[\W_]", "", note)
@@ -144,10 +153,9 @@ def _stands_for(
         return False
     near = lines[max(at - 1, 0) : at + 2]
     if not prose and any(re.match(rf"\s*{_STUB}(?!\w)|.*: pass\b", x[:_LONGEST]) for x in near):
-        returns = any(x.startswith("return ") for x in gap.lost)
-        return (bool(words) and whole and len(gap.lost) > 1) or (returns and shrinks)
+        return (bool(words) and whole and len(gap.lost) > 1) or (gap.loses_return and shrinks)
     ends_block = not "".join(lines[at + 1 : at + 2]).strip(" \t})];")
-    large = any(map(_DEFINES.match, gap.lost)) or (whole and len(gap.lost) >= 3)
+    large = gap.loses_definition or (whole and len(gap.lost) >= 3)
     only_body = not prose and lines[at - 1].rstrip().endswith((":", "{"))
     return bool(words) and ends_block and (large or only_body) and len(gap.lost) > 3 * gap.added
 

@@ -8,6 +8,7 @@ from jumar._kernel.forms.paths import heading, mention
 from jumar._kernel.forms.reply import FENCE, Reply
 from jumar._kernel.operations import Fenced, Unusable, text_of
 
+_MAX_FENCES = 10_000
 _QUOTES = re.compile(r"""\\.|\"\"\"|'''|["'#]""")
 _COMMENT = re.compile(r"(?:#|//|--|<!--|/\*) *(.{1,300}?) *(?:-->|\*/)?")
 _LONGER = "If the file holds ``` lines of its own, put it in a fence of four backticks."
@@ -15,7 +16,7 @@ _LONGER = "If the file holds ``` lines of its own, put it in a fence of four bac
 
 class Fences:
     def __init__(self, reply: Reply) -> None:
-        self._reply, self._follow_strings = reply, True
+        self._reply, self._follow_strings, self._passed = reply, True, 0
 
     def read(self, at: int, lead: str) -> tuple[Fenced, int]:
         lines, files = self._reply.lines, self._reply.files
@@ -86,6 +87,11 @@ class Fences:
             depth = 0
             for n in range(at + 1, len(lines)):
                 if fence := _fence(lines[n], opening, slack):
+                    self._passed += 1
+                    if self._passed > _MAX_FENCES:
+                        raise Unusable(
+                            f"The reply has too many fences; the limit is {_MAX_FENCES:,}."
+                        )
                     depth += 1 if fence[3] else -1  # a fence with a language opens a nested block
                     if depth < 0 and not (slack and self._next(n, opening, slack)):
                         return n
