@@ -3,6 +3,7 @@
 import gzip
 import json
 from contextlib import closing
+from dataclasses import replace
 from http.client import HTTPConnection
 
 import pytest
@@ -187,6 +188,36 @@ def test_deeply_nested_json_is_no_number(depth):
     nest = "[" * depth + "]" * depth
     line = f'{{"loss": {nest}, "feedback": {nest}}}'
     assert metric.read_outcome([line], "loss").status == "bad_metric"
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["x", "1", " ", "{", "[", '"', '\\"', "{'a", "a(b=", "1m ", "|", "-", "\n", "\n ", "\x1b["],
+)
+def test_long_runs_of_anything_are_read_in_linear_time(part):
+    """A quadratic pattern would take hours over these."""
+    for start in ("", "loss ", "loss: ", '{"loss": 1, "a": '):
+        sieve = capture.Sieve(["loss"])
+        sieve.add(f"{start}{part * 200_000}\nthe end\nloss: 2".encode())
+        assert metric.read_outcome(sieve.lines(), "loss").score == 2
+
+
+def test_advice_on_a_failure_is_found_in_linear_time(root):
+    word = "a" * 500_000
+    log = f"No such file: {word}\n{'CUDA' * 20_000}\nrmse: 1"
+    with rig(simple(root)) as real:
+        failure = replace(metric.read_outcome([], "loss"), log=log)
+        assert real.parts.measure.explain(failure) == "The output does give: rmse."
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_no_part_of_a_result_that_is_too_long_is_read(monkeypatch, indent, order):
+    monkeypatch.setattr(capture, "MAX_LINE_BYTES", 1 << 17)
+    report = dict(order([("loss", 1), ("outputs", [1] * 100_000)]))
+    sieve = capture.Sieve(["loss"])
+    sieve.add(f"loss: 7\n{json.dumps(report, indent=indent)}\n".encode())
+    assert sieve.overflowed
 
 
 def test_a_huge_message_from_an_agent_fails_its_step(root, monkeypatch):

@@ -131,3 +131,12 @@ def test_colours_and_progress_bars_hide_no_score(output):
         log.add(bytes([byte]))
     assert read_outcome(sieve.lines(), "loss").score == 0.25
     assert "\x1b" not in log.text()
+
+
+def test_a_slower_program_that_prints_a_larger_unit_is_no_gain(root, serve):
+    program = "x = 800\nprint(f'loss: {x} ms' if x < 1000 else f'loss: {x / 1000} s')\n"
+    write(root, {"train.py": program, "jumar.toml": toml("exact = true")})
+    server = serve(block("x = 800", "x = 1500", "train.py"))
+    result = jumar.run(root, model="scripted", base_url=server.url, trials=1, workers=1, seed=1)
+    assert [candidate.scores[0] for candidate in result.candidates] == [800, 1500]
+    assert result.to_dict()["verdict"] != "improved"

@@ -1,14 +1,44 @@
 """Whether a trial's score counts."""
 
+import json
 import math
-from dataclasses import replace
+import re
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
+from jumar._kernel.evidence import reproduces
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.records import Measured
 from jumar._kernel.state import State
-from jumar._kernel.task import Split
+from jumar._kernel.task import Aggregate, Split
+from jumar._kernel.units import Conversion, conversion, dimensions
 from jumar._kernel.words import in_full
 
 _LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
+_PERCENT = {"%", "percent", "pct"}
+
+
+@dataclass(frozen=True)
+class _Quantity:
+    value: float
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{in_full(self.value)} {self.unit}".strip()
+
+
+class _OtherUnit(Exception):
+    pass
+
+
+@dataclass
+class _Known:
+    values: dict[str, _Quantity] = field(default_factory=dict)
+    trials: int = 0
+    """How many of the original's trials have been looked at."""
+
+
+_ORIGINALS: WeakKeyDictionary[State, dict[Split, _Known]] = WeakKeyDictionary()
 
 
 def counted(outcome: Outcome, state: State, split: Split) -> Outcome:
@@ -21,7 +51,11 @@ def counted(outcome: Outcome, state: State, split: Split) -> Outcome:
         return replace(outcome, score=None)
     if outcome.score is None or not math.isfinite(outcome.score):
         return failed("bad_metric", f"The score is {outcome.score}, which is not a finite number.")
-    if abs(outcome.score) > _LARGEST_SCORE:
+    try:
+        outcome = _in_original_units(outcome, state, split)
+    except _OtherUnit as problem:
+        return failed("bad_metric", str(problem))
+    if abs(outcome.score or 0) > _LARGEST_SCORE:
         return failed("bad_metric", f"The score {outcome.score:g} is too large to compute with.")
     for requirement in state.task.require:
         value = outcome.metrics.get(requirement.metric)
@@ -29,5 +63,104 @@ def counted(outcome: Outcome, state: State, split: Split) -> Outcome:
             reason = f"`{requirement}` is required, but `{requirement.metric}` was not printed."
             return failed("no_metric", reason)
         if not requirement.holds(value):
-            return failed("unmet", f"`{requirement}` is required, but it was {in_full(value)}.")
+            found = _Quantity(value, outcome.units.get(requirement.metric, ""))
+            return failed("unmet", f"`{requirement}` is required, but it was {found}.")
     return outcome
+
+
+def _in_original_units(outcome: Outcome, state: State, split: Split) -> Outcome:
+    printed = _quantities(outcome, state, split)
+    original = _original(state, split)
+    for name in [name for name in printed if name in original]:
+        ours, theirs = printed[name], original[name]
+        if ours.unit == theirs.unit:
+            continue
+        try:
+            convert = _conversion(ours, theirs)
+            if name in outcome.metrics:
+                outcome = replace(outcome, metrics={**outcome.metrics, name: convert(ours.value)})
+            if name == _metric(state, split):
+                outcome = _with_score_converted(outcome, convert, state.task.aggregate)
+        except (_OtherUnit, ArithmeticError):
+            expected = f"in `{theirs.unit}`" if theirs.unit else "with no unit"
+            raise _OtherUnit(
+                f"`{name}` was printed as `{ours}`, which cannot be converted with certainty to "
+                f"the original's unit. Print it {expected}, as the original does."
+            ) from None
+        units = {**outcome.units, name: theirs.unit}
+        outcome = replace(outcome, units={key: unit for key, unit in units.items() if unit})
+    return outcome
+
+
+def _metric(state: State, split: Split) -> str:
+    return (state.task.final if split == "sealed" else state.task.public).metric
+
+
+def _quantities(outcome: Outcome, state: State, split: Split) -> dict[str, _Quantity]:
+    assert outcome.score is not None
+    values = {**outcome.metrics, _metric(state, split): outcome.score}
+    return {name: _Quantity(value, outcome.units.get(name, "")) for name, value in values.items()}
+
+
+def _stored(trial: Measured, state: State) -> dict[str, _Quantity]:
+    """Without the values whose units are not known."""
+    fields = json.loads(state.ledger.get(trial.detail))
+    values = _quantities(outcome := Outcome(**fields), state, trial.split)
+    if "units" in fields:
+        return values
+    # A trial that was stored without units may still show them in its log.
+    found = {}
+    for name, stored in values.items():
+        line = rf"(?<![\w./@-]){re.escape(name)} ?[:=] *(-?\d++(?:\.\d+)?+) ?(\S++(?: per \w+)?)$"
+        for number, unit in re.findall(line, outcome.log, re.MULTILINE):
+            if float(number) == stored.value and dimensions(unit.partition(" ")[0]):
+                found[name] = _Quantity(stored.value, unit)
+    return found
+
+
+def _original(state: State, split: Split) -> dict[str, _Quantity]:
+    """What the original first printed in a good trial on this split. Each is read only once."""
+    names = {_metric(state, split), *(requirement.metric for requirement in state.task.require)}
+    with state.lock:
+        known = _ORIGINALS.setdefault(state, {}).setdefault(split, _Known())
+        for trial in state.trials[0][known.trials :]:
+            if (trial.split, trial.status) == (split, "ok") and names - known.values.keys():
+                known.values = _stored(trial, state) | known.values
+            known.trials += 1
+        return known.values
+
+
+def _conversion(ours: _Quantity, theirs: _Quantity) -> Conversion:
+    convert = conversion(ours.unit, theirs.unit)
+    if not convert or (not (ours.unit and theirs.unit) and _may_be_unscaled(ours, theirs, convert)):
+        raise _OtherUnit
+    return convert
+
+
+def _may_be_unscaled(ours: _Quantity, theirs: _Quantity, convert: Conversion) -> bool:
+    """Whether a `%` or a `k` may have come or gone with no change of scale: `85%`, then `86`."""
+    marked, bare = (ours, theirs) if ours.unit else (theirs, ours)
+    if marked.unit in _PERCENT and max(abs(bare.value), abs(marked.value)) > 1:
+        return abs(bare.value) > 1
+    if not (ours.value and theirs.value):
+        return bool(ours.value)
+    ratio = math.log(abs(ours.value)) - math.log(abs(theirs.value))
+    return abs(ratio) < abs(ratio + math.log(convert.factor))
+
+
+def _with_score_converted(outcome: Outcome, convert: Conversion, aggregate: Aggregate) -> Outcome:
+    """Items are in the score's unit only if they give the score."""
+    assert outcome.score is not None
+    converted = replace(outcome, score=convert(outcome.score))
+    if not outcome.items or not reproduces(outcome, aggregate):
+        return converted
+    if convert.inverse:
+        raise _OtherUnit  # the mean of the inverses is not the inverse of the mean
+    factor = float(convert.factor ** (2 if aggregate == "root_mean" else 1))
+    items = {key: value * factor for key, value in outcome.items.items()}
+    converted = replace(converted, items=items)
+    if reproduces(converted, aggregate):
+        return converted
+    # `1.5 s` was rounded more coarsely than `1500 ms` would show, so the items give the score.
+    total = math.fsum(items.values()) / (1 if aggregate == "sum" else len(items))
+    return replace(converted, score=math.sqrt(max(total, 0)) if aggregate == "root_mean" else total)

@@ -3,17 +3,22 @@
 import json
 import re
 from collections import deque
+from itertools import pairwise
 
 from jumar._sandbox.job import MAX_LINE_BYTES
 
 _HEAD, _TAIL = 8 << 10, 24 << 10
-_LINES_KEPT = 50
-_BRACE = re.compile(rb"^([{}])[ \t]*$", re.MULTILINE)
+_PIECE = 32 << 10
+_BREAK = re.compile(rb"""\n(?<![,{\[(:'" \n]\n)(?=[^\s,}\])-])""")
+"""A line's end that is not inside a JSON value, a printed dict or an indented block."""
+_OPEN = re.compile(rb"""\{\s*+["']""")
+_AFTER = (rb"[\"']?[ \t]*+[:=]", rb"[^\n\d]{0,80}+\d", b"")
+"""What may follow a name. Each is looked for apart, so that idle mentions crowd out no value."""
+_UNIT_KEY = re.compile(rb"units?: ")
 _COLOUR = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([AB0]|[78])"
 )
 _TO_LINE_START = re.compile(rb"\x1b\[[01]?G")
-_JSON_START = re.compile(rb'\{\s*"')
 
 
 class Log:
@@ -39,75 +44,112 @@ class Log:
 
 
 class Sieve:
-    """The last lines in which each name is followed by `:` or `=`, however much else is printed."""
+    """The parts of the output that last mention each name, however much else is printed.
+
+    The output is cut into pieces, never inside a JSON value. A piece that mentions a name is kept
+    with its neighbours, since a number's meaning can depend on a table's header or on a parent key.
+    """
 
     def __init__(self, names: list[str]) -> None:
-        self._patterns = [
-            re.compile(rb"(?:%b|%b)[\"']?[ \t]*[:=]" % (_whole(raw), _whole(escaped)))
-            for raw, escaped in ((name.encode(), _json_escaped(name)) for name in names)
+        spellings = [_spellings(name) for name in names]
+        self._names = [re.compile(name) for name in spellings]
+        self._searches: list[tuple[re.Pattern[bytes], deque[int]]] = [
+            (re.compile(name + after), deque(maxlen=2)) for name in spellings for after in _AFTER
         ]
-        self._kept: list[deque[tuple[int, bytes]]] = [deque(maxlen=_LINES_KEPT) for _ in names]
-        self._open = bytearray()
+        self._starts = tuple(f"{name}: ".encode() for name in names)
+        self._pieces: dict[int, bytes] = {}
         self._count = 0
-        self._object: tuple[int, bytearray] | None = None
+        self._line, self._piece = bytearray(), bytearray()
+        self._after_return = self._line_too_long = self._piece_too_long = False
         self.overflowed = False
-        """Whether a line that named a metric was too long to keep."""
+        """Whether a line or a JSON value that named a metric was too long to keep."""
 
     def add(self, chunk: bytes) -> None:
-        whole, newline, rest = chunk.replace(b"\r", b"\n").rpartition(b"\n")
-        if newline:
-            self._sift(bytes(self._open) + whole)
-            self._open.clear()
-        self._open += rest
-        if len(self._open) > MAX_LINE_BYTES:
-            self.overflowed |= any(pattern.search(self._open) for pattern in self._patterns)
-            del self._open[:-1024]
+        for start in range(0, len(chunk) if self._names else 0, _PIECE):
+            part = chunk[start : start + _PIECE]
+            ends = part.removeprefix(b"\n" * self._after_return).replace(b"\r\n", b"\n")
+            self._after_return = part.endswith(b"\r")
+            first, newline, rest = ends.replace(b"\r", b"\n").partition(b"\n")
+            self._extend_line(first)
+            if newline:
+                whole, last_newline, rest = rest.rpartition(b"\n")
+                line = b"" if self._line_too_long else bytes(self._line)
+                self._extend_piece(_plain(line + newline + whole + last_newline, b"\n"))
+                self._line, self._line_too_long = bytearray(rest), False
 
     def lines(self) -> list[str]:
+        """Only the lines that mention a name, if each of them can be read without the others."""
         self.add(b"\n")
-        kept = sorted({entry for entries in self._kept for entry in entries})
-        return [line.decode("utf-8-sig", "replace") for _, line in kept]
+        self._keep(len(self._piece))
+        wanted = self._wanted()
+        text = b"".join(piece for number, piece in self._pieces.items() if number in wanted)
+        lines = text.removeprefix(b"\xef\xbb\xbf").splitlines()
+        alone = None if _UNIT_KEY.search(text) else self._standing_alone(lines)
+        return [line.decode(errors="replace") for line in (lines if alone is None else alone)]
 
-    def _sift(self, block: bytes) -> None:
-        """An indented JSON object counts as one line, or its inner keys would pass for metrics."""
-        for index, piece in enumerate(_BRACE.split(_plain(block, b"\n"))):
-            brace = piece if index % 2 else None
-            if brace == b"{":
-                self._object = (self._count, bytearray())
-            if self._object:
-                self._object[1].extend(piece.replace(b"\n", b" ") + b" ")
-            if self._object and brace == b"}":
-                start, piece = self._object[0], bytes(self._object[1])
-                for kept in self._kept:
-                    while kept and kept[-1][0] >= start:
-                        kept.pop()
-                self._object = None
-            if self._object and len(text := self._object[1]) > MAX_LINE_BYTES:
-                named = b'"items"' in text or any(p.search(text) for p in self._patterns)
-                self.overflowed |= named and bool(_JSON_START.match(text))
-                self._object = None
-            self._keep(piece)
+    def _standing_alone(self, lines: list[bytes]) -> list[bytes] | None:
+        found = []
+        for before, line in pairwise([b"", *filter(bytes.strip, lines)]):
+            within = before.rstrip().endswith((b",", b"[", b"(", b":"))
+            if line.startswith(self._starts):
+                found.append(line)
+            elif self._mentions(line):
+                if within or not (line.startswith(b"{") and line.endswith(b"}")):
+                    return None
+                found.append(line)
+        return found
 
-    def _keep(self, block: bytes) -> None:
-        for pattern, kept in zip(self._patterns, self._kept, strict=True):
-            at = 0
-            while found := pattern.search(block, at):
-                start = block.rfind(b"\n", 0, found.start()) + 1
-                at = end if (end := block.find(b"\n", found.end())) >= 0 else len(block)
-                kept.append((self._count + start, block[start:at]))
-            while len(kept) > 1 and sum(len(line) for _, line in kept) > MAX_LINE_BYTES:
-                kept.popleft()
-        self._count += len(block) + 1
+    def _mentions(self, text: bytes | bytearray) -> bool:
+        lowered = text.lower()
+        return any(name.search(lowered) for name in self._names)
+
+    def _extend_line(self, more: bytes) -> None:
+        self._line += more
+        self._line_too_long |= len(self._line) > MAX_LINE_BYTES
+        if self._line_too_long:
+            self.overflowed = self.overflowed or self._mentions(self._line)
+            del self._line[:-1024]
+
+    def _extend_piece(self, lines: bytes) -> None:
+        searched = len(self._piece) - 1
+        self._piece += lines
+        if self._piece_too_long:
+            end = _BREAK.search(self._piece, max(searched, 0))
+            size = end.end() if end else len(self._piece) - 2
+            self.overflowed = self.overflowed or self._mentions(self._piece[:size])
+            del self._piece[:size]
+            self._piece_too_long, searched = not end, 0
+        while end := _BREAK.search(self._piece, max(searched, _PIECE)):
+            self._keep(end.end())
+            searched = 0
+        if len(self._piece) > MAX_LINE_BYTES:
+            if self._piece.count(b"{") > self._piece.count(b"}") and _OPEN.search(self._piece):
+                self._piece_too_long = True
+                self._extend_piece(b"")
+            else:
+                self._keep(len(self._piece))
+
+    def _keep(self, size: int) -> None:
+        piece = self._pieces[self._count] = bytes(self._piece[:size])
+        del self._piece[:size]
+        lowered = piece.lower()
+        for pattern, found in self._searches if self._mentions(piece) else ():
+            if pattern.search(lowered):
+                found.append(self._count)
+        for number in self._pieces.keys() - self._wanted() - {self._count}:
+            del self._pieces[number]
+        self._count += 1
+
+    def _wanted(self) -> set[int]:
+        return {n + step for _, found in self._searches for n in found for step in (-1, 0, 1)}
 
 
 def _plain(output: bytes, line_start: bytes) -> bytes:
     return _COLOUR.sub(b"", _TO_LINE_START.sub(line_start, output))
 
 
-def _whole(name: bytes) -> bytes:
-    """Not as the end of a longer name. That is checked last, so that the search stays quick."""
-    return rb"%b(?<![\w./@-]%b)" % (re.escape(name), re.escape(name))
-
-
-def _json_escaped(name: str) -> bytes:
-    return json.dumps(name)[1:-1].encode()
+def _spellings(name: str) -> bytes:
+    """A pattern for lowered text. What stands before is checked last, so the search stays quick."""
+    forms = {name, name.replace("_", " "), json.dumps(name)[1:-1]}
+    escaped = [re.escape(form.encode().lower()) for form in sorted(forms)]
+    return rb"(?:%b)(?!\w)" % b"|".join(rb"%b(?<![\w./@-]%b)" % (form, form) for form in escaped)

@@ -12,6 +12,7 @@ from pathlib import Path
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import matches
 from jumar._project.layout import HIDDEN, is_private
+from jumar._workers.metric import NOT_PRINTED
 from jumar._workers.setting import Setting
 from jumar._workers.slots import gpu_devices
 
@@ -20,7 +21,8 @@ _FILE_ERROR = re.compile(
     r"|unable to open|does not exist|EACCES|ENOENT|EROFS",
     re.IGNORECASE,
 )
-_PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`|([\w~./@+-]*[./][\w./@+-]*\w)""")
+_PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`|([\w~./@+-]+)""")
+_NAMED_NUMBER = re.compile(r"(?<![\w/.-])[\d_/.-]*+([A-Za-z][\w/.-]*+)[\"']?\s*+[:=]\s*+[-+.\d]")
 _NETWORK = re.compile(
     r"name resolution|name or service not known|could not resolve|getaddrinfo|urlopen error"
     r"|Connect(ion)?Error|network is unreachable|failed to connect|dns error"
@@ -29,7 +31,7 @@ _NETWORK = re.compile(
 )
 _HUB = re.compile(r"HF_HUB_OFFLINE|OfflineMode|LocalEntryNotFound|connect to 'https://huggingface")
 _GPU = re.compile(
-    r"no CUDA|CUDA.*(not available|no.device|unavailable)|no NVIDIA driver", re.IGNORECASE
+    r"no CUDA|CUDA.{0,200}(not available|no.device|unavailable)|no NVIDIA driver", re.IGNORECASE
 )
 _MODEL = re.compile(r"OPENAI_API_KEY|openai\.\w*Error")
 _SET_FOR_EVERY_SHELL = {"PWD", "OLDPWD", "SHELL", "SHLVL", "TERM", "HOME", "TMPDIR"}
@@ -58,11 +60,18 @@ def _files(log: str, setting: Setting) -> Iterator[str]:
     if scoring and module and _is_module(module[1], editable):
         yield f"`score` imports {module[1]}, which is editable, so it cannot see it. {_APART}"
     for line in filter(_FILE_ERROR.search, reversed(log.split("\n"))):
-        for groups in _PATH.findall(line):
-            word = "".join(groups)
+        denied = bool(re.search("denied|read-only|EACCES|EROFS", line, re.IGNORECASE))
+        for word in dict.fromkeys(_paths(line)):
             path = Path(os.path.normpath(root / os.path.expanduser(word)))
-            if len(word) < 1000 and (said := _about(path, word, line, setting, scoring)):
+            if said := _about(path, word, setting, denied=denied, scoring=scoring):
                 yield said
+
+
+def _paths(line: str) -> Iterator[str]:
+    for *quoted, bare in _PATH.findall(line):
+        word = "".join(quoted) or bare.rstrip("~./@+-")
+        if len(word) < 1000 and "\0" not in word and (not bare or "." in word or "/" in word):
+            yield word
 
 
 def _is_module(name: str, paths: list[str]) -> bool:
@@ -70,10 +79,9 @@ def _is_module(name: str, paths: list[str]) -> bool:
     return any(matches(path, [f"**/{stem}.py", f"**/{stem}"]) for path in paths)
 
 
-def _about(path: Path, word: str, line: str, setting: Setting, scoring: bool) -> str | None:
+def _about(path: Path, word: str, setting: Setting, *, denied: bool, scoring: bool) -> str | None:
     """What to say of a path that an error names; None if the sandbox is not to blame."""
     root, layout = setting.snapshot.root, setting.snapshot.layout
-    denied = bool(re.search("denied|read-only|EACCES|EROFS", line, re.IGNORECASE))
     if not (os.path.exists(path) or (denied and os.path.exists(path.parent))):
         return None
     inner = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
@@ -144,8 +152,10 @@ def _variables(log: str, setting: Setting) -> Iterator[str]:
 
 
 def _metric(failure: Outcome, setting: Setting) -> Iterator[str]:
-    names = dict.fromkeys(re.findall(r"([A-Za-z][\w/.-]*)[\"']?\s*[:=]\s*[-+.\d]", failure.log))
-    if failure.status == "no_metric" and setting.snapshot.config.metric in names:
+    if not (failure.reason or "").startswith(NOT_PRINTED):
+        return
+    names = dict.fromkeys(name for name in _NAMED_NUMBER.findall(failure.log) if len(name) < 100)
+    if setting.snapshot.config.metric in names:
         yield "It must be on standard output, not standard error; of `score`, if there is one."
-    elif failure.status == "no_metric" and names:
+    elif names:
         yield f"The output does give: {', '.join(list(names)[-10:])}."

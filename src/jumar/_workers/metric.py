@@ -7,92 +7,56 @@ from collections.abc import Sequence
 from typing import Any
 
 from jumar._kernel.protocols import Outcome
+from jumar._workers.reading.output import Output
+from jumar._workers.reading.values import Unreadable, excerpt
 
 MAX_FEEDBACK = 20_000
 MAX_MAGNITUDE = 1e300
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_ERROR = re.compile(r"""["']error["']\s*:\s*(?:"([^"]+)"|'([^']+)'|(True|true))""")
-_MISSING = object()
-
-
-class _Unreadable(Exception):
-    def __init__(self, reason: str, status: str = "bad_metric") -> None:
-        super().__init__(reason)
-        self.status = status
+NOT_PRINTED = "No line of standard output gives"
 
 
 def read_outcome(lines: Sequence[str], metric: str, others: Sequence[str] = ()) -> Outcome:
-    """The last line that gives a metric decides, even if what it gives is no number."""
+    """The last place that gives a metric decides, even if what it gives is no number."""
     report: dict[str, Any] = {}
     try:
-        value, report = _last(lines, metric)
-        if value is _MISSING:
-            raise _Unreadable(
-                f"No line of standard output gives `{metric}`. Print `{metric}: 0.5`, "
+        output = Output("\n".join(lines))
+        if not (score := output.find(metric)):
+            raise Unreadable(
+                f"{NOT_PRINTED} `{metric}`. Print `{metric}: 0.5`, "
                 f'`{metric}=0.5` or {{"{metric}": 0.5}}.',
                 "no_metric",
             )
+        report = score.report
         error = report.get("error")  # a number there is just another metric
         if metric != "error" and error and (error is True or not isinstance(error, int | float)):
-            raise _Unreadable(f"The evaluator reports an error: {str(error)[:500]}", "invalid")
-        found = {name: _last(lines, name)[0] for name in others}
+            raise Unreadable(
+                f"The evaluator reports an error: {excerpt(str(error), 500)}", "invalid"
+            )
+        found = {name: reading for name in others if (reading := output.find(name))}
         items = _items(report.get("items"))
         return Outcome(
-            score=_finite(metric, value),
-            metrics={name: _finite(name, v) for name, v in found.items() if v is not _MISSING},
+            score=_finite(metric, score.value),
+            metrics={name: _finite(name, reading.value) for name, reading in found.items()},
+            units={name: _text(r.unit) for name, r in {**found, metric: score}.items() if r.unit},
             feedback=_feedback(report),
             items=items,
             groups=_groups(report.get("groups"), items),
         )
-    except _Unreadable as problem:
+    except Unreadable as problem:
         return Outcome(status=problem.status, reason=_text(problem), feedback=_feedback(report))
-
-
-def _last(lines: Sequence[str], name: str) -> tuple[Any, dict[str, Any]]:
-    """The value, and the JSON object that it came in, if any."""
-    plain = re.compile(rf"(?<![\w./@-]){re.escape(name)}[\"']?[ \t]*[:=](?!=)[ \t]*(\S*)")
-    for line in reversed(lines):
-        text, report = _split_json(line)
-        if name in report:
-            return report[name], report
-        if words := plain.findall(text):
-            error = _ERROR.search(text)  # in a printed dict, which is not JSON
-            return _word(words[-1]), {"error": error[1] or error[2] or error[3]} if error else {}
-    return _MISSING, {}
-
-
-def _split_json(line: str) -> tuple[str, dict[str, Any]]:
-    """The object that ends the line, and what stands before it: a progress bar, or a log prefix."""
-    text, brace, rest = line.partition("{")
-    try:
-        return text, json.loads(brace + rest, object_pairs_hook=_no_repeats)
-    except (ValueError, RecursionError):
-        return line, {}
-
-
-def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(merged := dict(pairs)) < len(pairs):
-        raise _Unreadable("A JSON object in the output gives one key twice.")
-    return merged
-
-
-def _word(word: str) -> float | str:
-    """A number, if the word is one. `0,85`, `1,200`, `3/4` and `12ms` are not guessed at."""
-    number = _NUMBER.match(word)
-    if number and re.fullmatch(r"%?(?:\.|[)\]}|;].*|,(?!\d).*|\x08+)?", word[number.end() :]):
-        return float(number[0])
-    return word
+    except RecursionError:
+        return Outcome(status="bad_metric", reason="A value in the output is nested too deeply.")
 
 
 def _finite(name: str, value: Any) -> float:
     if _is_number(value) and not isinstance(value, bool):
         return float(value)
     if isinstance(value, float) and math.isfinite(value):
-        raise _Unreadable(f"`{name}` is {value:g}, and the limit is ±{MAX_MAGNITUDE:g}.")
+        raise Unreadable(f"`{name}` is {value:g}, and the limit is ±{MAX_MAGNITUDE:g}.")
     hint = ""
     if isinstance(value, str) and re.search(r"\d", value):
-        hint = " Print a bare number, with a decimal point and no unit or separator."
-    raise _Unreadable(f"`{name}` is {str(value)[:60]!r}, which is not a finite number.{hint}")
+        hint = " Print one number, with a decimal point and no separator."
+    raise Unreadable(f"`{name}` is {excerpt(str(value))!r}, which is not a finite number.{hint}")
 
 
 def _is_number(value: Any) -> bool:
@@ -111,7 +75,7 @@ def _text(value: object) -> str:
 
 def _by_id(key: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, list | dict):
-        raise _Unreadable(f'"{key}" must be a list, or an object keyed by id.')
+        raise Unreadable(f'"{key}" must be a list, or an object keyed by id.')
     entries = value.items() if isinstance(value, dict) else enumerate(value)
     return {_text(name): entry for name, entry in entries}
 
@@ -121,7 +85,7 @@ def _items(value: Any) -> dict[str, float] | None:
         return None
     items = _by_id("items", value)
     if bad := [name for name, score in items.items() if not _is_number(score)]:
-        raise _Unreadable(
+        raise Unreadable(
             f"{len(bad)} of {len(items)} items have no finite score, such as item {bad[0][:60]}. "
             "Give a failed item the worst score; leaving it out would flatter the rest."
         )
@@ -135,5 +99,5 @@ def _groups(value: Any, items: dict[str, float] | None) -> dict[str, str] | None
     if isinstance(value, list) and len(value) == len(items):
         groups = dict(zip(items, value, strict=True))
     if groups.keys() != items.keys() or any(isinstance(g, list | dict) for g in groups.values()):
-        raise _Unreadable('"groups" must name one group for each item, by position or by its id.')
+        raise Unreadable('"groups" must name one group for each item, by position or by its id.')
     return {name: _text(group) for name, group in groups.items()}
