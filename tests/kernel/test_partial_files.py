@@ -137,3 +137,13 @@ def test_the_scorer_decides_which_functions_are_needed():
 
 def test_a_block_may_delete_what_it_quotes():
     assert edited(block(SHOW.rstrip(), "# show() was removed"), LIBRARY).endswith("removed\n")
+
+
+def test_rows_may_be_added_and_taken_back():
+    scope, one, two = (
+        task(original={"q.jsonl": ""}),
+        '{"id": 1, "question": "Why is it so?"}\n',
+        "{}\n",
+    )
+    assert apply_edit(scope, {"q.jsonl": one}, whole(one + two)) == {"q.jsonl": one + two}
+    assert apply_edit(scope, {"q.jsonl": one}, "```\n```") == {"q.jsonl": ""}

@@ -217,6 +217,8 @@ class Draft:
             raise Unusable(f"The reply both edits {path} and gives all of it. Send only one.")
 
     def _check_whole(self, path: str, old: str, new: str) -> None:
+        if new.strip() == self._task.original.get(path, old).strip():  # a return to the original
+            return
         files = {**self._task.context, **self._task.program, **self._parent, **self._changed}
         others = {name: text for name, text in files.items() if text and name != path}
         refuse_fragment(path, old, new, others)

@@ -74,9 +74,11 @@ def _reason(path: str, old: str, new: str, others: Files) -> str | None:
         return "it starts with an indented line"
     if before and share_kept(old, new) < 0.5 and not re.search(r"(?m)^(?:def|class|import) ", new):
         return "it is not Python" if len(was) > 1 else None
+    if language == "rows":
+        return None
     if language == "json" and _is_json(old) and not _is_json(new):
         return "it is not valid JSON"
-    if language in ("json", "yaml", "toml") and not path.endswith(".jsonl"):
+    if language in ("json", "yaml", "toml"):
         keys, kept = set(_KEY.findall(old)), set(_KEY.findall(new))
         if len(keys - kept) > max(len(kept), 1):
             return f"it lacks {_listed(keys - kept)}"

@@ -45,7 +45,9 @@ def _illustrates(block: Fenced, path: str, parent: Files) -> bool:
     old, said, real = parent.get(path, ""), language_of(block.language), language_of(path)
     if block.headed or share_kept(old, block.text) >= 0.5:
         return False
-    other_language = said not in (None, real) and (real is not None or said == "shell")
+    other_language = (
+        said not in (None, real) and real != "rows" and (real is not None or said == "shell")
+    )
     command = real != "shell" and block.text.count("\n") < 9 and is_command(old, block.text)
     return other_language or command or bool(_INTRODUCES_PART.search(block.lead[-300:]))
 
