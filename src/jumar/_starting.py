@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from jumar._kernel.budget import Limits
@@ -17,6 +18,8 @@ from jumar._kernel.records import Proposed, Record, Started
 from jumar._kernel.secrets import Secrets
 from jumar._kernel.state import State
 from jumar._kernel.words import dollars
+from jumar._models.address import Address
+from jumar._models.prices import FlatPrice, find_price
 from jumar._project.command_secrets import variables_for
 from jumar._project.config import Config
 from jumar._project.credentials import credentials_below, refuse_keys
@@ -33,19 +36,52 @@ MAX_AGENT_BYTES = 20 << 20
 
 
 def budget_of(config: Config, settings: Settings) -> tuple[Limits, str | None]:
-    """The budget, with a notice if it is the default. Also checks the model's key and price."""
-    limits = Limits(**dict(config.budget))
-    model = make_model(settings, capped=limits.cost is not None)
-    routes = make_routes(config, settings, capped=limits.cost is not None)
-    if limits != Limits():
-        return limits, None
+    """The budget, with a notice if a default is in it. Also checks the model's key and price."""
+    given = Limits(**dict(config.budget))
+    model = make_model(settings, capped=given.cost is not None)
+    routes = make_routes(config, settings, capped=given.cost is not None)
     priced = [*(route.price is not None for route in routes), *([model.priced] if model else [])]
     priced += [tool_for(settings.agent_command).takes_a_limit] if settings.agent_command else []
     cost = DEFAULT_COST if priced and all(priced) else None
-    return Limits(trials=DEFAULT_TRIALS, cost=cost), (
-        f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
-        f"{f' and {dollars(cost)}' if cost else ''}. Set one with --trials, --cost or --time."
-    )
+    if given == Limits():
+        return Limits(trials=DEFAULT_TRIALS, cost=cost), (
+            f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
+            f"{f' and {dollars(cost)}' if cost else ''}. Set one with --trials, --cost or --time."
+        )
+    if settings.agent_command and cost and given.cost is None:  # it may spend without a trial
+        return replace(given, cost=cost), (
+            f"A coding agent's cost needs a cap, so the default is used: {dollars(cost)}. Set one "
+            "with --cost."
+        )
+    if only_cost(given) and not spends(settings, [config]):
+        return replace(given, trials=DEFAULT_TRIALS), (
+            "Nothing in this run costs money, so --cost cannot end it, and the default is used: "
+            f"{DEFAULT_TRIALS} trials. Set another with --trials or --time."
+        )
+    return given, None
+
+
+def control_limits(limits: Limits, settings: Settings, config: Config, trials_used: int) -> Limits:
+    """The run's own budget. If that could not end the control, also as many trials as the run
+    used, and at least the default."""
+    control = settings.model_copy(update={"agent": settings.control, "agent_command": None})
+    if only_cost(limits) and not spends(control, [config]):
+        return replace(limits, trials=max(trials_used, DEFAULT_TRIALS))
+    return limits
+
+
+def only_cost(limits: Limits) -> bool:
+    return limits.trials is None and limits.time is None
+
+
+def spends(settings: Settings, tasks: Iterable[Config] = ()) -> bool:
+    """Whether the agent, or the trials of these tasks, can use up a cap on cost."""
+    routes = [route for task in tasks for route in make_routes(task, settings, capped=False)]
+    prices = [route.price for route in routes]
+    if settings.model and settings.agent != "tuner" and not settings.agent_command:
+        address = Address.parse(settings.model, settings.base_url)
+        prices.append(find_price(address, settings.price, capped=False))
+    return bool(settings.agent_command) or any(price != FlatPrice(0, 0) for price in prices)
 
 
 def begin(

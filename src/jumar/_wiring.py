@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from jumar._kernel.errors import InputError
 from jumar._kernel.loop import Parts
 from jumar._kernel.task import Task
-from jumar._models.address import Address
+from jumar._models.address import Address, Named, same_url
 from jumar._models.client import ModelClient
 from jumar._models.gateway import Gateway
 from jumar._models.prices import find_price
@@ -99,12 +99,21 @@ def make_routes(
             raise InputError("This task's trials call the run's own model. Name one with --model.")
         same = model == settings.model or not Address.names_provider(model)
         shared = not entry.base_url and (same or not settings.model)
-        address = Address.parse(model, known or (settings.base_url if shared else entry.base_url))
+        url = known or (settings.base_url if shared else entry.base_url)
+        address = Address.parse(model, url, _who_named(url, model, entry.base_url, settings))
         address.key()
         given = entry.price or (settings.price if shared else None)
         names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, model)))
         routes.append(Route(names, address, find_price(address, given, capped=capped)))
     return routes
+
+
+def _who_named(url: str | None, model: str, in_file: str | None, settings: Settings) -> Named:
+    """The task's file must not choose where a key goes, nor whose key goes to --base-url."""
+    if same_url(url, settings.base_url):
+        own = Address.parse(settings.model, url).provider if settings.model else None
+        return "for_provider" if own and own == Address.parse(model, url).provider else "by_user"
+    return "in_file" if in_file else "for_provider"  # then it came from the provider's variable
 
 
 @contextmanager

@@ -161,10 +161,10 @@ def test_a_server_that_is_down_fails_the_step_and_costs_nothing():
 
 
 def test_a_refused_key_stops_at_once_and_is_not_shown(serve, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
+    monkeypatch.setenv("JUMAR_API_KEY", "dummy-key")
     server = serve(Raw(401, {"error": {"message": "dummy-key is wrong"}}))
     ask = Asker(server.url)
-    with pytest.raises(JumarError, match=rf"(?s){server.url}.*401.*OPENAI_API_KEY") as refusal:
+    with pytest.raises(JumarError, match=rf"(?s){server.url}.*401.*JUMAR_API_KEY") as refusal:
         ask()
     assert len(server.requests) == 1
     assert "dummy-key" not in str(refusal.value) + str(ask.state.bills)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from jumar import _runs
+from jumar._evolve.choosing import choose
 from jumar._evolve.findings import EvolveResult
 from jumar._evolve.run import EvolveRun
 from jumar._evolve.starting import Request, or_default, start
@@ -93,4 +94,5 @@ def _same(run: EvolveRun, request: Request) -> bool:
     if not setup.method.branch:
         sources.append((find_agent(inner.agent or "", inner), run.folder.snapshot))
     same_code = all(content_hash(now) == content_hash(then) for now, then in sources)
-    return same_code and run.state.limits == or_default(request.limits)
+    tasks = [task.config for _, task in choose(request.root, request.method)[0]]
+    return same_code and run.state.limits == or_default(request, tasks)

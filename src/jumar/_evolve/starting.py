@@ -2,7 +2,8 @@
 
 import math
 import shutil
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jumar import _runs
@@ -15,14 +16,14 @@ from jumar._kernel.errors import InputError
 from jumar._kernel.records import Started
 from jumar._kernel.secrets import Secrets
 from jumar._kernel.words import count, dollars, duration
-from jumar._project.config import FILE_NAME, load
+from jumar._project.config import FILE_NAME, Config, load
 from jumar._project.credentials import refuse_keys
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, find_run
 from jumar._project.suites import Member
 from jumar._project.workspace import occupied
 from jumar._settings import Machines, Settings
-from jumar._starting import begin, copy_agent, prepare, seed_or_new, write_ledger
+from jumar._starting import begin, copy_agent, only_cost, prepare, seed_or_new, spends, write_ledger
 from jumar._wiring import find_agent, make_model, make_routes
 from jumar._workers.hosts import write_files
 from jumar._workers.slots import cores
@@ -152,11 +153,14 @@ def _vetted_limits(request: Request, tasks: list[tuple[Entry, Member]], price: s
             raise InputError(f"The trials of {task.name} call a model, so give an --inner-cost.")
     if limits == Limits() and (capped or request.outer.model):
         raise InputError(f"{price} Cap the whole run with --cost, --time or --trials.")
-    return or_default(limits)
+    return or_default(request, [task.config for _, task in tasks])
 
 
-def or_default(limits: Limits) -> Limits:
-    return Limits(trials=DEFAULT_TRIALS) if limits == Limits() else limits
+def or_default(request: Request, tasks: Sequence[Config]) -> Limits:
+    """With the default cap on trials, if nothing else would end the run."""
+    limits = request.limits
+    paid = limits.cost and (spends(request.outer) or spends(request.method.settings, tasks))
+    return replace(limits, trials=DEFAULT_TRIALS) if only_cost(limits) and not paid else limits
 
 
 def _selected_on(root: Path, branch: str | None) -> list[str]:

@@ -33,8 +33,8 @@ _HEADER = re.compile(r"(?:Bearer|Basic|Token) ([\w.~+/=-]{12,})")
 _LAST_WORD = re.compile(r"key|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|auth|_pat|sig")
 _ASSIGNED = re.compile(
     r"""["']?\]?(?:[ \t]{0,40}(?::[ \t]?str[ \t]?=|:=|=>|[:=])|(?<=["']),(?:\s?default=)?)"""
-    r"""[ \t]{0,40}(?:[br]?"([^"\s]{8,2000})"|[br]?'([^'\s]{8,2000})'"""
-    r"""|([^\s"'&;,(){}\[\]<>\\]{8,2000})(?![^\s"'&;,}\\]))"""
+    r"""[ \t]{0,40}(?:[br]?"([^"\s]{8,2000}+)"|[br]?'([^'\s]{8,2000}+)'"""
+    r"""|([^\s"'&;,(){}\[\]<>\\]{8,2000}+)(?![^\s"'&;,}\\]))"""
 )
 _SECRET_NAME = re.compile(
     r"(?:password|passwd|passphrase|secret|credentials?|apikey|authtoken|(?<![a-z])(?:token|pass|pw"
@@ -58,7 +58,7 @@ def is_secret(name: str, value: str) -> bool:
     """Whether a variable or a flag with this name and value holds a secret, as a whole."""
     if len(value) < _SHORTEST or _PLACEHOLDER.fullmatch(value) or _FILE.fullmatch(value):
         return False
-    return names_secret(name) or (bool(re.search("(?i)(key|sig)$", name)) and _random(value))
+    return names_secret(name) or (may_name_secret(name) and _random(value))
 
 
 def names_secret(name: str) -> bool:
@@ -67,9 +67,14 @@ def names_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(words)) and not _NOT_SECRET_NAME.search(words)
 
 
+def may_name_secret(name: str) -> bool:
+    return names_secret(name) or name.lower().endswith(("key", "sig"))
+
+
 def holds_secret(name: str, value: str) -> bool:
     """Whether all or part of a variable's value is a secret."""
-    return is_secret(name, value) or _random(value) or bool(keys_in(value))
+    keyed = name.upper().endswith("KEY") and _unmistakable(value)
+    return keyed or is_secret(name, value) or _random(value) or bool(keys_in(value))
 
 
 def has_private_key(text: str) -> bool:
@@ -132,13 +137,17 @@ class Secrets:
     def __init__(self, values: Iterable[str] = (), *, spared: Collection[str] = ()) -> None:
         """`spared` are words that must stay readable, such as the metric's name."""
         self._marks: dict[str, str] = {}
+        self._keys: frozenset[str] = frozenset()
         self._spared = spared
         own = (value.strip() for name, value in os.environ.items() if is_secret(name, value))
-        self.add(value for value in own if len(value) >= _UNMISTAKABLE and _mixed(value))
+        self.add(value for value in own if _unmistakable(value))
         self.add(values)
 
-    def add(self, values: Iterable[str], mark: str = BLANK) -> None:
-        """Each is also known in the forms that programs print: escaped, encoded, line by line."""
+    def add(self, values: Iterable[str], mark: str = BLANK, *, sure: bool = True) -> None:
+        """Each is also known in the forms that programs print: escaped, encoded, line by line.
+        If it is not `sure` that they are secrets, code may hold them."""
+        marks: dict[str, str] = {}
+        keys: set[str] = set()
         for value in map(str.strip, values):
             if len(value) < _SHORTEST or any(value in word for word in self._spared):
                 continue
@@ -146,16 +155,19 @@ class Secrets:
             forms = {value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(data, safe="")}
             forms |= {unquote(value), base64.b64encode(data).decode().rstrip("=")}
             forms |= {line.strip() for line in re.split(r"\n|\\n", value) if len(line) >= 16}
-            self._marks = dict.fromkeys(filter(None, forms), mark) | self._marks
+            marks |= dict.fromkeys(filter(None, forms), mark)
+            if (sure and _unmistakable(value)) or _random(value):
+                keys |= {form for form in forms if len(form) >= _UNMISTAKABLE}
+        self._marks, self._keys = marks | self._marks, self._keys | keys
 
     def add_variables(self, variables: Mapping[str, str]) -> None:
-        """Any value may be a secret, whatever its name, unless it is a number or a short word."""
+        """Any value may be a secret, whatever its name, but a number, a short word or a path."""
         for name, value in variables.items():
             self.add(value[start:end] for start, end in keys_in(value))
             if holds_secret(name, value):
                 self.add([value])
             elif not _is_setting(value):
-                self.add([value], f"[${name}]")
+                self.add([value], f"[${name}]", sure=False)
 
     def blank(self, text: str) -> str:
         """Without these values, or anything that has a key's form."""
@@ -169,9 +181,8 @@ class Secrets:
 
     def blank_code(self, text: str) -> str:
         """Without the values that no program could hold by chance, so that it still runs."""
-        for value, mark in self._marks.items():
-            if mark == BLANK and len(value) >= _UNMISTAKABLE and _mixed(value):
-                text = text.replace(value, BLANK)
+        for value in sorted(self._keys, key=len, reverse=True):
+            text = text.replace(value, BLANK)
         return text
 
     def _less_half(self, text: str, way: int) -> str:
@@ -201,7 +212,11 @@ def _is_setting(value: str) -> bool:
     )
     types = re.fullmatch(r"(?:cuda|b?float|u?int|fp|bf):?\d+", value)
     short = len(value) < _SHORTEST_UNNAMED and not (len(value) > 5 and _mixed(value))
-    return bool(numbers or types or short)
+    return bool(numbers or types or short) or os.path.exists(value)
+
+
+def _unmistakable(value: str) -> bool:
+    return len(value) >= _UNMISTAKABLE and (_mixed(value) or not value.isidentifier())
 
 
 def _mixed(value: str) -> bool:

@@ -3,10 +3,16 @@
 import os
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from jumar._kernel.errors import InputError
+from jumar._kernel.secrets import Secrets
 
 OVERRIDING_KEY = "JUMAR_API_KEY"
+
+Named = Literal["for_provider", "by_user", "in_file"]
+"""Who named an address, which decides the key that it gets. The user may name it for a provider,
+and then it gets that provider's key; or just name it, for `OVERRIDING_KEY`. A file gets it none."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,12 @@ class Address:
     """None for any server that speaks OpenAI's chat completions."""
     name: str
     url: str
+    named: Named = "in_file"
 
     @classmethod
-    def parse(cls, model: str, base_url: str | None) -> "Address":
-        """`provider:name`, or a bare name (which may hold a colon) with a base URL."""
+    def parse(cls, model: str, base_url: str | None, named: Named | None = None) -> "Address":
+        """`provider:name`, or a bare name (which may hold a colon) with a base URL. By default, the
+        user gave the two together."""
         prefix, _, name = model.partition(":")
         if name and prefix in _PROVIDERS:
             known = _PROVIDERS[prefix]
@@ -60,7 +68,18 @@ class Address:
                 "--base-url must look like http://localhost:8000/v1, with no password in it. "
                 f"A key goes in {OVERRIDING_KEY}."
             )
-        return cls(address.provider, address.name, address.url.rstrip("/"))
+        url, variable = (
+            address.url.rstrip("/"),
+            _PROVIDERS[address.provider or "openai"].url_variable,
+        )
+        if same_url(url, os.environ.get(variable)):
+            named = "for_provider"
+        return cls(
+            address.provider,
+            address.name,
+            url,
+            named or ("for_provider" if address.provider else "by_user"),
+        )
 
     @staticmethod
     def names_provider(model: str) -> bool:
@@ -79,15 +98,35 @@ class Address:
         return self.url + _PROVIDERS[self.provider or "openai"].compatible
 
     @property
-    def key_variable(self) -> str:
-        """The variable that the key is read from, or should be put in."""
+    def key_variable(self) -> str | None:
+        """The variable that the key is read from, or should be put in. None if it gets no key."""
         own = _PROVIDERS[self.provider or "openai"].keys
-        # The override is for other servers; it must not follow a second model to its provider.
-        names = own if self.at_home else (OVERRIDING_KEY, *own)
-        return next((name for name in names if os.environ.get(name, "").strip()), own[0])
+        if self.at_home:  # the override is for other servers
+            names, fallback = own, own[0]
+        elif self.named == "for_provider":
+            names, fallback = (OVERRIDING_KEY, *own), own[0]
+        else:
+            return OVERRIDING_KEY if self.named == "by_user" else None
+        return next((name for name in names if os.environ.get(name, "").strip()), fallback)
+
+    @property
+    def key_advice(self) -> str:
+        """For when the server refuses the key."""
+        if self.key_variable:
+            return f"Check the key in {self.key_variable}"
+        variable = _PROVIDERS[self.provider or "openai"].url_variable
+        return (
+            f"Only a file names this address, so it got no key. If you trust it, add --base-url "
+            f"{self.url} or set {variable} to it. Then check the key in {OVERRIDING_KEY}"
+        )
+
+    @property
+    def stores(self) -> bool:
+        """Whether it is to be sent `store: false`. Other servers may refuse the field."""
+        return self.provider == "openai" or same_url(self.url, _PROVIDERS["openai"].url)
 
     def key(self) -> str:
-        key = os.environ.get(self.key_variable, "").strip()
+        key = os.environ.get(self.key_variable or "", "").strip()
         if not key and self.at_home:
             raise InputError(
                 f"{self} needs an API key. Set it first: export {self.key_variable}=..."
@@ -96,6 +135,13 @@ class Address:
             raise InputError(f"{self.key_variable} has a character that no key has. Copy it again.")
         return key or "no-key"
 
-    def scrub(self, text: object) -> str:
+    def secrets(self) -> Secrets:
+        return Secrets([os.environ.get(self.key_variable or "", "")])
+
+    def quote(self, said: object) -> str:
         """A server's words, fit to show and to store: some quote the key back."""
-        return str(text).replace(self.key(), "[key]")[:500].encode(errors="replace").decode()
+        return self.secrets().blank(str(said)[:8192])[:500].encode(errors="replace").decode()
+
+
+def same_url(one: str | None, other: str | None) -> bool:
+    return bool(one and other and one.rstrip("/") == other.rstrip("/"))

@@ -66,6 +66,7 @@ class ChatConnection:
             "model": self._address.name,
             "messages": [{"role": r, "content": text} for r, text in said if text or r == "user"],
             "max_tokens" if request.legacy else "max_completion_tokens": request.cap,
+            **({"store": False} if self._address.stores else {}),
             **({"reasoning_effort": request.effort} if request.effort else {}),
         }
 

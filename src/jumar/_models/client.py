@@ -84,7 +84,7 @@ class ModelClient:
                     connection.send(Request(prompt, cap, effort, legacy)), meter.check
                 )
             except Failure as failure:
-                bill.error = self._address.scrub(failure)
+                bill.error = self._address.quote(failure)
                 bill.cost = 0.0 if failure.free else held
                 raise
             if reply.tokens:
@@ -98,10 +98,10 @@ class ModelClient:
                 meter.warn(
                     "The server billed more tokens than the prompt and the output cap allow."
                 )
-            bill.reply = reply.text
+            bill.reply = text = self._address.secrets().blank_code(reply.text)
         if problem := _shortfall(reply, cap):
             meter.warn(problem)
-        return reply.text
+        return text
 
     def _effort(self, prompt: Prompt, meter: Meter) -> Effort | None:
         """What the agent asks for; failing that, what the user chose; failing that, none."""
@@ -134,9 +134,11 @@ class ModelClient:
 
     def _raise_unless_passing(self, failure: Failure) -> str:
         address, status = self._address, failure.status
-        problem = f"{address} at {address.url} gave no reply: {address.scrub(failure)}"
+        problem = f"{address} at {address.url} gave no reply: {address.quote(failure)}"
         if status in (401, 403):
-            raise JumarError(f"{problem}\nCheck the key in {address.key_variable}.") from None
+            raise JumarError(f"{problem}\n{address.key_advice}.") from None
+        if status and 300 <= status < 400:
+            raise JumarError(f"{problem}\nIt redirects. Give the final address.") from None
         if status in (404, 405):
             raise JumarError(
                 f"{problem}\nCheck --model, and whether the address needs /v1."

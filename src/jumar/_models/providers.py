@@ -55,6 +55,8 @@ class NativeConnection:
         if request.effort:
             field = "openai_reasoning_effort" if self._provider == "openai" else "thinking"
             settings[field] = request.effort
+        if self._provider == "openai":
+            settings["openai_store"] = False
         if self._provider == "anthropic":
             settings["anthropic_cache_instructions"] = True  # the others cache by themselves
         parts: list[ModelRequestPart] = [SystemPromptPart(prompt.system)] if prompt.system else []
@@ -77,8 +79,8 @@ class NativeConnection:
 
 
 def _failure(error: Exception) -> Failure:
-    if _caused_by(error, TooLarge):
-        return TooLarge()
+    if own := _own_failure(error):
+        return own
     cause, status = error.__cause__, getattr(error, "status_code", None)
     unsent = getattr(error, "phase", None) in ("pool", "connect")
     deeper = f"{error} {cause.__cause__ or '' if cause else ''}".strip()
@@ -91,8 +93,15 @@ def _failure(error: Exception) -> Failure:
     )
 
 
-def _caused_by(error: BaseException | None, kind: type[Exception]) -> bool:
-    return error is not None and (isinstance(error, kind) or _caused_by(error.__cause__, kind))
+def _own_failure(error: BaseException | None) -> Failure | None:
+    """One that a hook raised, and an SDK wrapped."""
+    return error if error is None or isinstance(error, Failure) else _own_failure(error.__cause__)
+
+
+async def _stay(response: httpx2.Response) -> None:
+    """The library would take Anthropic's and Google's keys along on a redirect."""
+    if response.is_redirect:
+        raise Failure("a redirect", response.status_code, free=True)
 
 
 async def _bound(response: httpx2.Response) -> None:
@@ -114,7 +123,7 @@ def _model(address: Address) -> Model:
     http = create_async_httpx2_client(
         timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
     )
-    http.event_hooks["response"].append(_bound)
+    http.event_hooks["response"] += [_stay, _bound]
     if address.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import AnyStr, Protocol
 
 import httpx2
 
 from jumar._kernel.errors import JumarError, Outage, Spent
 from jumar._kernel.protocols import Bill, Meter
+from jumar._kernel.secrets import Secrets
 from jumar._models import wire
 from jumar._models.address import Address
 from jumar._models.prices import Price, affordable_cap, ceiling
@@ -68,6 +70,10 @@ class Relay:
     faults: list[Outage]
     """The provider's faults that this call has met."""
     _held = False
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return self.route.address.secrets()
 
     def run(self) -> None:
         """Raises `Refused` for the caller's faults. Anything else voids the trial."""
@@ -136,12 +142,12 @@ class Relay:
                 return [self._message(b"".join(self._bounded(reply.iter_bytes())), _Passing)]
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             bill.cost = 0.0
-            raise _Passing(f"{address} cannot be reached: {address.scrub(error)}") from error
+            raise _Passing(f"{address} cannot be reached: {address.quote(error)}") from error
         except httpx2.HTTPError as error:
             fault = (
                 Outage if self.body.get("stream") else _Passing
             )  # part of a stream is out already
-            raise fault(f"{address} broke off: {address.scrub(error)}") from error
+            raise fault(f"{address} broke off: {address.quote(error)}") from error
 
     def _request(self, cap: int) -> Json:
         address, fields = self.route.address, self.endpoint.cap_fields
@@ -150,9 +156,9 @@ class Relay:
         openai = address.at_home and address.provider == "openai"
         field = fields[0] if openai or (fields[0] in self.body and address.provider) else fields[-1]
         request |= {"model": address.name, field: cap}
-        if self.endpoint is wire.RESPONSES:
+        if self.endpoint is wire.RESPONSES or address.stores:
             request["store"] = False
-        elif request.get("stream"):
+        if self.endpoint is wire.CHAT and request.get("stream"):
             request["stream_options"] = {**request.get("stream_options", {}), "include_usage": True}
         return request
 
@@ -185,7 +191,8 @@ class Relay:
 
     def _message(self, data: str | bytes, fault: type[Outage]) -> Json:
         try:
-            message = json.loads(data)
+            text = data if isinstance(data, str) else data.decode("utf-8-sig")
+            message = json.loads(self._secrets.blank_code(text))
         except ValueError:
             message = None
         whole = self.body.get("stream") or self.endpoint is not wire.CHAT
@@ -196,22 +203,22 @@ class Relay:
             or wire.failed(message)
         ):
             raise fault(
-                f"{self.route.address} sent no usable reply: {self.route.address.scrub(data)}"
+                f"{self.route.address} sent no usable reply: {self.route.address.quote(data)}"
             )
         return wire.disguise(message, self.body["model"])
 
     def _refusal(self, reply: httpx2.Response) -> Exception:
         address, status = self.route.address, reply.status_code
-        said = address.scrub(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
+        said = address.quote(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
         problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
         # These come of what the candidate sent, and must not stop the run each time it is resumed.
         flagged = status == 403 and ("moderation" in said or "flagged" in said)
         if flagged or (status in (404, 405) and self.endpoint is not wire.CHAT):
             return Refused(status, said.replace(address.name, self.body["model"]))
         if status in (401, 402, 403) or "insufficient_quota" in said:
-            return JumarError(
-                f"{problem}\nCheck the key in {address.key_variable}, and its credit."
-            )
+            return JumarError(f"{problem}\n{address.key_advice}, and its credit.")
+        if 300 <= status < 400:
+            return JumarError(f"{problem}\nIt redirects. Give the final address.")
         if status == 404:
             return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
         if 400 <= status < 500 and status not in (408, 409, 429):

@@ -100,6 +100,8 @@ def _found(line: str, quotes: list[str]) -> Iterator[tuple[int, int, str, str]]:
     """Each secret's place, a name for it, and its value as the shell would pass it."""
     starts = [(found.end(), found[1] or found[2]) for found in _NAMED.finditer(line)]
     for start, name in [*starts, *((found.end(), "password") for found in _LOGIN.finditer(line))]:
+        if not secrets.may_name_secret(name):
+            continue
         end, value, literal = _word(line, start, quotes)
         if literal and secrets.is_secret(name, value):
             yield start, end, name, value

@@ -24,7 +24,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.secrets import Secrets, blank, holds_secret, names_secret
+from jumar._kernel.secrets import Secrets, blank, holds_secret, keys_in, names_secret
 from jumar._kernel.task import Aggregate, Direction, Requirement
 from jumar._project import units
 from jumar._project.command_secrets import held_for, lift_table, secrets_in_table
@@ -77,7 +77,7 @@ def _two_prices(value: object) -> object:
 
 
 def _base_url(text: str) -> str:
-    if re.search(r"://[^/]*@|\?", text):
+    if re.search(r"://[^/]*@", text) or keys_in(text):
         raise ValueError(
             "give the address alone, with no password in it. A key goes in JUMAR_API_KEY"
         )
@@ -208,11 +208,11 @@ class Config(Table):
 
     @property
     def secrets(self) -> list[str]:
-        """The variables in `env` that hold a secret, by their values or, if unset, their names."""
+        """The variables in `env` that hold a secret, by their names or their values."""
         return [
             name
             for name in self.env
-            if (holds_secret(name, os.environ[name]) if name in os.environ else names_secret(name))
+            if names_secret(name) or holds_secret(name, os.environ.get(name, ""))
         ]
 
     def known_secrets(self) -> Secrets:

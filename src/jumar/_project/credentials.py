@@ -30,7 +30,8 @@ _NAMES = """
     .aws .ssh .gnupg .azure .kube .kaggle .secrets .secret .*_history .modal.toml rclone.conf
     kaggle.json kubeconfig auth.json token token.json token.pickle .token stored_tokens
     id_rsa id_dsa id_ecdsa id_ed25519 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.keytab
-    *.tfstate *.tfstate.backup client_secret*.json service[-_]account*.json *accesskeys.csv
+    *.tfstate *.tfstate.backup client_secret*.json service[-_]account*.json
+    *accesskeys.csv rootkey.csv
 """
 _BY_NAME = re.compile(
     "|".join(map(fnmatch.translate, _NAMES.split()))

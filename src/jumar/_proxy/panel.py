@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._models.address import Address
+from jumar._models.address import Address, Named, same_url
 from jumar._models.prices import find_price
 from jumar._models.relay import Route
 from jumar._project.config import Prices, Table
@@ -17,10 +17,12 @@ class Member(Table):
     model: str
     base_url: str | None = None
     price: Prices | None = None
+    named: Named = "in_file"
+    """Who named its address."""
 
     def route(self, *, capped: bool) -> Route:
         """Sends nothing; but refuses a missing key, or a cap on cost with no price."""
-        address = Address.parse(self.model, self.base_url)
+        address = Address.parse(self.model, self.base_url, self.named)
         address.key()
         try:
             return Route((self.name,), address, find_price(address, self.price, capped=capped))
@@ -35,8 +37,10 @@ def named(model: str, base_url: str | None, price: tuple[float, float] | None) -
     """--base-url and --price are for bare names, as a provider has its own address and prices."""
     if Address.names_provider(model):
         address = Address.parse(model, None)
-        return Member(name=model, model=model, base_url=None if address.at_home else address.url)
-    return Member(name=model, model=model, base_url=Address.parse(model, base_url).url, price=price)
+        url = None if address.at_home else address.url
+        return Member(name=model, model=model, base_url=url, named=address.named)
+    address = Address.parse(model, base_url)
+    return Member(name=model, model=model, base_url=address.url, price=price, named=address.named)
 
 
 def read_panel(path: Path, base_url: str | None, price: tuple[float, float] | None) -> list[Member]:
@@ -53,6 +57,9 @@ def read_panel(path: Path, base_url: str | None, price: tuple[float, float] | No
             )
         own = {"name": name, "base_url": url, "price": None if None in rates else tuple(rates)}
         member = named(address or name, url or base_url, price)
+        if url:  # a table may have come from anyone
+            Address.parse(member.model, url)
+            own["named"] = "by_user" if same_url(url, base_url) else "in_file"
         members.append(member.model_copy(update={k: v for k, v in own.items() if v}))
     return members
 

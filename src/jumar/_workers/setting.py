@@ -67,6 +67,7 @@ class Setting:
         self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
         self._named = self._shared_credentials()
+        self._sources = [snapshot.source(e) for e in layout.entries if e.keys == "source"]
         shared = [snapshot.home / e.path for e in layout.entries if e.kind == "share"]
         # The survey looked inside the task's own folders, but not through links.
         links = [path for path in shared if path.resolve() != path]
@@ -153,16 +154,18 @@ class Setting:
         for path, kind in credentials_below(real, depth):
             # A folder with something left out cannot be listed, so a nested clone stays whole.
             nested = path.name in STORES and path.parent != real
-            if kind != "source" and not nested and path.resolve() not in self._named:
+            if kind == "source":
+                self._sources.append(path)
+            elif not nested and path.resolve() not in self._named:
                 yield path.resolve()
 
     def _values_to_blank(self) -> Secrets:
-        snapshot, config = self.snapshot, self.snapshot.config
+        config = self.snapshot.config
         secrets = config.known_secrets()
         for line in config.commands:
             secrets.add(self.command_variables(line).values())
-        sources = [snapshot.source(e) for e in snapshot.layout.entries if e.keys == "source"]
-        secrets.add(value for path in [*sources, *self._named] for value in values_in(path))
+        for paths, sure in ((self._sources, True), (self._named, False)):
+            secrets.add((value for path in paths for value in values_in(path)), sure=sure)
         return secrets
 
     def _variables(self, scratch: Path, threads: int) -> dict[str, str]:
