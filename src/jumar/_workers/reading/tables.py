@@ -10,7 +10,8 @@ from jumar._workers.reading.values import Reading, Unreadable, as_unit, brackete
 
 _BAR = re.compile("[|│┃║]")
 _RULE = re.compile(r"[\s:|+]*+[-=\u2500-\u2501\u2504-\u257f][-=:|+\s\u2500-\u257f]*+")
-_SEPARATORS = (re.compile(r"\t| {2,}"), re.compile(r"[,;]"), re.compile(r"(?<! ) (?![(\[])"))
+_GAP, _SPACE = re.compile(r"\t| {2,}"), re.compile(r"(?<! ) (?![(\[])")
+_SEPARATORS = (_GAP, re.compile(";"), re.compile(","), _SPACE)
 _NO_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity|none|null|n/a|-+)", re.IGNORECASE)
 _NOTES = ("", "↑", "↓")
 _WIDEST = 2000
@@ -33,9 +34,8 @@ def read_table(lines: list[str], at: int, name: str) -> Reading | None:
                 [c for c in cells[column + 1 :] if c not in _NOTES and not as_unit(c)][:1],
             )
         ):
-            below = _rows(lines, range(at + 1, len(lines)), separator)
-            reading = _in_column(cells, columns, below, name, bordered=separator is _BAR)
-        elif separator is _BAR or (column == 0 and (separator is _SEPARATORS[0] or len(cells) < 3)):
+            reading = _in_column(lines, at, separator, columns, name)
+        elif separator is _BAR or (column == 0 and (separator is _GAP or len(cells) < 3)):
             above = _rows(lines, range(at - 1, max(at - 200, -1), -1), separator)
             reading = _in_row(cells, column, above, name)
         else:
@@ -90,19 +90,30 @@ def _in_row(cells: list[str], column: int, above: _Rows, name: str) -> Reading |
 
 
 def _in_column(
-    header: list[str], columns: list[int], below: _Rows, name: str, *, bordered: bool
+    lines: list[str], at: int, separator: re.Pattern[str], columns: list[int], name: str
 ) -> Reading | None:
-    def is_data(row: list[str]) -> bool:
-        return 2 * sum(map(_is_value, row)) >= (1 if bordered else len(row))
+    header, bordered = _cells(lines[at], separator), separator is _BAR
 
-    if not (rows := list(takewhile(lambda row: name not in row and is_data(row), below))):
+    def is_data(row: list[str]) -> bool:
+        return name not in row and 2 * sum(map(_is_value, row)) >= (1 if bordered else len(row))
+
+    if not (rows := list(takewhile(is_data, _rows(lines, range(at + 1, len(lines)), separator)))):
         return None
-    column, last = columns[-1], rows[-1]
+    width, column = len(rows[0]), columns[-1]
+    if width > 1 and width - len(header) in (0, 1) and _is_value(rows[0][column - len(header)]):
+        # Other output may come between the rows. A new heading starts another table.
+        later = (_cells(line, separator) for line in lines[at + 1 :] if not _RULE.fullmatch(line))
+        alike = (row for row in later if len(row) == width and any(row))
+        alike = takewhile(lambda row: is_data(row) or not bordered, alike)
+        rows = max(rows, [*filter(is_data, alike)], key=len)
+    last = rows[-1]
     # pandas prints no heading over its index.
-    last = last[1:] if not bordered and len(last) == len(header) + 1 else last
+    last = last[1:] if separator is _GAP and len(last) == len(header) + 1 else last
     if len(last) != len(header) or not _is_value(last[column]):
-        numbers = re.search(r"\d\.\d", " ".join(last)) and len(last) != len(header)
-        return Reading(None, unread=" ".join(header).strip()) if numbers else None
+        numbers = len(last) != len(header) or any(_is_value(r[column]) for r in rows if r[column:])
+        return (
+            Reading(None, unread=lines[at].strip()) if numbers and separator is not _SPACE else None
+        )
     if len(columns) > 1:
         raise _several(name, "columns")
     if len(rows) > 1 and not _is_progress(header, rows):
@@ -127,7 +138,9 @@ def heads_numbers(before: str, after: str, below: list[str]) -> bool:
     starts = re.search(r"(?:[&>,;\t]|\S {2}|\|[^|\w]*+_\.|^ |\|\|)[ ']*+$", before[-40:])
     ends = re.match(r"[ ']*+(?:$|[&<,;\t|\\])| {2}", after)
     rows = (without_markup(line[:_WIDEST]) for line in below)
-    return bool(starts and ends) and any(re.match(r"(?![^:=]*+[:=]).*?\d\.\d", row) for row in rows)
+    return bool(starts and ends) and any(
+        re.match(r"(?![^:=]*+[:=]).*?\d[.,]\d", row) for row in rows
+    )
 
 
 def without_markup(text: str) -> str:
