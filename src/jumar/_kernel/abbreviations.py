@@ -157,7 +157,9 @@ def _stands_for(
     ends_block = not "".join(lines[at + 1 : at + 2]).strip(" \t})];")
     large = gap.loses_definition or (whole and len(gap.lost) >= 3)
     only_body = not prose and lines[at - 1].rstrip().endswith((":", "{"))
-    return bool(words) and ends_block and (large or only_body) and len(gap.lost) > 3 * gap.added
+    nested = lines[at][0].isspace() or bool("".join(lines[at + 1 : at + 2]).strip())
+    replaced = len(gap.lost) > 3 * gap.added if nested else not gap.added
+    return bool(words) and ends_block and (large or only_body) and replaced
 
 
 def _describes_nothing(lines: list[str], at: int, gap: _Gap) -> bool:
