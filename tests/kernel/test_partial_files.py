@@ -147,3 +147,4 @@ def test_rows_may_be_added_and_taken_back():
     )
     assert apply_edit(scope, {"q.jsonl": one}, whole(one + two)) == {"q.jsonl": one + two}
     assert apply_edit(scope, {"q.jsonl": one}, "```\n```") == {"q.jsonl": ""}
+    assert apply_edit(scope, {"q.jsonl": one * 9}, whole('{"id": 2}')) == {"q.jsonl": '{"id": 2}\n'}

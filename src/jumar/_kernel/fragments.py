@@ -56,9 +56,8 @@ def _reason(path: str, old: str, new: str, others: Files) -> str | None:
     after = python_outline(new) if before else None
     size, old_size = len(new.strip()), len(old.strip())
     tiny = old_size > _TINY_FILE and size < min(_NEARLY_EMPTY, old_size / 4)
-    if tiny and language != "prose" and not (after and (after.defined or after.runs)):
-        return "it is nearly empty"
-    if tiny and language == "prose" and len(new.split()) < 2:
+    stands = len(new.split()) > 1 if language in ("prose", "rows") else False
+    if tiny and not (stands or (after and (after.defined or after.runs))):
         return "it is nearly empty"
     if language not in ("prose", "toml", "yaml") and _stops_early(was, now):
         return "it stops before the lines that report the result"
