@@ -15,10 +15,11 @@ from jumar._kernel.records import Record, Warned
 from jumar._kernel.result import Check, Result
 from jumar._kernel.state import State, Watch
 from jumar._kernel.task import Direction
+from jumar._kernel.words import listed, plain
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
 from jumar._project.config import load_task, locate
-from jumar._project.hints import leave_hint
+from jumar._project.drift import drift, drift_in_head
 from jumar._project.outputs import write_output
 from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._report import exports
@@ -150,14 +151,20 @@ def resume(
 
 def hint(text: str, run: Where | None = None, *, task: Where = ".") -> None:
     """Give the agent a hint. A search that is going on has it from its next step."""
-    with _os_errors():
-        leave_hint(_find(run, task), text)
+    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
+        opened.hint(text)
 
 
 def runs(task: Where = ".") -> list[Result]:
-    """The task's runs, oldest first."""
+    """The task's runs, oldest first. One that cannot be read is left out, with a warning."""
+    results = []
     with _os_errors():
-        return [_result(folder) for folder in list_runs(locate(Path(task))[0])]
+        for folder in list_runs(locate(Path(task))[0]):
+            try:
+                results.append(_result(folder))
+            except (JumarError, OSError) as error:
+                logging.getLogger("jumar").warning("Run %s is left out. %s", folder.id, error)
+    return results
 
 
 def show(run: Where | None = None, *, task: Where = ".") -> Result:
@@ -194,24 +201,40 @@ def apply(
 ) -> list[Path]:
     """Write the submission into the task's files, and return those that changed.
 
-    Needs `force` unless the verdict is `improved` or `better_here`. Edits made since the run began
-    are never overwritten, even then. With `branch`, it is committed to that new git branch instead.
+    Needs `force` unless the verdict is `improved` or `better_here`, and the code around it is as
+    it was judged. Edits made since the run began are never overwritten, even then. With `branch`,
+    it is committed to that new git branch instead.
     """
     with _os_errors(), _kinds.opened(_find(run, task)) as opened:
         state, folder, snapshot = opened.state, opened.folder, opened.snapshot
-        if not state.finished:
+        if not (verdict := state.verdict):
             raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
-        verdict = state.verdicts[-1]
         if verdict.ruling not in ("improved", "better_here") and not force:
             raise InputError(
                 f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
             )
-        if branch is not None:
-            files, message = state.files(verdict.candidate), exports.commit_message(opened.result())
-            return [folder.root / p for p in commit_to_branch(snapshot, files, branch, message)]
-        earlier = [state.files(candidate) for candidate in state.submitted]
-        written = apply_files(snapshot, state.files(verdict.candidate), earlier)
-        return [folder.root / path for path in written]
+        wanted, earlier = state.version(verdict.candidate), [*map(state.version, state.submitted)]
+        in_head = [] if branch is None else drift_in_head(snapshot, state.task)
+        changed = {*drift(snapshot, state.task, earlier), *in_head}
+        # A conflict in a file that is to be written is refused below, and `force` cannot help.
+        files, original = wanted.files, state.task.original
+        beside = sorted(path for path in changed if files.get(path) == original.get(path))
+        if beside and not force:
+            raise InputError(
+                f"{listed(beside)} has changed since the run began, so the verdict is not about "
+                "the code that you would get. Nothing was applied. To apply it anyway, give "
+                "--force; `jumar judge` can then measure the two together."
+            )
+        if branch is None:
+            return [folder.root / path for path in apply_files(snapshot, wanted, earlier)]
+        message = exports.commit_message(opened.result())
+        if unjudged := [path for path in beside if path in in_head]:
+            message = (
+                "Apply Jumar's submission to code that it was not judged with\n\n"
+                f"The verdict of run {folder.id} does not cover this commit. These have changed "
+                f"since: {plain(listed(unjudged))}.\n"
+            )
+        return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
 
 
 def _find(run: Where | None, task: Where) -> RunFolder:

@@ -14,8 +14,9 @@ from jumar._kernel.oversight import Approve, Oversight
 from jumar._kernel.patch import unified_diff
 from jumar._kernel.records import Record, Returned, Submitted
 from jumar._kernel.result import Check, Result, check_of, control_of, result_of
+from jumar._kernel.secrets import Secrets
 from jumar._kernel.state import State, Watch
-from jumar._kernel.task import Files
+from jumar._kernel.task import Files, Version
 from jumar._project.attempts import attempts_at
 from jumar._project.config import Config
 from jumar._project.control import ControlFolder
@@ -24,7 +25,7 @@ from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder
 from jumar._project.workspace import remove_tree
 from jumar._settings import Machines, Provenance, Settings, Setup, command_line, limits_from
-from jumar._starting import begin, budget_of, copy_agent, prepare, write_ledger
+from jumar._starting import begin, budget_of, control_limits, copy_agent, prepare, write_ledger
 from jumar._wiring import find_agent, parts_of, vet_command, with_address
 
 
@@ -59,12 +60,12 @@ class Run:
     def result(self) -> Result:
         settings = self.provenance.settings
         result = result_of(self.state, self.folder.id, sandboxed=settings.sandbox)
-        if not settings.control or not self.state.finished:
+        if not settings.control or not self.state.verdict:
             return result
         why = None
         if (folder := ControlFolder(self.folder.path)).ledger.exists():
             with opened(folder) as control:
-                if control.state.finished and control.state.limits == self.state.limits:
+                if _keeps_up(control.state, self.state):
                     return replace(result, control=control_of(control.state, settings.control))
                 why = control.state.returned and control.state.returned.failure
         unfinished = why or f"The control is unfinished: jumar resume {self.folder.name}"
@@ -73,15 +74,14 @@ class Run:
     def diff(self, candidate: int | None = None) -> str:
         """From the original to a candidate: by default the submission, or the best so far."""
         state = self.state
-        if candidate is None:
-            candidate = state.submission.candidate if state.submission else state.history.best.id
+        candidate = state.shown if candidate is None else candidate
         if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
             raise InputError(f"Run {self.folder.id} has no candidate {candidate} with files.")
         old, new = (
             {path: data.decode() for path, data in self.encode(state.files(key)).items()}
             for key in (0, candidate)
         )
-        return unified_diff(old, new)
+        return unified_diff(old, new, state.proposals[candidate].modes)
 
     def encode(self, files: Files) -> dict[str, bytes]:
         """A candidate's files as they go on disk."""
@@ -103,11 +103,13 @@ class Run:
         self.compare_with_people()
         if setup.settings.control:
             state, folder = self.state, ControlFolder(self.folder.path)
+            limits = control_limits(limits, setup.settings, setup.config, state.search_trials)
             if not folder.ledger.exists():
-                write_ledger(folder.ledger, replace(state.started, seed=state.seed("control")))
+                started = replace(state.started, limits=limits, seed=state.seed("control"))
+                write_ledger(folder.ledger, started)
             with opened(folder, marking_looks(folder, user.watch)) as control:
                 control.state.warn(f"Now the control, `{setup.settings.control}`.")
-                rival = state.files(state.verdicts[-1].candidate)
+                rival = state.version(state.verdicts[-1].candidate)
                 try:
                     _carry_on(control, limits, setup, oversight, rival)
                 except (InputError, AgentBroken) as error:  # the run's own verdict still stands
@@ -120,11 +122,15 @@ class Run:
             if attempt not in self.state.attempts:
                 self.state.record(attempt)
 
+    def hint(self, text: str) -> None:
+        on_a_task = self.provenance.kind == "run"
+        leave_hint(self.folder, text, self.setup.config.known_secrets() if on_a_task else Secrets())
+
     def oversight(self, user: User) -> Oversight:
         if self.provenance.settings.approve and not user.approve:
             raise InputError("This run began with approval for each candidate, so pass `approve`.")
         if user.hint is not None:
-            leave_hint(self.folder, user.hint)
+            self.hint(user.hint)
         return Oversight(lambda: read_hints(self.folder), user.approve)
 
     @contextmanager
@@ -140,7 +146,10 @@ class Run:
         except (InputError, ItemMismatch):
             raise
         except (JumarError, OSError) as error:
-            kept = f"Finished work is kept: mend the cause, then `jumar resume {self.folder.name}`."
+            resume, state = f"jumar resume {self.folder.name}", self.state
+            kept = f"Finished work is kept: mend the cause, then `{resume}`."
+            if state.search_trials and not state.submission:
+                kept += f" To judge it as it is: `{resume} --trials {state.search_trials}`."
             kind = AgentBroken if isinstance(error, AgentBroken) else JumarError
             raise kind(f"{error}\n{kept}") from error
 
@@ -185,7 +194,9 @@ def created(root: Path) -> Iterator[RunFolder]:
                 remove_tree(folder.path)
             elif isinstance(error, InputError):
                 with opened(folder) as run:
-                    unused = not run.state.calls and len(run.state.proposals) == 1
+                    unused = not (
+                        run.state.calls or run.state.search_trials or run.state.submission
+                    )
                 if unused:
                     remove_tree(folder.path)
             raise
@@ -241,8 +252,7 @@ def check(root: Path, config: Config, settings: Settings, seed: int | None, watc
     """Preflight, in a run folder that is then thrown away."""
     limits, notice = budget_of(config, settings)
     prepare(root, config)
-    folder = RunFolder.create(root, "checks")
-    try:
+    with RunFolder.temporary(root) as folder:
         begin(folder, config, settings, limits, seed)
         with (
             opened(folder, watch) as run,
@@ -252,22 +262,30 @@ def check(root: Path, config: Config, settings: Settings, seed: int | None, watc
                 run.state.warn(notice)
             loop.check(run.state, parts.measure, limits)
             return check_of(run.state)
-    finally:
-        remove_tree(folder.path)
 
 
 def _carry_on(
-    run: Run, limits: Limits, setup: Setup, oversight: Oversight, rival: Files | None = None
+    run: Run, limits: Limits, setup: Setup, oversight: Oversight, rival: Version | None = None
 ) -> None:
     with run.keeping_work():
         if run.state.finished and limits == run.state.limits:
             return
+        if loop.ends_now(run.state, limits) and not setup.config.models:  # so no key is needed
+            settings = setup.settings.model_copy(update={"model": None})
+            setup = setup.model_copy(update={"settings": settings})
         with parts_of(run.folder, setup, run.state.task, capped=limits.cost is not None) as parts:
             loop.run(
                 run.state,
                 replace(parts, oversight=oversight, rival=rival, labels=parts.labels and not rival),
                 limits,
             )
+
+
+def _keeps_up(control: State, run: State) -> bool:
+    """Whether the control has had the budget behind the verdict that stands, and is judged."""
+    ours, theirs = control.judged_limits, run.judged_limits
+    # Where the run has no cap on trials, the control may have one.
+    return bool(ours and theirs and replace(ours, trials=theirs.trials and ours.trials) == theirs)
 
 
 def marking_looks(folder: RunFolder, watch: Watch) -> Watch:

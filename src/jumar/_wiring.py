@@ -22,7 +22,7 @@ from jumar._project.store import RunFolder
 from jumar._sandbox.toolchain import find_python
 from jumar._settings import Settings, Setup
 from jumar._workers.blanking import BlankedMeasure
-from jumar._workers.coding_agent import CodingAgent
+from jumar._workers.coding_agent import MOST_IDLE, CodingAgent
 from jumar._workers.coding_room import Rooms, require_program
 from jumar._workers.coding_tools import tool_for
 from jumar._workers.hosts import Hosts
@@ -138,7 +138,12 @@ def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> It
             )
             coder = CodingAgent(tool, rooms)
             yield Parts(
-                measure=measure, agent=coder, model=coder, earlier_looks=looks, labels=False
+                measure=measure,
+                agent=coder,
+                model=coder,
+                earlier_looks=looks,
+                labels=False,
+                most_idle=MOST_IDLE,
             )
         else:
             hosts = Hosts([measure.setting], scratch, sandbox=settings.sandbox)

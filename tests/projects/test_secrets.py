@@ -250,3 +250,12 @@ def test_one_commands_secret_is_not_given_to_another(root):
 def test_an_error_in_the_tasks_file_quotes_no_secret(root, top):
     done = jumar(simple(root, top=top), "check")
     assert done.status == 2 and PASSWORD not in done.err
+
+
+def test_a_hint_is_stored_without_a_secret(root, monkeypatch):
+    monkeypatch.setenv("DB_PASS", "plum-tree-79")
+    agent = write(root.parent / "agent", {"agent.py": "def step(lab):\n    lab.stop()"})
+    simple(root, top='env = ["DB_PASS"]')
+    assert jumar(root, "run", "--agent", agent, "--hint", "Log in: plum-tree-79").status == 0
+    (hint,) = root.glob(".jumar/runs/*/hints/*")
+    assert hint.read_text().startswith("Log in: ") and "plum" not in hint.read_text()

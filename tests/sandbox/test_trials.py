@@ -122,8 +122,8 @@ def test_no_secret_is_inherited_unless_it_is_named(root, monkeypatch, both_ways)
     monkeypatch.setenv("DUMMY_TOKEN", "dummy-1")
     monkeypatch.setenv("WANTED", "dummy-2")
     with rig(simple(root, top='env = ["WANTED"]')) as task:
-        log = task.trial("import os\nprint(os.environ)").log
-        assert ("dummy-1" in log, "dummy-2" in log) == (False, True)
+        log = task.trial("import os\nprint([value[::-1] for value in os.environ.values()])").log
+        assert ("1-ymmud" in log, "2-ymmud" in log) == (False, True)
         assert not attempt(task.trial, f"open('/proc/{os.getpid()}/environ').close()")
 
 

@@ -17,12 +17,14 @@ from jumar._kernel import desk, edits, loop, replies
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
+from jumar._kernel.secrets import Secrets
 from jumar._models import address, gateway
 from jumar._project import config, layout
 from jumar._sandbox import capture, spawner
 from jumar._settings import Settings
 from jumar._wiring import make_model
 from jumar._workers import agent_host, failures, metric
+from jumar._workers.blanking import MAX_FEEDBACK, blanked
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,7 @@ def test_long_logs_and_feedback_are_cut():
         log.add(b"x" * 65536)
     assert len(log.text()) < 33_000
     outcome = metric.read_outcome([json.dumps({"loss": 1, "feedback": "x" * 10**6})], "loss")
-    assert (outcome.score, len(outcome.feedback)) == (1, metric.MAX_FEEDBACK)
+    assert (outcome.score, len(blanked(outcome, Secrets()).feedback)) == (1, MAX_FEEDBACK)
 
 
 @pytest.mark.parametrize("depth", [500, 990, 1490, 5000, 9990, 100_000])

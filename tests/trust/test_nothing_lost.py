@@ -18,6 +18,7 @@ from support.server import block
 from support.tasks import JUMAR, Done, jumar, toml, until, write
 
 import jumar as api
+from jumar._kernel.task import Version
 from jumar._project.apply import apply_files
 from jumar._project.store import find_run
 from jumar._runs import opened
@@ -246,7 +247,7 @@ def test_a_later_submission_removes_an_earlier_ones_file_unless_it_was_edited(ta
     api.apply(task=task)
     write(task, mine if edited else {})
     with opened(find_run(None, task)) as run:
-        apply_files(run.snapshot, later, [SUBMISSION])
+        apply_files(run.snapshot, Version(later), [Version(SUBMISSION)])
     assert texts(task) == later | (mine if edited else {})
 
 

@@ -44,7 +44,6 @@ def judge(
     from jumar._cli.results import present
     from jumar._judge.run import Request, start
     from jumar._project import units
-    from jumar._project.config import load_task
     from jumar._runs import User
     from jumar._settings import settings_from
     from jumar._wiring import with_address
@@ -55,13 +54,16 @@ def judge(
         except ValueError as error:
             raise InputError(f"--human: {error}.") from None
         direction = o.direction(minimize, maximize)
-        root, config = load_task(task, edit, command, metric, direction, None, None, cost, time)
+        flags = {"edit": edit, "public.run": command, "metric": metric, "direction": direction}
+        flags |= {"budget.cost": cost, "budget.time": time}
         settings = settings_from(
             model=model, base_url=base_url, price=price, workers=workers, sandbox=not no_sandbox
         )
-        request = Request(base=base, change=change, human_seconds=seconds, seed=seed)
+        request = Request(
+            task=task, flags=flags, base=base, change=change, human_seconds=seconds, seed=seed
+        )
         with LiveView(quiet=True) as view:
-            folder = start(root, config, with_address(settings), request, User(view.hear))
+            folder = start(request, with_address(settings), User(view.hear))
         result = present(folder, as_json)
     if gate and result.verdict != "improved":
         raise typer.Exit(1)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from jumar._cli import approval, render
 from jumar._kernel.records import (
+    CallBegan,
     Decided,
     Hinted,
     Measured,
@@ -33,7 +34,7 @@ class LiveView:
         self._quiet = quiet
         self._state: State | None = None
         self._summary = "Setting up"
-        self._leader = 0
+        self._leader, self._told = 0, False
         self._held: list[str | tuple[str, str]] | None = None
         self._spinner = Spinner("dots")
         self._live = Live(
@@ -100,6 +101,9 @@ class LiveView:
                 return [(line, "green" if record.accepted else "dim")]
             case Hinted():
                 return [f"The agent has the hint: {_short(record.text)}"]
+            case CallBegan(origin=None) if state.finished and state.verdict and not self._told:
+                self._told = True  # what follows a verdict may be slow
+                return [(f"Verdict: {state.verdict.ruling}. {state.verdict.message}", "bold")]
             case Submitted():
                 split = state.task.final_split
                 return [f"Submitted candidate {record.candidate}. Judging it on the {split} split."]

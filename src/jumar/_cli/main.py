@@ -309,7 +309,9 @@ def diff(
 @app.command()
 def apply(
     run: o.Run = None,
-    force: Annotated[bool, typer.Option("--force", help="Apply whatever the verdict.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Whatever the verdict, or later edits.")
+    ] = False,
     branch: Annotated[
         str | None, typer.Option(metavar="NAME", help="Commit to this new git branch instead.")
     ] = None,
@@ -321,6 +323,19 @@ def apply(
     with handled(as_json):
         written = jumar.apply(run, force=force, branch=branch)
         emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
+
+
+@app.command()
+def clean(task: o.Task = Path(), as_json: o.Json = False) -> None:
+    """Remove the folders that killed commands left. Keeps every run."""
+    from jumar._cli import render
+    from jumar._project import store
+    from jumar._project.config import locate
+
+    with handled(as_json):
+        removed = list(map(str, store.clean(locate(task)[0])))
+        said = "\n".join(f"Removed {path}" for path in removed) or "There is nothing to remove."
+        emit({"removed": removed}) if as_json else render.say(said)
 
 
 app.command()(judge.judge)

@@ -25,8 +25,10 @@ def handled(as_json: bool) -> Iterator[None]:
         message, status = str(error), 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
         message, status = f"Interrupted. {interrupt}".strip(), 130
+    from jumar._kernel.secrets import blank
     from jumar._kernel.words import plain
 
+    message = blank(message)
     print(plain(message if status == 130 else f"Error: {message}"), file=sys.stderr)
     if as_json:
         emit({"error": message})

@@ -36,6 +36,8 @@ def _for_people(result: Result, run: Run) -> None:
     if isinstance(result, ResearchResult) and result.evaluator:
         _assessment(result)
         advice = f"jumar proxy audit {shlex.quote(os.path.relpath(folder.root / result.evaluator))}"
+    if result.verdict and not run.state.finished:
+        render.say(f"To finish the longer search: jumar resume {folder.name}")
     if result.verdict is None or not isinstance(run, JudgeRun):
         render.say("Next: ", (advice, "bold"))
 

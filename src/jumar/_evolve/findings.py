@@ -81,14 +81,14 @@ def findings(result: Result, state: State, setup: EvolveSetup) -> EvolveResult:
     selection, held_out = (
         tuple(task.name for task in setup.tasks if task.held_out == side) for side in (False, True)
     )
-    seeds = verdict_seeds(state) if state.finished else []
+    seeds = verdict_seeds(state) if state.verdict else []
     pairs = _pairs(state, "verdict", seeds) if result.submitted else []
     tasks = _by_task(pairs, setup)
     transfer = _transfer(tasks, result.verdict == "improved") if tasks else None
     control = _control(state, seeds)
     ancestors = tuple(_ancestor(state, key, seeds[:FEWEST_PAIRS]) for key in lineage(state))
     notes = []
-    if state.finished:
+    if state.verdict:
         notes.append(f"The verdict is about these held-out tasks alone: {', '.join(held_out)}.")
         notes += _floors(state, seeds)
         if setup.method.follow_up and not (control and ancestors[-1].held_out is not None):

@@ -1,28 +1,35 @@
 """Creating a judge run, and carrying it on."""
 
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from jumar import _runs
-from jumar._judge.revisions import Revision
+from jumar._judge.sides import Sides, sides_of
+from jumar._judge.unread import require_unread
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
-from jumar._kernel.errors import InputError
+from jumar._kernel.errors import InputError, JumarError, OriginalFails
 from jumar._kernel.ledger import digest
 from jumar._kernel.records import Attempt, Proposed, Warned
 from jumar._kernel.result import Result
-from jumar._kernel.task import Files, matches
 from jumar._kernel.words import listed
 from jumar._project.attempts import leave_attempt
-from jumar._project.config import FILE_NAME, Config
-from jumar._project.layout import Entry, Layout, survey
+from jumar._project.config import Config, load, locate
+from jumar._project.git import Revision, untracked
+from jumar._project.layout import survey
 from jumar._project.snapshot import Snapshot
 from jumar._project.store import RunFolder, list_runs
-from jumar._project.text import read_text
 from jumar._settings import Machines, Settings, Setup, command_line
 from jumar._starting import prepare, started_from, write_ledger
 from jumar._wiring import measure_of
+
+_PROSE = (".md", ".rst")
 
 
 class JudgeSetup(Setup):
@@ -31,10 +38,17 @@ class JudgeSetup(Setup):
     change: str | None
     """None is the working tree."""
     human_seconds: float | None = None
+    unread: tuple[str, ...] = ()
+    """Changed files on which the score must not depend."""
+    outside: tuple[str, ...] = ()
+    """Changed files beyond the task's folder."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    task: Path
+    flags: Mapping[str, Any]
+    """Those that override the task's file, by dotted key."""
     base: str
     change: str | None
     human_seconds: float | None
@@ -68,9 +82,16 @@ class JudgeRun(_runs.Run):
             folder.scratch() as scratch,
             measure_of(folder, setup, state.task, scratch, capped=bool(limits.cost)) as measure,
         ):
-            loop.judge_change(
-                state, measure, lambda: folder.earlier_sealed_looks(setup.sealed_hashes)
-            )
+            for path in setup.outside:
+                file, readable = (folder.root / path).resolve(), measure.setting.readable
+                if file.suffix not in _PROSE and any(map(file.is_relative_to, readable)):
+                    raise InputError(
+                        f"{path} differs too. It is outside the task's folder, so both sides would "
+                        "read the same version. Judge from a folder that holds it, with --task."
+                    )
+            check = partial(require_unread, paths=list(setup.unread)) if setup.unread else None
+            looks = partial(folder.earlier_sealed_looks, setup.sealed_hashes)
+            loop.judge_change(state, measure, looks, check)
         if setup.human_seconds:
             verdict = state.verdicts[-1]
             found = {key: getattr(verdict, key) for key in ("ruling", "gain", "interval")}
@@ -78,94 +99,122 @@ class JudgeRun(_runs.Run):
                 self.snapshot, Attempt(run=folder.id, seconds=setup.human_seconds, **found)
             )
             for other in list_runs(folder.root):
-                with suppress(InputError), other.lock(), _runs.opened(other) as run:
+                with suppress(JumarError, OSError), other.lock(), _runs.opened(other) as run:
                     run.compare_with_people()  # one at work does so when it ends
 
 
-def start(
-    root: Path, config: Config, settings: Settings, request: Request, user: _runs.User
-) -> RunFolder:
+def start(request: Request, settings: Settings, user: _runs.User) -> RunFolder:
+    root, file = locate(request.task)
+    base = Revision.named(root, request.base)
+    config = _config(base, file, request.flags)
+    needed = _prepare(base, config)
+    while True:
+        sides = None
+        try:
+            with _runs.created(root) as folder:
+                sides = _begin(folder, config, settings, request, needed)
+                with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
+                    JudgeRun(folder, run.state).sit(run.state.limits, Machines(), user)
+            return folder
+        except OriginalFails as error:
+            new = [p for p in sides.withheld if p not in needed] if sides else []
+            if missed := _named_in(str(error), new):
+                needed |= missed
+                continue
+            lacks = f"\n\nThe base lacks {listed(new)}. If it needs that, have git ignore it."
+            raise OriginalFails(f"{error}{lacks * bool(new)}") from None
+
+
+def _config(base: Revision, file: Path, flags: Mapping[str, Any]) -> Config:
+    """The base's, so that a change cannot redefine its own task."""
+    if (data := base.read(file.name)) is None:
+        return load(file, flags)
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, file.name)).write_bytes(data)
+        try:
+            return load(copy, flags)
+        except InputError as error:
+            raise InputError(f"In the base revision, {error}") from None
+
+
+def _prepare(base: Revision, config: Config) -> set[str]:
+    """Returns the new files that `prepare` wrote. They are the task's, and not the change's."""
+    if not config.prepare:
+        return set()
+    if changed := sorted(base.differences(None) & {*config.prepare.split()} & base.modes.keys()):
+        raise InputError(
+            f"{changed[0]} differs from the base's, and `prepare` makes both sides' data with it. "
+            "Commit its change apart."
+        )
+
+    def times() -> set[tuple[str, int]]:
+        return {(path, (base.root / path).lstat().st_mtime_ns) for path in untracked(base.root)}
+
+    before = times()
+    prepare(base.root, config)
+    return {path for path, _ in times() - before}
+
+
+def _named_in(message: str, paths: Sequence[str]) -> set[str]:
+    """Those that an error names: by their own name if any, else by a folder that holds them."""
+    words = {*re.findall(r"[\w-]+(?:\.[\w-]+)*", message)}
+    modules = {f"{name}.py" for name in re.findall(r"No module named '(?:[\w.]+\.)?(\w+)", message)}
+    files = {path for path in paths if Path(path).name in words | modules}
+    folders = {Path(path).parent for path in files} - {Path()}
+    together = {path for path in paths if Path(path).parent in folders}
+    return files | together or {path for path in paths if words & {*Path(path).parts[:-1]}}
+
+
+def _begin(
+    folder: RunFolder, config: Config, settings: Settings, request: Request, needed: set[str]
+) -> Sides:
+    root = folder.root
     base = Revision.named(root, request.base)
     change = Revision.named(root, request.change) if request.change else None
-    prepare(root, config)
-    with _runs.created(root) as folder:
-        snapshot = Snapshot(root, folder.snapshot, config, survey(root, config))
-        snapshot.take()
-        changed = base.differences(change) | (change.differences(None) if change else set())
-        # What git does not keep, such as a generated file, is the same on both sides.
-        fixed = set(snapshot.layout.paths("editable")) - base.keeps()
-        new = _check_out(snapshot, change, fixed)[1]
-        snapshot, old = _check_out(snapshot, base, fixed)
-        if not old:
-            raise InputError(f"{request.base} has none of the files in `edit`. Commit them first.")
-        notes = _about_the_rest(
-            snapshot, sorted(changed - {*old, *new}), [*old.values(), *new.values()]
-        )
-        if new == old:
-            raise InputError(
-                f"No file in `edit` differs between {request.base} and "
-                f"{request.change or 'the working tree'}. {' '.join(notes)}"
-            )
-        limits = Limits(cost=config.budget.cost, time=config.budget.time)
-        started = started_from(snapshot, settings, limits, request.seed)
-        setup = JudgeSetup(
-            **{**started.setup, "kind": "judge"},
-            base=base.commit,
-            change=change.commit if change else None,
-            human_seconds=request.human_seconds,
-        )
-        write_ledger(
-            folder.ledger,
-            replace(started, setup=setup.model_dump(mode="json")),
-            Proposed(
-                candidate=1, parent=0, files=_hashes(new), idea=request.change or "Uncommitted"
-            ),
-            *(Warned(text=note, caveat=True) for note in notes),
-            texts=new.values(),
-        )
-        with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            JudgeRun(folder, run.state).sit(limits, Machines(), user)
-    return folder
-
-
-def _hashes(files: Files) -> dict[str, str]:
-    return {path: digest(text) for path, text in files.items()}
-
-
-def _check_out(
-    snapshot: Snapshot, revision: Revision | None, fixed: set[str]
-) -> tuple[Snapshot, dict[str, str]]:
-    """Give the snapshot this revision's editable files; with none, it keeps the working tree's."""
-    editable, layout = snapshot.layout.paths("editable"), snapshot.layout
-    if revision:
-        config = snapshot.config
-        kept = [entry for entry in layout.entries if entry.role != "editable"]
-        others = [FILE_NAME, *config.ignore, *layout.guarded]
-        files = {
-            p: data for p, data in revision.files(config.edit).items() if not matches(p, others)
-        }
-        for path in set(editable) - files.keys() - fixed:
-            (snapshot.folder / path).unlink(missing_ok=True)
-        for path, data in files.items():
-            (snapshot.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (snapshot.folder / path).write_bytes(data)
-        editable = sorted({*files, *fixed})
-        entries = (*kept, *(Entry(path, "copy", "editable") for path in editable))
-        layout = Layout(entries, layout.environments)
-    texts = {path: read_text(snapshot.folder / path, path) for path in editable}
-    return replace(snapshot, layout=layout), texts
-
-
-def _about_the_rest(snapshot: Snapshot, rest: list[str], texts: list[str]) -> list[str]:
-    """Both sides get the working tree's other files, so a change to those is not measured."""
-    config, unseen = snapshot.config, [FILE_NAME, *snapshot.layout.guarded]
-    commands = [config.build or "", config.public.run, config.split("sealed").run]
-    if used := snapshot.named_by((path for path in rest if path not in unseen), *commands, *texts):
+    tree = Snapshot(root, folder.snapshot, config, survey(root, config))
+    tree.take()
+    sides = sides_of(tree, base, change, needed)
+    limits = Limits(cost=config.budget.cost, time=config.budget.time)
+    started = started_from(sides.base, settings, limits, request.seed)
+    files, modes, original = sides.change.files, sides.change.modes, started.task.original
+    differing = {p for p in {*files, *original} if files.get(p) != original.get(p) or p in modes}
+    if not differing - {*sides.carried}:
+        others = listed([*sides.carried, *sides.left_out, *sides.from_base, *sides.outside])
         raise InputError(
-            f"{used[0]} differs too, and the program may use it, but both sides would get the same "
-            "version. If it is a text file of the task that does not compute the metric, add it "
-            "with --edit. Otherwise commit its change apart, with the later revision checked out."
+            f"No file in `edit` differs between {request.base} and "
+            f"{request.change or 'the working tree'}.{f' These do: {others}.' * bool(others)}"
         )
-    return [f"These differ too, but both sides used the working tree's: {listed(rest)}."] * bool(
-        rest
+    # Without a scorer of its own, any file that the program reads may be part of the evaluation.
+    unguarded = [] if config.split("sealed").score else sides.carried
+    setup = JudgeSetup(
+        **{**started.setup, "kind": "judge"},
+        base=base.commit,
+        change=change.commit if change else None,
+        human_seconds=request.human_seconds,
+        unread=(*unguarded, *sides.left_out),
+        outside=tuple(sides.outside),
     )
+    hashes = {path: digest(text) for path, text in files.items()}
+    idea = request.change or "Uncommitted"
+    write_ledger(
+        folder.ledger,
+        replace(started, setup=setup.model_dump(mode="json")),
+        Proposed(candidate=1, parent=0, files=hashes, modes=dict(modes), idea=idea),
+        *(Warned(text=note, caveat=True) for note in _notes(sides)),
+        texts=files.values(),
+    )
+    return sides
+
+
+def _notes(sides: Sides) -> Iterator[str]:
+    config = sides.base.config
+    scorer = sides.base.reached_from(config.public.score or "", config.split("sealed").score or "")
+    yardstick = [*sides.from_base, *(path for path in sides.carried if path in scorer)]
+    for said, paths in {
+        "The task and its scorer are the base's, whatever the change does to": yardstick,
+        "The base lacks these, so both sides have the working tree's": sides.from_tree,
+        "Outside `edit`, the change was judged together with": sides.carried,
+        "These differ too, but trials do not read them": [*sides.left_out, *sides.outside],
+    }.items():
+        if paths:
+            yield f"{said}: {listed(paths)}."

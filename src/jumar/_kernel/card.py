@@ -54,9 +54,8 @@ def card_of(state: State) -> Card:
 
 
 def _gain(state: State) -> Answer:
-    if not state.finished:
+    if not (verdict := state.verdict):
         return Answer("not reported", "The run has no verdict yet.")
-    verdict = state.verdicts[-1]
     said = f"The verdict is {verdict.ruling}, on {count(verdict.pairs, 'pair')}."
     if verdict.ruling == "better_here":
         return Answer("not reported", f"{said} That cannot tell a gain from luck.")
@@ -68,7 +67,7 @@ def _gain(state: State) -> Answer:
 def _against_people(state: State) -> Answer:
     """Against the best of those who had at least the run's time. The intervals may not overlap."""
     judged = [attempt for attempt in state.attempts if attempt.gain is not None]
-    if not judged or not state.finished:
+    if not judged or not state.verdict:
         return Answer("not reported", "No person's attempt at this budget was measured.")
     matched = [attempt for attempt in judged if attempt.seconds >= state.recorded_seconds]
     theirs, ours = max(matched or judged, key=lambda a: a.gain or 0.0), state.verdicts[-1]

@@ -50,7 +50,7 @@ def run_caveats(state: State) -> list[str]:
             f"All {len(scored)} different candidates scored exactly the same. Check that the "
             "evaluator really runs the edited code."
         )
-    if state.submission and state.submission.stopped_by == "stalled":
+    if state.submission and state.submission.stopped_by == "stalled" and state.barren_steps:
         last = candidates[-1]
         why = f" The last proposal: {last.reason}" if last.reason else ""
         notes.append(f"The search stalled: {state.barren_steps} steps in a row ran no trial.{why}")

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue, ValidationError, validate_call
 from jumar._kernel.budget import Budget
 from jumar._kernel.change import change_between
 from jumar._kernel.edit_format import edit_format
-from jumar._kernel.edits import Unusable, apply_edit
+from jumar._kernel.edits import Unusable, apply_edit, modes_in
 from jumar._kernel.errors import AgentFailed, AgentRefused, LabError, Spent
 from jumar._kernel.history import Event
 from jumar._kernel.lab import Brief
@@ -22,7 +22,8 @@ from jumar._kernel.pace import Usage
 from jumar._kernel.protocols import Effort, Model, Prompt
 from jumar._kernel.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
 from jumar._kernel.replies import idea_of
-from jumar._kernel.task import Files
+from jumar._kernel.state import identity
+from jumar._kernel.task import Files, Modes, Task
 from jumar._kernel.trials import Trials
 
 MAX_CALLS_WITHOUT_TRIAL = 100
@@ -30,6 +31,7 @@ MAX_NOTE_BYTES = 100_000
 _MAX_IDEA = 400
 
 R = TypeVar("R")
+Part = Literal["files", "modes", "log", "feedback", "items", "seconds"]
 Id = Annotated[int, Field(ge=0, strict=True)]
 
 
@@ -124,7 +126,7 @@ class Desk:
         )
 
     @validate_call
-    def _fetch(self, id: Id, part: Literal["files", "log", "feedback", "items", "seconds"]) -> Any:
+    def _fetch(self, id: Id, part: Part) -> Any:
         with self._state.lock:
             return self._state.fetch(self._known(id), part)
 
@@ -151,24 +153,34 @@ class Desk:
 
     @validate_call
     def _propose(
-        self, parent: Id, edit: str | dict[str, str], idea: str, tags: dict[str, JsonValue]
+        self,
+        parent: Id,
+        edit: str | dict[str, str | None],
+        idea: str,
+        tags: dict[str, JsonValue],
+        executable: dict[str, bool],
     ) -> list[Event]:
         origin, state = self._next(), self._state
         _bounded("tags", tags)
         if not state.proposals[self._known(parent)].files:
             raise LabError(f"Candidate {parent} was unusable, so it has no files to edit.")
-        reason, files, hashes, change = None, None, {}, None
+        reason, files, hashes, modes, change = None, None, {}, {}, None
         try:
             before = state.files(parent)
             files = apply_edit(state.task, before, edit)
+            given = modes_in(edit, {**files, **before}) if isinstance(edit, str) else {}
+            inherited = _inherited_modes(state.task, before, state.proposals[parent].modes, files)
+            modes = state.task.modes(files, inherited | given | executable)
             change = change_between(before, files)
             hashes = {path: state.ledger.put(text) for path, text in sorted(files.items())}
         except Unusable as unusable:
             reason = str(unusable)
         idea = (idea or (idea_of(edit) if isinstance(edit, str) else ""))[:_MAX_IDEA]
         with state.lock:
-            replayed = [e for p, e in self._done(origin, Proposed) if p.files == hashes]
-            twin = state.by_files.get(frozenset(hashes.items()))
+            replayed = [
+                e for p, e in self._done(origin, Proposed) if (p.files, p.modes) == (hashes, modes)
+            ]
+            twin = state.by_files.get(identity(hashes, modes))
             if twin is not None and not state.trials.get(twin) and twin not in state.reviews:
                 # A replay may come to its own unmeasured proposal by a shorter way.
                 own = state.journal.get(origin[0], [])
@@ -182,6 +194,7 @@ class Desk:
                         candidate=len(state.proposals),
                         parent=parent,
                         files=hashes,
+                        modes=modes,
                         change=change,
                         rejected="unusable" if reason else "duplicate" if same else None,
                         reason=reason or same,
@@ -265,6 +278,16 @@ class Desk:
         if candidate not in self._state.history.candidates:
             raise LabError(f"There is no candidate {candidate}.")
         return candidate
+
+
+def _inherited_modes(task: Task, before: Files, modes: Modes, after: Files) -> dict[str, bool]:
+    """A new file that begins as a removed executable one did has been renamed, and stays so."""
+    gone = (
+        path for path in before.keys() - after.keys() if modes.get(path, path in task.executable)
+    )
+    heads = {before[path].partition("\n")[0] for path in gone}
+    new = after.keys() - before.keys()
+    return {**modes, **{path: True for path in new if after[path].partition("\n")[0] in heads}}
 
 
 def _bounded(what: str, value: object) -> None:

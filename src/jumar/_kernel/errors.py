@@ -21,6 +21,10 @@ class ModelSilent(LabError):
     """The provider gave no reply, through no fault of the prompt."""
 
 
+class OriginalFails(InputError):
+    """Preflight got no score from the original."""
+
+
 class AgentRefused(InputError):
     """The agent cannot work on this task, or with these settings."""
 

@@ -17,7 +17,7 @@ from jumar._kernel.loop import Parts, require_a_reply, submit, what_is_left
 from jumar._kernel.plan import original_price
 from jumar._kernel.protocols import Effort, Meter, Model, Prompt
 from jumar._kernel.records import Look, Planned, Returned
-from jumar._kernel.search import MAX_FAILED_STEPS, Search
+from jumar._kernel.search import MAX_FAILED_STEPS, Search, answers
 from jumar._kernel.state import State
 from jumar._kernel.trials import Trials
 
@@ -97,9 +97,12 @@ class _NeverSilent:
 
     def ask(self, prompt: Prompt, meter: Meter) -> str:
         try:
-            return self.model.ask(prompt, meter)
-        except ModelSilent as error:
-            raise JumarError(str(error)) from None
+            try:
+                return self.model.ask(prompt, meter)
+            except ModelSilent as error:
+                if not answers(self.model, meter):
+                    raise JumarError(str(error)) from None
+            return self.model.ask(prompt, meter)  # if it alone fails again, the prompt is at fault
         except LabError:
             self.refused = True
             raise

@@ -104,20 +104,24 @@ class Lab:
     def propose(
         self,
         parent: Candidate,
-        edit: str | Mapping[str, str],
+        edit: str | Mapping[str, str | None],
         *,
         idea: str = "",
         tags: Mapping[str, Any] | None = None,
+        executable: Mapping[str, bool] | None = None,
     ) -> Candidate:
         """Make a child of `parent`, and measure it once.
 
-        `edit` is a model's reply, with SEARCH/REPLACE blocks or whole files; or new text by path.
+        `edit` is a model's reply; or new text by path, where None deletes a file. `executable` sets
+        or clears the executable bit of files.
+
         An edit that does not apply, or gives files seen before, costs no trial: it comes back
         with the status `unusable` or `duplicate`, and a reason. Nor does one that the user
         has `declined`.
         """
         edit = edit if isinstance(edit, str) else dict(edit)
-        events = self._act("propose", parent=parent.id, edit=edit, idea=idea, tags=dict(tags or {}))
+        more = {"idea": idea, "tags": dict(tags or {}), "executable": dict(executable or {})}
+        events = self._act("propose", parent=parent.id, edit=edit, **more)
         return self.candidate(events[0]["id"])
 
     def remeasure(self, candidate: Candidate) -> Candidate:

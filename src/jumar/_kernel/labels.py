@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from jumar._kernel.budget import Budget
+from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError, LabError, Spent
 from jumar._kernel.lab import Lab
 from jumar._kernel.meter import LedgerMeter
@@ -33,6 +33,8 @@ SYSTEM = "\n".join(
     ]
 )
 _LONGEST_DIFF = 40_000
+SECONDS = 20.0
+"""The verdict is finished by now, and someone is waiting for it."""
 
 
 def label_submission(state: State, model: Model, budget: Budget) -> None:
@@ -44,7 +46,7 @@ def label_submission(state: State, model: Model, budget: Budget) -> None:
         return
     with suppress(LabError, JumarError, Spent, ValueError):
         prompt = Prompt(system=SYSTEM, user=Lab.quote(diff))
-        reply = model.ask(prompt, LedgerMeter(state, budget))
+        reply = model.ask(prompt, LedgerMeter(state, Budget(Limits(time=SECONDS), budget)))
         lists = re.findall(r"(?m)^\W*?(\[[^][]*\])\W*$", reply)
         labels = json.loads(lists[-1]) if lists else None
         if labels is not None and all(str(name) in RUN_SIDE | LEARNING_SIDE for name in labels):

@@ -2,17 +2,18 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
 import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, get_args
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.records import Hash, Record
@@ -46,16 +47,15 @@ class Ledger:
 
     def __init__(self, path: Path | None = None) -> None:
         """Open or create the ledger at `path`; with no path, one in memory."""
+        new = path is None or not path.exists()
         self._path = path
         self._lock = threading.Lock()
         self._reserve: IO[bytes] | None = None
         with self._guard():
-            self._db = sqlite3.connect(
-                path or ":memory:", isolation_level=None, check_same_thread=False, timeout=30
-            )
+            self._db = _connect(path) if not path or new or _writable(path) else _read_only(path)
             self._db.execute("PRAGMA synchronous = NORMAL")
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version == 0:
+            if new:
                 self._db.executescript(_SCHEMA)
         if version > FORMAT:
             self.close()
@@ -76,7 +76,11 @@ class Ledger:
         for kind, data, elapsed in rows:
             if kind not in _KINDS:
                 raise InputError(f"{self._path} was written by a later Jumar. Upgrade Jumar.")
-            yield _KINDS[kind].validate_json(data), elapsed
+            try:
+                record = _KINDS[kind].validate_json(data)
+            except ValidationError:
+                raise JumarError(f"The ledger {self._path} has a damaged record.") from None
+            yield record, elapsed
 
     def put(self, text: str) -> Hash:
         row = (digest(text), zlib.compress(text.encode(), 1))
@@ -85,8 +89,11 @@ class Ledger:
 
     def get(self, key: Hash) -> str:
         with self._guard():
-            (packed,) = self._db.execute("SELECT zlib FROM texts WHERE hash = ?", (key,)).fetchone()
-        return zlib.decompress(packed).decode()
+            row = self._db.execute("SELECT zlib FROM texts WHERE hash = ?", (key,)).fetchone()
+        try:
+            return zlib.decompress(row[0] if row else b"").decode()
+        except zlib.error:
+            raise JumarError(f"The ledger {self._path} has a damaged text.") from None
 
     def require_room(self) -> None:
         """Set disk space aside, so that work begun now can be recorded even if the disk fills."""
@@ -134,6 +141,26 @@ class Ledger:
         except sqlite3.Error as error:
             hint = " Check that its disk has room." if _may_be_full(error) else ""
             raise JumarError(f"Cannot use the ledger {self._path}: {error}.{hint}") from error
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    place = path or ":memory:"
+    return sqlite3.connect(place, isolation_level=None, check_same_thread=False, timeout=30)
+
+
+def _writable(path: Path) -> bool:
+    return all(os.access(place, os.W_OK) for place in (path, path.parent))
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    """SQLite must write beside a file to read its log. So this reads a copy, and keeps that."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in filter(Path.exists, (path, path.with_name(f"{path.name}-wal"))):
+            shutil.copyfile(file, Path(folder, file.name))
+        with closing(_connect(Path(folder, path.name))) as copy:
+            copy.backup(memory := _connect(None))
+    memory.execute("PRAGMA query_only = ON")
+    return memory
 
 
 def _may_be_full(error: sqlite3.Error) -> bool:

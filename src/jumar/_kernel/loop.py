@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jumar._kernel.acceptance import Acceptance
 from jumar._kernel.budget import Budget, Limits
@@ -14,9 +14,9 @@ from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
 from jumar._kernel.protocols import AgentHost, Measure, Model
 from jumar._kernel.records import Planned, Proposed, Submitted
-from jumar._kernel.search import Search
+from jumar._kernel.search import MAX_BARREN_STEPS, Search
 from jumar._kernel.state import State
-from jumar._kernel.task import Files
+from jumar._kernel.task import Version
 from jumar._kernel.trials import Trials
 from jumar._kernel.verdict import judge
 
@@ -31,12 +31,14 @@ class Parts:
     overlap: bool = False
     """Whether steps may ask the model while all slots are taken."""
     oversight: Oversight = field(default_factory=Oversight)
-    rival: Files | None = None
+    rival: Version | None = None
     """Makes this run a control: its verdict is on these files, against its own agent's pick."""
     acceptance: Acceptance | None = None
     """Gives the search an incumbent, which only this rule can replace."""
     judge: Callable[[Trials, Budget], None] = judge
     """Records the verdict on the frozen submission."""
+    most_idle: int = MAX_BARREN_STEPS
+    """After so many steps in a row with no trial, the search has stalled."""
     labels: bool = True
     """Whether the model is then asked what kind of change that is."""
     kept_back: float = 0.0
@@ -52,13 +54,20 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
             _conclude(trials, parts, budget)
         if state.finished and limits == state.limits:
             return
+        if cut_short := ends_now(state, limits):
+            assert state.plan
+            state.record(replace(state.plan, limits=limits, search_trials=0))
         plan = _plan(trials, budget, limits, parts.kept_back)
         given = (trials, parts.agent, parts.model, parts.oversight, plan)
         rule = parts.acceptance
         search = Ladder(*given, rule) if rule else Search(*given, overlap=parts.overlap)
-        stopped_by = search.run(budget)
-        require_a_reply(state)
-        chosen = search.choose()
+        search.most_idle = parts.most_idle
+        stopped_by: StoppedBy = "trials"
+        if not cut_short:
+            stopped_by = search.run(budget)
+            require_a_reply(state)
+        while not _passes_cold(trials, chosen := search.choose()):
+            state.warn(f"Candidate {chosen} fails in a fresh process, so it is not submitted.")
         trials.inspect()
         submit(state, chosen, stopped_by, parts.earlier_looks(), parts.rival)
         _conclude(trials, parts, budget)
@@ -66,7 +75,28 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
         budget.cancel()
 
 
-def judge_change(state: State, measure: Measure, earlier_looks: Callable[[], int]) -> None:
+def ends_now(state: State, limits: Limits) -> bool:
+    """A stopped search whose cap is lowered to the trials that it has had goes to its verdict."""
+    lowered = limits.trials is not None and limits.trials <= state.search_trials
+    return bool(state.plan and not state.submission and lowered and limits != state.limits)
+
+
+def _passes_cold(trials: Trials, candidate: int) -> bool:
+    """A warm start has libraries imported, so it can hide a forgotten import. The verdict's trials
+    start cold. A failure here disqualifies the candidate, as any public one does."""
+    state = trials.state
+    if not candidate or not all(state.outcome(trial).warm for trial in state.trials[candidate]):
+        return True
+    seed = state.seed("cold", candidate)
+    return trials.run(Budget(Limits()), candidate, "probe", "public", seed).status == "ok"
+
+
+def judge_change(
+    state: State,
+    measure: Measure,
+    earlier_looks: Callable[[], int],
+    check: Callable[[Trials, Budget], None] | None = None,
+) -> None:
     """A verdict on candidate 1, which was given, not found. Its public trial is for the audit."""
     if state.finished:
         return
@@ -74,6 +104,8 @@ def judge_change(state: State, measure: Measure, earlier_looks: Callable[[], int
     try:
         _plan(trials, budget, state.limits)
         if not state.submission:
+            if check:
+                check(trials, budget)
             with suppress(Spent):
                 trials.run(budget, 1, "search", "public", state.seed("given"))
             submit(state, 1, "agent", earlier_looks())
@@ -117,7 +149,7 @@ def submit(
     chosen: int,
     stopped_by: StoppedBy,
     earlier_looks: int = 0,
-    rival: Files | None = None,
+    rival: Version | None = None,
 ) -> None:
     """Freeze the submission, with seeds that no trial of this run has had."""
     assert state.plan
@@ -141,12 +173,17 @@ def submit(
     )
 
 
-def _enter(state: State, rival: Files) -> int:
-    hashes = {path: state.ledger.put(text) for path, text in rival.items()}
-    known = [p.candidate for p in state.proposals if p.files == hashes and not p.rejected]
-    if not known:
-        state.record(Proposed(candidate=len(state.proposals), parent=0, files=hashes, rival=True))
-    return known[0] if known else len(state.proposals) - 1
+def _enter(state: State, rival: Version) -> int:
+    hashes, modes = (
+        {path: state.ledger.put(text) for path, text in rival.files.items()},
+        rival.modes,
+    )
+    for proposal in state.proposals:
+        if (proposal.files, proposal.modes) == (hashes, modes) and not proposal.rejected:
+            return proposal.candidate
+    number = len(state.proposals)
+    state.record(Proposed(candidate=number, parent=0, files=hashes, modes={**modes}, rival=True))
+    return number
 
 
 def what_is_left(state: State, limits: Limits, parent: Budget | None) -> Budget:

@@ -36,7 +36,7 @@ class Oversight:
             base = proposal.parent or 0
             while not state.trials.get(base):  # what a declined parent added is new as well
                 base = state.proposals[base].parent or 0
-            diff = unified_diff(state.files(base), state.files(candidate))
+            diff = unified_diff(state.files(base), state.files(candidate), proposal.modes)
             with self._one_at_a_time:
                 budget.check()
                 approved = _patiently(self.approve, proposal.idea, diff, budget)

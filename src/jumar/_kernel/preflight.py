@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import InputError, Spent
+from jumar._kernel.errors import InputError, OriginalFails, Spent
 from jumar._kernel.plan import make_plan
 from jumar._kernel.records import Measured
 from jumar._kernel.state import State
-from jumar._kernel.task import Files, Split, Task
+from jumar._kernel.task import Files, Split, Task, Version
 from jumar._kernel.trials import Trials
 from jumar._kernel.words import number
 
-_BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
+BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
 _PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 _SLOW_SECONDS, _QUICK_SECONDS = 30.0, 2.0
 _LOG_TAIL = 2000
@@ -91,7 +91,7 @@ def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
         log and f"Its output ends:\n{log}",
         trials.measure.explain(outcome),
     )
-    raise InputError("\n\n".join(part for part in parts if part))
+    raise OriginalFails("\n\n".join(part for part in parts if part))
 
 
 def _broken_must_fail(trials: Trials, budget: Budget) -> None:
@@ -99,9 +99,10 @@ def _broken_must_fail(trials: Trials, budget: Budget) -> None:
     state, task = trials.state, trials.state.task
 
     def probe(name: str, files: Files) -> float | None:
-        return trials.run(budget, files, "probe", "public", state.seed("probe", name)).score
+        seed = state.seed("probe", name)
+        return trials.run(budget, Version(files), "probe", "public", seed).score
 
-    broken = probe("garbled", dict.fromkeys(task.original, _BROKEN))
+    broken = probe("garbled", dict.fromkeys(task.original, BROKEN))
     if broken is None:
         return
     scores = state.history.candidates[0].scores

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from jumar._kernel.task import Files, Split
+from jumar._kernel.task import Files, Modes, Split
 
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -30,6 +30,8 @@ class Outcome:
     """Per-example scores by id; a list's ids are its positions."""
     groups: dict[str, str] | None = None
     """The group of each item."""
+    warm: bool = False
+    """Whether it was forked from a process that had imported libraries for it."""
     waited: float = 0.0
     """Seconds that no later trial need spend: on warming up, or on waiting for a node."""
     node: str | None = None
@@ -72,6 +74,7 @@ class Order:
     """A request for one trial."""
 
     files: Files
+    modes: Modes = field(default_factory=dict)
     split: Split
     seed: int
     patience: float | None = None

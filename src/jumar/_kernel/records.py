@@ -88,6 +88,7 @@ class Proposed:
     parent: int | None
     files: dict[str, Hash]
     """Empty if the proposal was unusable."""
+    modes: dict[str, bool] = field(default_factory=dict)
     rejected: Literal["unusable", "duplicate"] | None = None
     reason: str | None = None
     change: Change | None = None

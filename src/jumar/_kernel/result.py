@@ -15,6 +15,8 @@ from jumar._kernel.seeds import find_pin
 from jumar._kernel.state import State
 from jumar._kernel.task import Direction
 
+_EXTENDED = "The run was extended after this verdict, and has no later one yet."
+
 
 class _Json:
     def to_dict(self: Any) -> dict[str, Any]:
@@ -70,7 +72,7 @@ class ControlResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(_Json):
-    """A run as it stands. What the verdict gives is None until the run has finished."""
+    """A run as it stands. What the verdict gives is None until the run has one."""
 
     run: str
     metric: str
@@ -139,8 +141,10 @@ class Check(_Json):
 
 def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
     verdict: dict[str, Any] = {}
-    if state.finished:
-        verdict = asdict(state.verdicts[-1])
+    if state.verdict:
+        verdict = asdict(state.verdict)
+        if not state.finished:
+            verdict["caveats"] = (_EXTENDED, *verdict["caveats"])
         del verdict["against"]
         verdict["label"] = _label(state, verdict["candidate"])
         for old, new in (

@@ -11,14 +11,16 @@ from jumar._kernel.errors import (
     AgentBroken,
     AgentFailed,
     JumarError,
+    LabError,
     PromptsRefused,
     Spent,
     StoppedBy,
 )
+from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.oversight import Oversight
 from jumar._kernel.pace import Pace
 from jumar._kernel.plan import Price, original_price
-from jumar._kernel.protocols import AgentHost, Model
+from jumar._kernel.protocols import AgentHost, Meter, Model, Prompt
 from jumar._kernel.records import Planned, StepBegan, StepEnded
 from jumar._kernel.trials import Trials
 
@@ -30,6 +32,15 @@ _OVERLAPPING = (
 )
 
 
+def answers(model: Model, meter: Meter) -> bool:
+    """Tells a provider that is down from a prompt that it cannot take."""
+    try:
+        model.ask(Prompt(user="Reply with the word OK."), meter)
+    except (LabError, Spent):
+        return False
+    return True
+
+
 @dataclass
 class Search:
     trials: Trials
@@ -39,6 +50,7 @@ class Search:
     plan: Planned
     _: KW_ONLY
     most_failures: int = MAX_FAILED_STEPS
+    most_idle: int = MAX_BARREN_STEPS
     overlap: bool = False
     """Whether more steps than slots may be in flight, while the model is what they wait for."""
     _dollars: float = field(init=False)
@@ -80,12 +92,24 @@ class Search:
                             continue
                         failures = failures + 1 if ended else 0
                         # Failures end sooner than trials do, so a wide search sees them in a row.
-                        if ended and failures >= max(self.most_failures, len(running) + 1):
-                            said = f"{failures} steps in a row failed. The last: " * (failures > 1)
-                            raise type(ended)(f"{said}{ended}")
+                        most = max(min(self.most_failures, self.most_idle), len(running) + 1)
+                        if ended and failures >= most and not spent:
+                            spent = self._give_up(ended, failures, budget)
                     self._set_aside(budget, whole)
             finally:
                 budget.cancel()
+
+    def _give_up(self, error: JumarError, failures: int, budget: Budget) -> StoppedBy:
+        """Where the model answers other prompts, resuming would only meet these again."""
+        state = self.trials.state
+        said = f"{failures} steps in a row failed. The last: " * (failures > 1) + str(error)
+        stuck = isinstance(error, PromptsRefused) and state.history.best.id
+        if not (stuck and self.model and answers(self.model, LedgerMeter(state, budget))):
+            raise type(error)(said)
+        state.warn(
+            f"The search ended early, as the model fails on its prompts. {said}", caveat=True
+        )
+        return "stalled"
 
     def choose(self, parent: Budget | None = None) -> int:
         """The agent's final pick; by default, or if that is no valid one, the best believed."""
@@ -139,7 +163,7 @@ class Search:
         with state.lock:
             if state.agent_stopped:
                 return "agent"
-            if state.barren_steps >= MAX_BARREN_STEPS:
+            if state.barren_steps >= self.most_idle:
                 return "stalled"
             trial = original_price(state, "public")
         if budget.seconds_left < trial.seconds:

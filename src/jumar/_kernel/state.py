@@ -5,10 +5,11 @@ import json
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from jumar._kernel.budget import Limits
 from jumar._kernel.errors import JumarError
 from jumar._kernel.history import Event, History
 from jumar._kernel.ledger import Ledger, digest
@@ -36,9 +37,9 @@ from jumar._kernel.records import (
     Submitted,
     Warned,
 )
+from jumar._kernel.task import Modes, Version
 
 Watch = Callable[["State", Record], None]
-FileHashes = frozenset[tuple[str, Hash]]
 
 
 class State:
@@ -53,7 +54,7 @@ class State:
         self._watch = watch
         self.plan: Planned | None = None
         self.proposals: list[Proposed] = []
-        self.by_files: dict[FileHashes, int] = {}
+        self.by_files: dict[object, int] = {}
         self.trials: dict[int | None, list[Measured]] = defaultdict(list)
         """By candidate, in every phase."""
         self.search_trials = 0
@@ -85,6 +86,9 @@ class State:
         self.attempts: list[Attempt] = []
         self.unmetered_calls = False
         self.finished = False
+        """Whether the latest search has its verdict."""
+        self.judged_limits: Limits | None = None
+        """The budget of the search that gave the latest verdict."""
         self.recorded_seconds = 0.0
         for record, self.recorded_seconds in ledger.read():
             self._apply(record)
@@ -107,6 +111,17 @@ class State:
     def elapsed(self) -> float:
         """Seconds used, over all sittings."""
         return time.monotonic() - self._epoch
+
+    @property
+    def verdict(self) -> Judged | None:
+        """The latest. It stands while a longer search has not reached its own."""
+        return self.verdicts[-1] if self.verdicts else None
+
+    @property
+    def shown(self) -> int:
+        """The candidate that the run stands for: the one judged, submitted, or best so far."""
+        chosen = self.verdict or self.submission
+        return chosen.candidate if chosen else self.history.best.id
 
     @property
     def submitted(self) -> set[int]:
@@ -137,13 +152,16 @@ class State:
     def files(self, candidate: int) -> dict[str, str]:
         return {path: self.ledger.get(key) for path, key in self.proposals[candidate].files.items()}
 
+    def version(self, candidate: int) -> Version:
+        return Version(self.files(candidate), self.proposals[candidate].modes)
+
     def outcome(self, trial: Measured) -> Outcome:
         return Outcome(**json.loads(self.ledger.get(trial.detail)))
 
     def fetch(self, candidate: int, part: str) -> Any:
         """A bulky part of a candidate, from trials that agents may know of."""
-        if part == "files":
-            return self.files(candidate)
+        if part in ("files", "modes"):
+            return self.files(candidate) if part == "files" else self.proposals[candidate].modes
         public = [trial for trial in self.trials[candidate] if _visible(trial)]
         wanted = self.history.candidates[candidate].status
         trial = next((trial for trial in public if trial.status == wanted), None)
@@ -209,7 +227,7 @@ class State:
             case Proposed():
                 self.proposals.append(record)
                 if not record.rejected:
-                    self.by_files[frozenset(record.files.items())] = record.candidate
+                    self.by_files[identity(record.files, record.modes)] = record.candidate
                 return {
                     "kind": "candidate",
                     "id": record.candidate,
@@ -257,10 +275,16 @@ class State:
                 self.labels[record.candidate] = record.labels
             case Judged():
                 self.verdicts.append(record)
-                self.finished = True
+                self.finished, self.judged_limits = True, self.limits
         return None
+
+
+def identity(files: Mapping[str, Hash], modes: Modes) -> object:
+    """Equal for two candidates that are the same on disk."""
+    return frozenset(files.items()), frozenset(modes.items())
 
 
 def _visible(trial: Measured) -> bool:
     """The one rule for which trials an agent may know of."""
-    return trial.split == "public" and trial.phase in ("preflight", "search")
+    failed_check = trial.phase == "probe" and trial.candidate and trial.status != "ok"
+    return trial.split == "public" and bool(trial.phase in ("preflight", "search") or failed_check)

@@ -12,6 +12,10 @@ from jumar._kernel.words import in_full
 Files = Mapping[str, str]
 """One version of the editable files: text by relative path, with `\\n` line ends."""
 
+Modes = Mapping[str, bool]
+"""Whether a file is executable, for those where that differs from the original. A new file is
+not, unless it is listed."""
+
 Split = Literal["public", "sealed"]
 Direction = Literal["min", "max"]
 Aggregate = Literal["mean", "root_mean", "sum"]
@@ -24,6 +28,14 @@ _COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
+
+
+@dataclass(frozen=True)
+class Version:
+    """All of a candidate. A file of the original that is not in `files` is deleted."""
+
+    files: Files
+    modes: Modes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -72,6 +84,8 @@ class Task:
     held_out: bool = True
     """False if the sealed split is known to score the same data as the public one."""
     original: dict[str, str]
+    executable: tuple[str, ...] = ()
+    """Those of the original's files that are."""
     edit: tuple[str, ...] = ()
     """Globs within which a candidate may also create files."""
     off_limits: tuple[str, ...] = ()
@@ -106,6 +120,13 @@ class Task:
     def unseen(self) -> bool:
         """Whether the verdict is on data that the search never saw."""
         return self.sealed is not None and self.held_out
+
+    def modes(self, files: Files, executable: Modes) -> dict[str, bool]:
+        """Of the bits in `executable`, those that a candidate with these files has changed."""
+        wanted = sorted(executable.items())
+        return {
+            path: on for path, on in wanted if path in files and on != (path in self.executable)
+        }
 
     def may_write(self, path: str) -> bool:
         if path in self.original:

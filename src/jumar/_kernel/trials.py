@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from jumar._kernel.budget import Budget, Limits
@@ -14,7 +16,7 @@ from jumar._kernel.protocols import Measure, Order, Outcome
 from jumar._kernel.records import Measured, Origin, Phase
 from jumar._kernel.scores import counted
 from jumar._kernel.state import State
-from jumar._kernel.task import Files, Split
+from jumar._kernel.task import Split, Version
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
 _PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 60.0
@@ -30,7 +32,7 @@ class Trials:
     def run(
         self,
         budget: Budget,
-        candidate: int | Files,
+        candidate: int | Version,
         phase: Phase,
         split: Split,
         seed: int,
@@ -45,11 +47,12 @@ class Trials:
             for trial in [] if again else reversed(state.trials[key]):
                 if (trial.phase, trial.split, trial.seed) == (phase, split, seed):
                     return trial
-        files = state.files(candidate) if isinstance(candidate, int) else candidate
+        version = state.version(candidate) if isinstance(candidate, int) else candidate
         # The original's first trial is weighty too: it shows what one of the verdict's will take.
         weighty = phase == "verdict" or split == "sealed" or not state.history.candidates[0].scores
+        weighty |= phase == "probe" and key is not None
         order = Order(
-            files=files, split=split, seed=seed, patience=self._patience(split), weighty=weighty
+            **vars(version), split=split, seed=seed, patience=self._patience(split), weighty=weighty
         )
         meter = LedgerMeter(state, budget)
         with self._slots:
@@ -107,9 +110,23 @@ class Trials:
                 return self.measure.measure(order, meter)
             except Outage as outage:
                 if (pause := next(pauses, None)) is None:
-                    raise JumarError(f"Trials cannot run at present: {outage}") from outage
+                    return self._unless_the_candidates(outage, order, meter)
                 meter.warn(f"A trial is repeated, as its candidate was not at fault: {outage}")
                 meter.sleep(pause)
+
+    def _unless_the_candidates(self, outage: Outage, order: Order, meter: LedgerMeter) -> Outcome:
+        """An outage that spares the original, and then meets this candidate again, is its own."""
+        original, works = replace(order, **vars(self.state.version(0))), False
+        with suppress(Outage):
+            works = order != original and self.measure.measure(original, meter).status == "ok"
+        if not works:
+            raise JumarError(f"Trials cannot run at present: {outage}") from outage
+        try:
+            return self.measure.measure(order, meter)
+        except Outage as again:
+            return Outcome(
+                status="crashed", reason=f"Unlike the original, it always meets: {again}"
+            )
 
     def _patience(self, split: Split) -> float | None:
         """None until the original has shown how long a trial takes."""

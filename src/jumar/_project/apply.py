@@ -4,63 +4,77 @@ import fcntl
 import os
 import shutil
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.task import Files
+from jumar._kernel.task import Version
 from jumar._project.snapshot import Snapshot
+from jumar._project.stamps import is_executable
 from jumar._project.store import FOLDER
+from jumar._project.workspace import set_executable
 
 
-def apply_files(snapshot: Snapshot, files: Files, earlier: Iterable[Files]) -> list[str]:
+@dataclass(frozen=True)
+class _Content:
+    data: bytes
+    executable: bool
+
+
+def apply_files(snapshot: Snapshot, wanted: Version, earlier: Sequence[Version]) -> list[str]:
     """Returns the paths changed. `earlier` are this run's earlier submissions.
 
     A file is replaced only if it is as the run found it, or as an earlier `apply` left it. Files
     that are already right are skipped, so an `apply` that was killed can simply be repeated.
     """
-    root, wanted = snapshot.root, snapshot.encode(files)
-    applied = [snapshot.encode(version) for version in earlier]
+    root, versions = snapshot.root, (wanted, *earlier)
+    paths = {*snapshot.changeable, *(path for version in versions for path in version.files)}
     with _alone(root):
-        for path in {*wanted, *(path for version in applied for path in version)}:
+        for path in paths:
             _remove_spares(root / path)
-        changes = _changes(snapshot, wanted, applied)
-        _replace_all({root / path: data for path, data in changes.items()})
+        changes = dict(_changes(snapshot, sorted(paths), versions))
+        _replace_all({root / path: content for path, content in changes.items()})
     return list(changes)
 
 
 def _changes(
-    snapshot: Snapshot, wanted: dict[str, bytes], applied: list[dict[str, bytes]]
-) -> dict[str, bytes | None]:
-    """None removes a file that only an earlier submission had: it was not judged with this one."""
-    added = {path for version in applied for path in version if snapshot.original(path) is None}
-    changes = {}
-    for path in [*wanted, *sorted(added - wanted.keys())]:
-        before, data = _read(snapshot.root / path), wanted.get(path)
-        ours = before is not None and before in [version.get(path) for version in applied]
-        if before == data:
-            continue
-        if before == snapshot.original(path) or ours:
-            changes[path] = data
-        elif data != snapshot.original(path):
+    snapshot: Snapshot, paths: list[str], versions: Sequence[Version]
+) -> Iterator[tuple[str, _Content | None]]:
+    """None removes a file: one that the submission deletes, or that only an earlier one had."""
+    wanted, *applied = (snapshot.encode(version.files) for version in versions)
+    for path in paths:
+        file, original, data = snapshot.root / path, snapshot.original(path), wanted.get(path)
+        before = file.read_bytes() if file.exists() else None
+        was = executable = is_executable(file)
+        if before is None or any(path in version.modes for version in versions):
+            executable = versions[0].modes.get(path, is_executable(snapshot.folder / path))
+        if before not in (data, original, *(version.get(path) for version in applied)):
+            if data == original:
+                continue
             raise InputError(
                 f"{path} has changed since the run began, and Jumar never overwrites your edits. "
                 "Nothing was written. Merge by hand from `jumar diff`, or undo your edit."
             )
-    return changes
+        if before != data or (data is not None and was != executable):
+            yield path, None if data is None else _Content(data, executable)
 
 
-def _replace_all(changes: dict[Path, bytes | None]) -> None:
+def _replace_all(changes: dict[Path, _Content | None]) -> None:
     """All writing comes first, so that both the change and its undoing need only renames."""
     folders = {folder for file in changes for folder in file.parents if not folder.exists()}
     try:
-        for file, data in changes.items():
+        for folder in sorted(folders):
+            folder.mkdir()
+            _own_like(folder, folder.parent)
+        for file, content in changes.items():
             if file.exists():
                 _write(_spare(file, "old"), file.read_bytes(), like=file)
                 shutil.copystat(file, _spare(file, "old"))
-            if data is not None:
-                _write(_spare(file, "new"), data, like=file)
+            if content:
+                _write(_spare(file, "new"), content.data, like=file)
+                set_executable(_spare(file, "new"), content.executable)
         with _undisturbed():
             _swap(changes)
     except OSError as error:
@@ -73,11 +87,11 @@ def _replace_all(changes: dict[Path, bytes | None]) -> None:
                 folder.rmdir()
 
 
-def _swap(changes: dict[Path, bytes | None]) -> None:
+def _swap(changes: dict[Path, _Content | None]) -> None:
     done: list[Path] = []
     try:
-        for file, data in changes.items():
-            if data is None:
+        for file, content in changes.items():
+            if content is None:
                 file.unlink()
             else:
                 _spare(file, "new").replace(file)
@@ -112,18 +126,21 @@ def _remove_spares(file: Path) -> None:
             _spare(file, version).unlink()
 
 
-def _read(file: Path) -> bytes | None:
-    return file.read_bytes() if file.exists() else None
-
-
 def _write(spare: Path, data: bytes, like: Path) -> None:
-    spare.parent.mkdir(parents=True, exist_ok=True)
     with spare.open("xb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
+    _own_like(spare, like if like.exists() else like.parent)
     if like.exists():
         shutil.copymode(like, spare)
+
+
+def _own_like(path: Path, like: Path) -> None:
+    """Root can keep the owner, and any member of the group can keep that."""
+    for user, group in ((like.stat().st_uid, -1), (-1, like.stat().st_gid)):
+        with suppress(PermissionError):
+            os.chown(path, user, group)
 
 
 @contextmanager

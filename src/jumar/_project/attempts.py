@@ -1,6 +1,7 @@
 """People's attempts at a task. They are kept beside its runs, and go into each that compares."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,9 +24,13 @@ def leave_attempt(snapshot: Snapshot, attempt: Attempt) -> None:
 
 
 def attempts_at(snapshot: Snapshot) -> list[Attempt]:
-    stored = [json.loads(file.read_text()) for file in sorted(_folder(snapshot).glob("*.json"))]
-    task = _task(snapshot) if stored else None
-    return [TypeAdapter(Attempt).validate_python(one) for one in stored if one["task"] == task]
+    files, found = sorted(_folder(snapshot).glob("*.json")), []
+    task = _task(snapshot) if files else None
+    for file in files:
+        with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged one costs no verdict
+            if (stored := json.loads(file.read_text()))["task"] == task:
+                found.append(TypeAdapter(Attempt).validate_python(stored))
+    return found
 
 
 def _folder(snapshot: Snapshot) -> Path:
@@ -35,14 +40,13 @@ def _folder(snapshot: Snapshot) -> Path:
 def _task(snapshot: Snapshot) -> str:
     """Two gains compare only if they are over the same original, data and scorer."""
     task, layout, commands = snapshot.task(), snapshot.layout, snapshot.config.commands
-    used = {
-        *layout.guarded,
-        *snapshot.named_by(layout.paths("frozen"), *commands, *task.original.values()),
-    }
+    original = {path: task.original[path] for path in layout.paths("editable")}
+    others = layout.paths("frozen", "changed")
+    used = {*layout.guarded, *snapshot.named_by(others, *commands, *original.values())}
     files = {
         e.path: file_hash(snapshot.source(e)) if e.kind == "copy" else e.content or e.stamp
         for e in layout.entries
         if e.path in used
     }
-    same = [task.original, vars(task.final), task.aggregate, commands, files]
+    same = [original, vars(task.final), task.aggregate, commands, files]
     return digest(json.dumps(same, sort_keys=True))

@@ -1,52 +1,50 @@
 """Committing a submission to a new git branch. The working tree and the index are not touched."""
 
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Files
+from jumar._kernel.task import Version
+from jumar._project.git import EXECUTABLE, PLAIN, Revision, git
 from jumar._project.snapshot import Snapshot
 
 
-def commit_to_branch(snapshot: Snapshot, files: Files, branch: str, message: str) -> list[str]:
+def commit_to_branch(snapshot: Snapshot, wanted: Version, branch: str, message: str) -> list[str]:
     """One commit on top of HEAD. Returns the paths that it changes."""
+    head, files = Revision.named(snapshot.root, "HEAD"), snapshot.encode(wanted.files)
+    changed = [
+        path
+        for path in sorted({*files, *snapshot.changeable})
+        if files.get(path) != snapshot.original(path) or path in wanted.modes
+    ]
+    if not changed:
+        raise InputError("The submission is the original, so there is nothing to commit.")
     with tempfile.TemporaryDirectory() as folder:
-        env = {
-            **os.environ,
-            "GIT_INDEX_FILE": str(Path(folder, "index")),
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
 
-        def git(*arguments: str, data: bytes = b"") -> str:
-            command = ["git", *arguments]
-            done = subprocess.run(
-                command, cwd=snapshot.root, env=env, input=data, capture_output=True, check=False
-            )
-            if done.returncode:
-                raise InputError(
-                    f"No branch was made. git says: {os.fsdecode(done.stderr).strip()}"
-                )
-            return os.fsdecode(done.stdout).removesuffix("\n")
+        def staged(*arguments: str, data: bytes = b"") -> str:
+            index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            return git(snapshot.root, *arguments, data=data, env=index).decode().strip()
 
-        def store(path: str, data: bytes) -> str:
-            return git("hash-object", "-w", "--stdin", f"--path={path}", data=data)
+        def store(path: str, data: bytes | None) -> str | None:
+            if data is None:
+                return None
+            return staged("hash-object", "-w", "--stdin", f"--path={path}", data=data)
 
-        prefix, head = git("rev-parse", "--show-prefix"), git("rev-parse", "--verify", "HEAD")
-        git("read-tree", head)
-        changed = {p: d for p, d in snapshot.encode(files).items() if d != snapshot.original(p)}
-        if not changed:
-            raise InputError("The submission is the original, so there is nothing to commit.")
-        for path, data in changed.items():
-            mode, _, blob = (git("ls-tree", head, "--", path).split() or ["100644", "", ""])[:3]
-            original = snapshot.original(path)
-            if blob != ("" if original is None else store(path, original)):
+        staged("read-tree", head.commit)
+        for path in changed:
+            if store(path, head.read(path)) != store(path, snapshot.original(path)):
                 raise InputError(
                     f"{path} in HEAD is not the file that the run began with, so the verdict "
                     "is not about this commit. Commit that version first, or leave out --branch."
                 )
-            git("update-index", "--add", "--cacheinfo", mode, store(path, data), prefix + path)
-        commit = git("commit-tree", git("write-tree"), "-p", head, data=message.encode())
-        git("branch", "--", branch, commit)
-    return list(changed)
+            if blob := store(path, files.get(path)):
+                executable = wanted.modes.get(path, head.modes.get(path) == EXECUTABLE)
+                mode = EXECUTABLE if executable else PLAIN
+                staged("update-index", "--add", "--cacheinfo", mode, blob, head.prefix + path)
+            else:
+                staged("update-index", "--force-remove", "--", path)
+        commit = staged(
+            "commit-tree", staged("write-tree"), "-p", head.commit, data=message.encode()
+        )
+        staged("branch", "--", branch, commit)
+    return changed

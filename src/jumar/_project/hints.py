@@ -3,6 +3,7 @@
 import time
 
 from jumar._kernel.errors import InputError
+from jumar._kernel.secrets import Secrets, blank
 from jumar._project.store import RunFolder
 
 MAX_HINT = 2000
@@ -16,10 +17,10 @@ def vet_hint(text: str) -> str:
     return text
 
 
-def leave_hint(folder: RunFolder, text: str) -> None:
+def leave_hint(folder: RunFolder, text: str, secrets: Secrets) -> None:
     draft = folder.path / "hints" / f"{time.time_ns()}.draft"
     draft.parent.mkdir(exist_ok=True)
-    draft.write_text(vet_hint(text), "utf-8", "replace")
+    draft.write_text(blank(secrets.blank(vet_hint(text))), "utf-8", "replace")
     draft.rename(draft.with_suffix(".txt"))
 
 

@@ -27,7 +27,11 @@ from jumar._project.credentials import (
 from jumar._project.credentials import is_private as is_private
 from jumar._project.stamps import content_hash, stamp
 
-Role = Literal["frozen", "editable", "sealed", "public_hidden", "sealed_hidden", "both_hidden"]
+Role = Literal[
+    "frozen", "editable", "changed", "sealed", "public_hidden", "sealed_hidden", "both_hidden"
+]
+"""`changed` is for `judge`: a file outside `edit` that the change touches. The candidate brings its
+own version, and a scorer has the original."""
 HIDDEN: tuple[Role, ...] = ("public_hidden", "sealed_hidden", "both_hidden")
 
 MAX_EDITABLE_FILES = 500
@@ -44,13 +48,15 @@ TOO_SHORT_TO_TELL = 8
 class Entry:
     path: str
     kind: Literal["copy", "link", "share", "symlink", "folder", "outside"]
-    """A `link` is read in place and must not change; a `share` is read in place and may.
+    """A `link` is read in place because of its size, and a `share` because the task says so.
     `outside` is a hidden or sealed file beyond the task's folder, with an absolute path."""
     role: Role = "frozen"
     stamp: str = ""
     """For a `link`, its size and time; for a `symlink`, its target."""
     content: str = ""
     """For a `link` that is not huge, its hash: `prepare` may write the same bytes again."""
+    time: int = 0
+    """For a `copy`, when it was last written, in nanoseconds."""
     keys: Kind | None = None
     """The snapshot's copy of `source` and `settings` is masked, and trials get `source` with its
     keys. A `credential` is one that the task shares by name."""
@@ -64,6 +70,8 @@ class Layout:
     """Virtual environments: never copied, but readable where they are."""
     credentials: tuple[str, ...] = ()
     """Left out."""
+    shared: tuple[Entry, ...] = ()
+    """What `share` names, inside the task or out, stamped as a `link` is."""
 
     def paths(self, *roles: Role) -> list[str]:
         return [e.path for e in self.entries if e.role in roles and e.kind != "folder"]
@@ -102,7 +110,7 @@ def survey(root: Path, config: Config) -> Layout:
         elif counts[path] > MOST_FILES_COPIED or (
             counts[path] and posixpath.dirname(path) in opened
         ):
-            entry = _linked(root, entry)
+            entry = linked(root, entry)
         entries.append(entry)
     entries += [Entry(path, "outside", role) for path, role in roles.items() if os.path.isabs(path)]
     if len(entries) > MAX_ENTRIES:
@@ -118,8 +126,12 @@ def survey(root: Path, config: Config) -> Layout:
             f"Move {what} out of {crowded or '.'}/, so that it can "
             "be linked whole, or list what trials do not need in `ignore`."
         )
-    linked = tuple(_link_large(root, entries, walk.sizes))
-    return Layout(linked, tuple(walk.environments), tuple(walk.credentials))
+    entries = list(_link_large(root, entries, walk.sizes))
+    places = (os.path.normpath(root / os.path.expanduser(share)) for share in config.share)
+    shares = [Entry(place, "share") for place in places if not Path(place).is_relative_to(root)]
+    shares += [entry for entry in entries if entry.kind == "share" and not entry.keys]
+    shared = tuple(linked(root, entry) for entry in shares)
+    return Layout(tuple(entries), tuple(walk.environments), tuple(walk.credentials), shared)
 
 
 def _inner(root: Path, globs: list[str]) -> list[str]:
@@ -320,9 +332,13 @@ def _link_large(root: Path, entries: list[Entry], sizes: dict[str, int]) -> Iter
         if sizes[path] > LARGEST_COPY or total > ALL_COPIES:
             large.add(path)
     for entry in entries:
-        yield _linked(root, entry) if entry.path in large else entry
+        if entry.path in large:
+            entry = linked(root, entry)
+        elif entry.kind == "copy":
+            entry = replace(entry, time=(root / entry.path).stat().st_mtime_ns)
+        yield entry
 
 
-def _linked(root: Path, entry: Entry) -> Entry:
+def linked(root: Path, entry: Entry) -> Entry:
     path = root / entry.path
     return replace(entry, kind="link", stamp=stamp(path), content=content_hash(path))

@@ -1,9 +1,11 @@
 """A run's own copy of the task, so that the user may keep working while it goes on."""
 
+import filecmp
 import hashlib
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -14,12 +16,13 @@ from jumar._kernel.task import Files, Objective, Requirement, Task, matches
 from jumar._project.config import FILE_NAME, Config
 from jumar._project.credentials import MASK, blanked_source, classify, masked
 from jumar._project.layout import Entry, Layout, no_match
-from jumar._project.stamps import content_hash, file_hash, stamp
+from jumar._project.stamps import content_hash, file_hash, is_executable, stamp
 from jumar._project.text import encode_like, read_text
 
 MAX_PROMPT_BYTES = 2_000_000
 _LARGEST_SOURCE = 200_000
 _QUICKLY_CHECKED = 50
+_COMPARED_RUNS = 5
 _SOURCE = re.compile(
     r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|ya?ml|toml|json|cfg|ini)"
 )
@@ -38,15 +41,33 @@ class Snapshot:
     _same_content: set[tuple[str, str]] = field(default_factory=set)
 
     def take(self) -> None:
+        """A file that an earlier run has too is stored once, as a hard link to that run's."""
+        earlier = self._earlier()
         for entry in self.layout.entries:
             if entry.kind == "copy":
                 source, copy = self.root / entry.path, self.folder / entry.path
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 if entry.keys:
                     copy.write_bytes(masked(source))
+                elif any(_link_if_same(source, one / entry.path, copy) for one in earlier):
+                    continue
                 else:
                     shutil.copyfile(source, copy)
                 shutil.copystat(source, copy)
+
+    def _earlier(self) -> list[Path]:
+        """The same folder in the latest other runs."""
+        for run in self.folder.parents:
+            if run.parent.name == "runs":
+                others = sorted(run.parent.iterdir(), key=lambda one: (len(one.name), one.name))
+                folders = (one / self.folder.relative_to(run) for one in others if one != run)
+                return list(filter(Path.is_dir, folders))[: -_COMPARED_RUNS - 1 : -1]
+        return []
+
+    @property
+    def changeable(self) -> list[str]:
+        """The original's files."""
+        return self.layout.paths("editable", "changed")
 
     @property
     def home(self) -> Path:
@@ -74,7 +95,8 @@ class Snapshot:
 
     @cached_property
     def _links(self) -> list[Entry]:
-        return [entry for entry in self.layout.entries if entry.kind == "link"]
+        shared = () if self.replica else self.layout.shared
+        return [entry for entry in (*self.layout.entries, *shared) if entry.kind == "link"]
 
     @cached_property
     def _with_keys(self) -> list[Entry]:
@@ -99,9 +121,9 @@ class Snapshot:
                 self._same_content.add(now)
             else:
                 raise InputError(
-                    f"{entry.path} has changed since the run began. It is too large to copy, so "
-                    "trials read it in place, and their scores would no longer compare. Restore "
-                    "it, or start a new run. If it is only output, list it in `ignore`."
+                    f"{entry.path} has changed since the run began. Trials read it in place, as it "
+                    "is shared or too large to copy, so their scores would no longer compare. "
+                    "Restore it, or start a new run. If it is only output, list it in `ignore`."
                 )
 
     def sealed_hashes(self) -> list[str]:
@@ -116,10 +138,10 @@ class Snapshot:
 
     def task(self) -> Task:
         config, sealed, paths = self.config, self.config.sealed, self.layout.paths
-        original = {p: read_text(self.folder / p, p) for p in self.layout.paths("editable")}
+        original = {p: read_text(self.folder / p, p) for p in self.changeable}
         context = self._context()
-        for path, text in original.items():
-            if regions(text) is None:
+        for path in paths("editable"):
+            if regions(original[path]) is None:
                 raise InputError(f"{path}: each EVOLVE-BLOCK-START needs one EVOLVE-BLOCK-END.")
         if (size := sum(map(len, [*original.values(), *context.values()]))) > MAX_PROMPT_BYTES:
             raise InputError(
@@ -139,6 +161,7 @@ class Snapshot:
             sealed=objective,
             held_out=bool(paths("sealed", "sealed_hidden") or not paths("both_hidden")),
             original=original,
+            executable=tuple(path for path in original if is_executable(self.folder / path)),
             edit=tuple(config.edit),
             off_limits=(
                 FILE_NAME,
@@ -168,7 +191,8 @@ class Snapshot:
         waiting = {
             entry.path: PurePosixPath(entry.path)
             for entry in self.layout.entries
-            if (entry.kind, entry.role) == ("copy", "frozen")
+            if entry.kind == "copy"
+            and entry.role in ("frozen", "changed")
             and (_SOURCE.fullmatch(entry.path) or entry.path.endswith("Makefile"))
             and entry.path != FILE_NAME
             and self.source(entry).stat().st_size <= _LARGEST_SOURCE
@@ -218,10 +242,18 @@ class Snapshot:
                 guarded = real and any(
                     real == (self.root / g).resolve() for g in self.layout.guarded
                 )
-                if guarded or entry.role not in ("frozen", "editable"):
+                if guarded or entry.role not in ("frozen", "editable", "changed"):
                     raise InputError(
                         f"{entry.path} is hidden or sealed, so it cannot be `context`."
                     )
                 if entry.role == "frozen" and not (real and classify(real) == "credential"):
                     context[entry.path] = read_text(self.source(entry), entry.path)
         return context
+
+
+def _link_if_same(source: Path, stored: Path, copy: Path) -> bool:
+    with suppress(OSError):  # it is not there, or the file system has no hard links
+        if stored.stat().st_mode == source.stat().st_mode and filecmp.cmp(source, stored, False):
+            copy.hardlink_to(stored)
+            return True
+    return False

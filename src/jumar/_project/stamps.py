@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from pathlib import Path
 
 _LARGEST_HASHED = 512 << 20
@@ -32,3 +33,7 @@ def file_hash(file: Path) -> str:
 def _files(path: Path) -> list[Path]:
     below = sorted(Path(top, name) for top, _, names in os.walk(path) for name in names)
     return [file for file in [path, *below] if file.is_file() and "__pycache__" not in file.parts]
+
+
+def is_executable(file: Path) -> bool:
+    return file.is_file() and bool(file.stat().st_mode & stat.S_IXUSR)

@@ -8,7 +8,7 @@ import shlex
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +36,17 @@ class RunFolder:
             except FileExistsError:
                 continue
             return cls(path)
+
+    @classmethod
+    @contextmanager
+    def temporary(cls, root: Path) -> Iterator["RunFolder"]:
+        """For `check`. If that is killed, `clean` removes it."""
+        folder = cls.create(root, "checks")
+        with folder.lock():
+            try:
+                yield folder
+            finally:
+                remove_tree(folder.path)
 
     @property
     def id(self) -> str:
@@ -123,9 +134,14 @@ class RunFolder:
 
     def earlier_sealed_looks(self, hashes: list[str]) -> int:
         """Verdicts of other runs that used any of this sealed data."""
-        files = (self.root / FOLDER / "looks").glob("*.json")
-        looks = [json.loads(file.read_text()) for file in files]
-        return sum(x["run"] != self._identity() and bool({*hashes} & {*x["sealed"]}) for x in looks)
+        own, count = f"{self._identity()}.", 0
+        for file in (self.root / FOLDER / "looks").glob("*.json"):
+            try:
+                same = bool({*hashes} & {*json.loads(file.read_text())["sealed"]})
+            except (OSError, ValueError, KeyError, TypeError):
+                same = bool(hashes)  # it is damaged, and may have been this data
+            count += same and not file.name.startswith(own)
+        return count
 
     def _identity(self) -> str:
         """Differs between two runs even if the first was deleted and its number used again."""
@@ -133,6 +149,24 @@ class RunFolder:
         if not file.exists() or not file.stat().st_size:
             file.write_text(secrets.token_hex(8))
         return file.read_text()
+
+
+def clean(root: Path) -> list[Path]:
+    """Remove what killed commands left: checks, runs that never began, and workspaces.
+
+    Returns the folders removed. No run with a ledger is touched, nor any that is at work.
+    """
+    removed = []
+    places = (path for kind in ("checks", "runs") for path in (root / FOLDER / kind).glob("*/"))
+    for folder in map(RunFolder, sorted(filter(Path.is_dir, places))):
+        scratch = (folder.path / "scratch").resolve()
+        left = [scratch] if scratch.is_dir() else []
+        with suppress(InputError), folder.lock():
+            began = any(folder.path.rglob("*.sqlite*"))
+            if folder.path.parent.name == "checks" or not began:
+                remove_tree(folder.path)
+            removed += [gone for gone in (*left, folder.path) if not gone.exists()]
+    return removed
 
 
 def list_runs(root: Path) -> list[RunFolder]:

@@ -9,12 +9,12 @@ from jumar._kernel.errors import InputError
 
 
 def read_text(file: Path, name: str) -> str:
-    if (size := file.stat().st_size) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{name} has {size:,} bytes, and a file for the agent may have {MAX_FILE_BYTES:,}. "
-            "Name only source files in `edit` and `context`."
-        )
-    data = file.read_bytes()
+    _check_size(file.stat().st_size, name)
+    return decode(file.read_bytes(), name)
+
+
+def decode(data: bytes, name: str) -> str:
+    _check_size(len(data), name)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -24,6 +24,14 @@ def read_text(file: Path, name: str) -> str:
             "and `context`."
         ) from None
     return text.replace("\r\n", "\n")
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} has {size:,} bytes, and a file for the agent may have {MAX_FILE_BYTES:,}. "
+            "Name only source files in `edit` and `context`."
+        )
 
 
 def encode_like(text: str, original: bytes) -> bytes:

@@ -3,23 +3,25 @@
 import errno
 import os
 import shutil
+import stat
 import subprocess
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from jumar._kernel.task import Split
+from jumar._kernel.task import Split, Version
 from jumar._project.layout import Entry, Role
 from jumar._project.snapshot import Snapshot
+from jumar._project.stamps import is_executable
 
 RUN_SEES: dict[Split, tuple[Role, ...]] = {
     "public": ("frozen",),
     "sealed": ("frozen", "sealed"),
 }
 SCORE_SEES: dict[Split, tuple[Role, ...]] = {
-    "public": ("frozen", "public_hidden", "both_hidden"),
-    "sealed": ("frozen", "sealed", "sealed_hidden", "both_hidden"),
+    "public": ("frozen", "changed", "public_hidden", "both_hidden"),
+    "sealed": ("frozen", "changed", "sealed", "sealed_hidden", "both_hidden"),
 }
 
 
@@ -48,15 +50,24 @@ def add_files(snapshot: Snapshot, roles: Collection[Role], into: Path) -> None:
             _place(snapshot, entry, _cleared(into, entry.path))
 
 
-def write_candidate(snapshot: Snapshot, files: Mapping[str, bytes], into: Path) -> None:
+def write_candidate(snapshot: Snapshot, candidate: Version, into: Path) -> None:
     """Write editable files, stamped as new: with an old time, `make` would run the old binary."""
-    for path, data in files.items():
+    for path, data in snapshot.encode(candidate.files).items():
         target = _cleared(into, path)
         target.write_bytes(data)
         if (snapshot.folder / path).is_file():
             shutil.copymode(snapshot.folder / path, target)
+        if path in candidate.modes:
+            set_executable(target, candidate.modes[path])
         now = time.time_ns()  # finer than the clock that the file system stamps with
         os.utime(target, ns=(now, now))
+
+
+def set_executable(file: Path, on: bool) -> None:
+    """As git does it: for all who may read the file."""
+    if is_executable(file) != on:
+        mode = stat.S_IMODE(file.stat().st_mode)
+        file.chmod(mode | (mode & 0o444) >> 2 if on else mode & ~0o111)
 
 
 def _place(snapshot: Snapshot, entry: Entry, target: Path) -> None:
@@ -64,6 +75,8 @@ def _place(snapshot: Snapshot, entry: Entry, target: Path) -> None:
         target.mkdir()
     elif entry.kind == "copy":
         shutil.copy2(snapshot.source(entry), target)
+        if entry.time:  # the stored copy may be an earlier run's, with that run's time
+            os.utime(target, ns=(entry.time, entry.time))
     elif entry.kind != "outside":
         target.symlink_to(entry.stamp if entry.kind == "symlink" else snapshot.source(entry))
 

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 def facts(run: Run) -> Json:
     state, result = run.state, run.result()
-    shown = shown_candidate(state)
+    shown = state.shown
     means = {c.id: statistics.fmean(c.scores) for c in result.candidates if c.scores}
     luckiest = (max if state.task.public.sign > 0 else min)(
         (score for c in result.candidates for score in c.scores), default=None
@@ -33,7 +33,7 @@ def facts(run: Run) -> Json:
         "public_original": means.get(0),
         "noise": state.history.noise,
         "shown": shown,
-        "diff": unified_diff(state.task.original, state.files(shown)),
+        "diff": unified_diff(state.task.original, state.files(shown), state.proposals[shown].modes),
         "candidates": [
             [c.id, c.parent, c.status, means.get(c.id), c.change, c.idea[:90]]
             for c in result.candidates
@@ -43,10 +43,6 @@ def facts(run: Run) -> Json:
         "paired": _paired(state),
         "repeat": repeat(run),
     }
-
-
-def shown_candidate(state: State) -> int:
-    return state.submission.candidate if state.submission else state.history.best.id
 
 
 def _progress(state: State) -> list[list[Any]]:
@@ -61,7 +57,7 @@ def _progress(state: State) -> list[list[Any]]:
 
 
 def _paired(state: State) -> list[list[float | None]]:
-    if not state.finished or not (verdict := state.verdicts[-1]).pairs:
+    if not (verdict := state.verdict) or not verdict.pairs:
         return []
     ours, theirs = (
         {trial.seed: trial.score for trial in state.trials[side] if trial.phase == "verdict"}
@@ -72,7 +68,8 @@ def _paired(state: State) -> list[list[float | None]]:
 
 def repeat(run: Run) -> dict[str, str]:
     setup, state = run.provenance, run.state
-    submission = state.submission
+    judged = state.submissions[len(state.verdicts) - 1 : len(state.verdicts)]
+    submission = judged[0] if judged else state.submission
     return {
         **run.recipe(),
         "Versions": f"Jumar {setup.version}, ledger format {FORMAT}; {setup.platform}",

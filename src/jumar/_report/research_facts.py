@@ -16,12 +16,12 @@ from jumar._proxy.research.run import ResearchRun
 from jumar._proxy.research.setup import FEWEST_PILOTED
 from jumar._proxy.results import Item
 from jumar._report import panels
-from jumar._report.facts import Json, shown_candidate
+from jumar._report.facts import Json
 
 
 def research_facts(run: ResearchRun) -> Json:
     state = run.state
-    shown = shown_candidate(state)
+    shown = state.shown
     charts = list(_assessment(run)) if state.finished else []
     if state.history.candidates[shown].scores:
         references = run.research.development

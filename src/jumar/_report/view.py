@@ -46,8 +46,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _index(self) -> str:
         rows = []
         for folder in reversed(list_runs(self.server.root)):
-            with opened(folder) as run:
-                result = run.result()
+            try:
+                with opened(folder) as run:
+                    result = run.result()
+            except JumarError as error:
+                rows.append(f"<li>{html.escape(f'{folder.id}: {error}')}</li>")
+                continue
             name, verdict = html.escape(folder.id), result.verdict or "no verdict yet"
             spent = f"{count(result.trials, 'trial')}, {dollars(result.cost)}"
             rows.append(f'<li><a href="/{name}">{name}</a>: {verdict}; {spent}</li>')

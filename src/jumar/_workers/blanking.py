@@ -9,6 +9,9 @@ from jumar._kernel.protocols import Bill, Meter, Order, Outcome
 from jumar._kernel.secrets import Secrets
 from jumar._workers.local import LocalMeasure
 
+MAX_FEEDBACK = 20_000
+"""It is cut after it is blanked, or half of a secret could be left."""
+
 
 class BlankedMeasure(LocalMeasure):
     def inspect(self, meter: Meter) -> list[str]:
@@ -27,7 +30,7 @@ def blanked(outcome: Outcome, secrets: Secrets) -> Outcome:
     return replace(
         outcome,
         reason=outcome.reason and secrets.blank(outcome.reason),
-        feedback=secrets.blank(outcome.feedback),
+        feedback=secrets.blank(outcome.feedback[: 2 * MAX_FEEDBACK])[:MAX_FEEDBACK],
         units={name: secrets.blank(unit) for name, unit in outcome.units.items()},
         items=outcome.items and {renamed(name): score for name, score in outcome.items.items()},
         groups=outcome.groups and {renamed(name): renamed(g) for name, g in outcome.groups.items()},

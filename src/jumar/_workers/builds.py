@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jumar._kernel.ledger import digest
 from jumar._kernel.protocols import Meter, Outcome
-from jumar._kernel.task import Files
+from jumar._kernel.task import Version
 from jumar._project.snapshot import Snapshot
 from jumar._project.workspace import RUN_SEES, first_oddity, lay_out, remove_tree, write_candidate
 from jumar._workers.commands import Command, Failed, Slot
@@ -30,45 +30,46 @@ class _Built:
 class Builds:
     """Builds take turns in one place, since tools such as CMake record absolute paths."""
 
-    def __init__(self, snapshot: Snapshot, original: Files, place: Path, store: Path) -> None:
+    def __init__(self, snapshot: Snapshot, original: Version, place: Path, store: Path) -> None:
         self._snapshot, self._original, self._place, self._store = snapshot, original, place, store
         self._built: dict[str, _Built] = {}  # the least recently used comes first
         self._lock = threading.Lock()
         store.mkdir()
 
-    def copy(self, files: Files, into: Path, slot: Slot, meter: Meter) -> None:
+    def copy(self, candidate: Version, into: Path, slot: Slot, meter: Meter) -> None:
         """Put the built candidate at `into`, with its time stamps. Raises `Failed`."""
         with self._lock:
-            _copy(self._get(files, slot, meter).tree, into)
+            _copy(self._get(candidate, slot, meter).tree, into)
 
-    def _get(self, files: Files, slot: Slot, meter: Meter) -> _Built:
-        key = digest(repr(sorted(files.items())))
-        built = self._built.pop(key, None) or self._build(files, self._store / key, slot, meter)
+    def _get(self, candidate: Version, slot: Slot, meter: Meter) -> _Built:
+        key = _key(candidate)
+        built = self._built.pop(key, None) or self._build(candidate, self._store / key, slot, meter)
         self._built[key] = built
-        spare = [
-            k for k in self._built if k not in (key, digest(repr(sorted(self._original.items()))))
-        ]
+        spare = [k for k in self._built if k not in (key, _key(self._original))]
         while spare and sum(kept.size for kept in self._built.values()) > KEPT_BYTES:
             remove_tree(self._built.pop(spare.pop(0)).tree)
         return built
 
-    def _build(self, files: Files, tree: Path, slot: Slot, meter: Meter) -> _Built:
+    def _build(self, candidate: Version, tree: Path, slot: Slot, meter: Meter) -> _Built:
         snapshot, workspace, roles = self._snapshot, self._place / "run", RUN_SEES["public"]
-        base = None if files == self._original else self._get(self._original, slot, meter)
+        files, original = candidate.files, self._original.files
+        base = None if candidate == self._original else self._get(self._original, slot, meter)
         self._place.mkdir(exist_ok=True)
         try:
             if base:
                 _copy(base.tree, workspace)
                 # Some caches, Python's among them, tell an edit only by its whole second.
                 meter.sleep(math.floor(base.ended) + 1.01 - time.time())
-                for path in self._original.keys() - files.keys():
+                for path in original.keys() - files.keys():
                     (workspace / path).unlink(missing_ok=True)
             else:
                 lay_out(snapshot, roles, workspace)
             changed = {
-                p: text for p, text in files.items() if not base or text != self._original.get(p)
+                path: text
+                for path, text in files.items()
+                if not base or text != original.get(path) or path in candidate.modes
             }
-            write_candidate(snapshot, snapshot.encode(changed), workspace)
+            write_candidate(snapshot, replace(candidate, files=changed), workspace)
             command = Command(
                 name="build",
                 line=snapshot.config.build or "",
@@ -90,6 +91,10 @@ class Builds:
             remove_tree(workspace)
             remove_tree(self._place / "build-own")
         return _Built(tree, sum(file.lstat().st_size for file in tree.rglob("*")), seconds)
+
+
+def _key(candidate: Version) -> str:
+    return digest(repr([sorted(candidate.files.items()), sorted(candidate.modes.items())]))
 
 
 def _copy(tree: Path, into: Path) -> None:

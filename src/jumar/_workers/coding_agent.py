@@ -13,13 +13,16 @@ from jumar._kernel.errors import AgentFailed, LabError, Spent
 from jumar._kernel.history import Candidate
 from jumar._kernel.lab import Lab
 from jumar._kernel.protocols import Bill, Entry, Meter, Prompt, Serve
+from jumar._kernel.task import Version
 from jumar._kernel.words import number
-from jumar._workers.coding_room import TRY, Room, Rooms
+from jumar._workers.coding_room import TRY, Changes, Room, Rooms
 from jumar._workers.coding_tools import Tool
 from jumar._workers.failures import ending_of, last_words
 
 _SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
 """One sitting may spend a quarter of what is left, or a dollar if that is more."""
+MOST_IDLE = 2
+"""Each start is paid for, so the search ends after this many in a row that change nothing."""
 _RECENT, _TEXT, _LINE = 20, 2000, 200
 
 
@@ -41,8 +44,9 @@ class CodingAgent:
     def _one_step(self, lab: Lab) -> None:
         self._step.lab, self._step.parent = lab, (parent := lab.best)
         reply = json.loads(lab.ask(_prompt(lab, parent)))
-        if reply["files"] and not reply["tried"]:
-            lab.propose(parent, reply["files"], idea=reply["idea"], tags={"step": lab.step})
+        changes: Changes = {"files": reply["files"], "executable": reply.get("executable", {})}
+        if any(changes.values()) and not reply["tried"]:
+            _propose(lab, parent, changes, reply["idea"])
         if children := [c for c in lab.candidates if c.ok and c.tags.get("step") == lab.step]:
             lab.settle(max(children, key=lambda child: child.gain or 0.0))
 
@@ -63,32 +67,38 @@ class CodingAgent:
         raise Spent("cost")
 
     def _sit(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
-        tried: list[dict[str, str]] = []
+        tried: list[Changes] = []
         lines: list[str] = []
-        with self._rooms.open(self._step.parent.files) as room:
+        parent = self._step.parent
+        with self._rooms.open(
+            Version(parent.files, self._step.lab._fetch(parent.id, "modes"))
+        ) as room:
             try:
-                attempt = _attempts(self._step.lab, self._step.parent, room, tried)
+                attempt = _attempts(self._step.lab, parent, room, tried)
                 done = room.run(self._tool.line(limit), prompt, attempt, meter.check)
                 lines = done.lines
             finally:  # one that is cut short may have left its account, too
                 cost = self._tool.cost(lines, room.report())
                 bill.cost, bill.sent = (limit, {"unmetered": True}) if cost is None else (cost, {})
             changes = room.changes()
-            if not changes and not tried and (done.code or done.ending != "exited"):
+            if not any(changes.values()) and not tried and (done.code or done.ending != "exited"):
                 how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
                 bill.error = f"The agent's command {how}{last_words(done.log)}"
                 raise LabError(bill.error)
-            reply = {"files": changes, "tried": changes in tried, "idea": room.idea()}
+            reply = {**changes, "tried": changes in tried, "idea": room.idea()}
             return json.dumps({**reply, "log": done.log}, indent=1)
 
 
-def _attempts(
-    lab: Lab, parent: Candidate, room: Room, tried: list[dict[str, str]]
-) -> Callable[[], str]:
+def _propose(lab: Lab, parent: Candidate, changes: Changes, idea: str) -> Candidate:
+    files, executable, tags = changes["files"], changes["executable"], {"step": lab.step}
+    return lab.propose(parent, files, idea=idea, tags=tags, executable=executable)
+
+
+def _attempts(lab: Lab, parent: Candidate, room: Room, tried: list[Changes]) -> Callable[[], str]:
     def attempt() -> str:
         try:
             changes = room.changes()
-            child = lab.propose(parent, changes, idea=room.idea(), tags={"step": lab.step})
+            child = _propose(lab, parent, changes, room.idea())
         except LabError as error:
             return f"No trial was run: {error}"
         except Spent as spent:

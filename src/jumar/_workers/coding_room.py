@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from jumar._kernel.edits import MAX_FILE_BYTES
 from jumar._kernel.errors import InputError, LabError
-from jumar._kernel.task import Files, Task
+from jumar._kernel.task import Task, Version
 from jumar._project.credentials import STORES, credentials_below, masked, values_in
 from jumar._project.workspace import RUN_SEES, lay_out, remove_tree, write_candidate
 from jumar._sandbox import toolchain
@@ -38,6 +38,12 @@ name=$(mktemp '{place}/asked/XXXXXXXX'); answer='{place}/answers/'"${{name##*/}}
 while [ ! -e "$answer" ]; do sleep 0.1; done
 cat "$answer"
 """
+
+
+class Changes(TypedDict):
+    files: dict[str, str | None]
+    """None deletes one."""
+    executable: dict[str, bool]
 
 
 class Rooms:
@@ -74,18 +80,19 @@ class Rooms:
         ]
 
     @contextmanager
-    def open(self, files: Files) -> Iterator["Room"]:
+    def open(self, candidate: Version) -> Iterator["Room"]:
         place, snapshot = Path(tempfile.mkdtemp(dir=self.scratch)), self.setting.snapshot
         try:
             lay_out(snapshot, RUN_SEES["public"], place / "work")
-            keyed = (e for e in snapshot.layout.entries if e.keys == "source")
-            without_keys = {e.path: masked(snapshot.source(e)) for e in keyed}
-            write_candidate(snapshot, without_keys | snapshot.encode(files), place / "work")
+            write_candidate(snapshot, candidate, place / "work")
+            for entry in (e for e in snapshot.layout.entries if e.keys == "source"):
+                (place / "work" / entry.path).unlink()
+                (place / "work" / entry.path).write_bytes(masked(snapshot.source(entry)))
             for name in ("asked", "answers", "bin"):
                 (place / name).mkdir()
             (place / "bin" / TRY).write_text(_SCRIPT.format(place=place))
             (place / "bin" / TRY).chmod(0o755)
-            yield Room(self, place, files)
+            yield Room(self, place, candidate)
         finally:
             remove_tree(place)
 
@@ -94,7 +101,7 @@ class Rooms:
 class Room:
     rooms: Rooms
     place: Path
-    before: Files
+    before: Version
 
     def run(
         self, line: str, prompt: str, attempt: Callable[[], str], check: Callable[[], None]
@@ -143,24 +150,28 @@ class Room:
             finished, log=rooms.secrets.blank(finished.log.replace(f"{place}/work/", ""))
         )
 
-    def changes(self) -> dict[str, str]:
+    def changes(self) -> Changes:
         """The editable files that differ now. The agent may be at work, so no link is followed."""
-        found = {}
+        found: dict[str, str] = {}
+        executable, task, before = {}, self.rooms.task, self.before.files
         for top, folders, names, descriptor in os.fwalk(self.place / "work"):
             folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
             for name in names:
                 path = os.path.relpath(Path(top, name), self.place / "work")
-                if self.rooms.task.may_write(path):
-                    text = _text(_read(name, descriptor, MAX_FILE_BYTES))
-                    if text is not None:  # a new file that is no text is some tool's litter
-                        found[path] = text
-        if gone := sorted(self.before.keys() - found.keys()):
-            raise LabError(f"{gone[0]} is gone, or is not a plain file of UTF-8 text under 1 MB.")
-        if leaks := [
-            path for path, text in found.items() if self.rooms.secrets.blank_code(text) != text
-        ]:
+                if not task.may_write(path):
+                    continue
+                if (text := _text(_read(name, descriptor, MAX_FILE_BYTES))) is not None:
+                    found[path] = text
+                    with suppress(OSError):
+                        on = bool(os.lstat(name, dir_fd=descriptor).st_mode & stat.S_IXUSR)
+                        if on != self.before.modes.get(path, path in task.executable):
+                            executable[path] = on
+                elif path in before:  # a new file that is no text is some tool's litter
+                    raise LabError(f"{path} is not a plain file of UTF-8 text under 1 MB.")
+        if leaks := [p for p, text in found.items() if self.rooms.secrets.blank_code(text) != text]:
             raise LabError(f"{leaks[0]} holds the agent's key.")
-        return {path: text for path, text in found.items() if text != self.before.get(path)}
+        paths = (path for path in sorted({*found, *before}) if found.get(path) != before.get(path))
+        return {"files": {path: found.get(path) for path in paths}, "executable": executable}
 
     def report(self) -> Any:
         with suppress(ValueError, RecursionError):

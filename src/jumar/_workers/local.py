@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jumar._kernel.errors import Outage
 from jumar._kernel.protocols import Meter, Order, Outcome
-from jumar._kernel.task import Task
+from jumar._kernel.task import Task, Version
 from jumar._models.gateway import Door
 from jumar._project.workspace import (
     RUN_SEES,
@@ -30,6 +30,7 @@ from jumar._workers.builds import Builds
 from jumar._workers.commands import Command, Failed, NeedsCold, Slot
 from jumar._workers.denials import advice
 from jumar._workers.inspection import inspect
+from jumar._workers.installed_copy import refuse_installed_copy
 from jumar._workers.metric import read_outcome
 from jumar._workers.setting import Setting
 from jumar._workers.slots import Slots
@@ -70,7 +71,7 @@ class LocalMeasure:
         self._builds = None
         if self._config.build:  # with one slot, a candidate also runs where it was built
             place = self._slots[0].folder if self.slots == 1 else scratch / "build"
-            self._builds = Builds(self._snapshot, task.original, place, scratch / "built")
+            self._builds = Builds(self._snapshot, Version(task.original), place, scratch / "built")
 
     def close(self) -> None:
         for slot in self._slots:
@@ -78,6 +79,7 @@ class LocalMeasure:
 
     def inspect(self, meter: Meter) -> list[str]:
         self._snapshot.check_links()
+        refuse_installed_copy(self.setting)
         for note in self._notes:
             meter.warn(note)
         with self._slot() as slot:
@@ -101,10 +103,11 @@ class LocalMeasure:
         try:
             with self._slot() as slot:
                 waited = self._get_ready(slot, order, meter)
+                warm = bool(self._warmth) and not order.weighty
                 outcome = self._trial(slot, order, meter)
                 # A program may swallow a failed write, and then print no score or a wrong one.
                 self._rule_out_the_disk(slot, failed=outcome.status != "ok")
-                return replace(outcome, waited=waited)
+                return replace(outcome, waited=waited, warm=warm)
         except Failed as failed:
             return replace(failed.outcome, waited=waited)
         except Blocked as blocked:
@@ -199,13 +202,13 @@ class LocalMeasure:
         return replace(outcome, log=log, seconds=ran.seconds)
 
     def _fill(self, run: Command, order: Order, slot: Slot, meter: Meter) -> None:
-        snapshot = self._snapshot
+        snapshot, candidate = self._snapshot, Version(order.files, order.modes)
         if self._builds:  # a build serves both splits, so it never sees the sealed files
-            self._builds.copy(order.files, run.workspace, slot, meter)
+            self._builds.copy(candidate, run.workspace, slot, meter)
             add_files(snapshot, [role for role in run.roles if role != "frozen"], run.workspace)
         else:
             self._lay_out(run)
-            write_candidate(snapshot, snapshot.encode(order.files), run.workspace)
+            write_candidate(snapshot, candidate, run.workspace)
 
     def _lay_out(self, command: Command) -> None:
         if command.base:

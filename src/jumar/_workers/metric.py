@@ -10,7 +10,6 @@ from jumar._kernel.protocols import Outcome
 from jumar._workers.reading.output import Output
 from jumar._workers.reading.values import Unreadable, excerpt
 
-MAX_FEEDBACK = 20_000
 MAX_MAGNITUDE = 1e300
 NOT_PRINTED = "No line of standard output gives"
 
@@ -65,7 +64,7 @@ def _is_number(value: Any) -> bool:
 
 def _feedback(report: dict[str, Any]) -> str:
     feedback = report.get("feedback") or ""
-    return _text(feedback if isinstance(feedback, str) else json.dumps(feedback))[:MAX_FEEDBACK]
+    return _text(feedback if isinstance(feedback, str) else json.dumps(feedback))
 
 
 def _text(value: object) -> str:

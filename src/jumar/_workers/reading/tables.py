@@ -104,8 +104,8 @@ def _in_column(
         # Other output may come between the rows. A new heading starts another table.
         later = (_cells(line, separator) for line in lines[at + 1 :] if not _RULE.fullmatch(line))
         alike = (row for row in later if len(row) == width and any(row))
-        alike = takewhile(lambda row: is_data(row) or not bordered, alike)
-        rows = max(rows, [*filter(is_data, alike)], key=len)
+        same_table = takewhile(lambda row: is_data(row) or not bordered, alike)
+        rows = max(rows, [*filter(is_data, same_table)], key=len)
     last = rows[-1]
     # pandas prints no heading over its index.
     last = last[1:] if separator is _GAP and len(last) == len(header) + 1 else last

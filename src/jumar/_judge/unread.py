@@ -1,0 +1,46 @@
+"""Whether the program reads some files, found by filling them with nonsense."""
+
+from dataclasses import replace
+
+from jumar._kernel.budget import Budget
+from jumar._kernel.errors import InputError, Spent
+from jumar._kernel.preflight import BROKEN
+from jumar._kernel.records import Measured
+from jumar._kernel.task import Version
+from jumar._kernel.trials import Trials
+from jumar._kernel.words import listed
+
+_CLEARLY = 6.0
+"""In standard deviations, for a score that does not repeat even on one seed."""
+
+
+def require_unread(trials: Trials, budget: Budget, paths: list[str]) -> None:
+    """Raises `InputError` if the change's score depends on any of these files."""
+    state = trials.state
+    seed, split, change = state.seed("unread"), state.task.final_split, state.version(1)
+    garbled = replace(change, files={**change.files, **dict.fromkeys(paths, BROKEN)})
+
+    def run(version: Version) -> Measured:
+        try:
+            return trials.run(budget, version, "probe", split, seed, again=True)
+        except Spent as spent:
+            raise InputError(f"Give a larger --{spent.limit}: it ran out in preflight.") from None
+
+    plain, probe = run(change), run(garbled)
+    if plain.score is None or probe.score is None:
+        if (plain.score, plain.reason) == (probe.score, probe.reason):
+            return  # the change fails whatever they hold, which is for the verdict to say
+    elif (difference := abs(probe.score - plain.score)) == 0:
+        return
+    else:
+        jitter = abs((run(change).score or plain.score) - plain.score)
+        if jitter and difference <= _CLEARLY * max(jitter, state.history.noise):
+            return
+    log = state.outcome(probe).log
+    named = [path for path in paths if path.rpartition("/")[2] in log] or paths
+    raise InputError(
+        f"{listed(named)} differs too, outside `edit`, and the program depends on what differs "
+        "there. If that is text that neither holds the evaluation's data nor computes the metric, "
+        "add it with --edit. Otherwise commit its change apart; or, if it is data that both sides "
+        "should get as it is now, have git ignore it."
+    )
