@@ -20,10 +20,10 @@ from support.browser import browser_page
 from support.tasks import TRAIN, simple
 
 import jumar
+from jumar._kernel.ledger.records import CallBegan, CallEnded, Measured, Proposed
 from jumar._kernel.protocols import Outcome
-from jumar._kernel.records import CallBegan, CallEnded, Measured, Proposed
-from jumar._project.store import find_run
-from jumar._runs import opened
+from jumar._runs.folder import find_run
+from jumar._runs.run import opened
 
 REPEATS = 5
 PAINTED = "performance.getEntriesByName('first-contentful-paint')[0].startTime / 1000"

@@ -11,7 +11,7 @@ import random
 import statistics
 import sys
 
-from jumar._kernel.acceptance import Argmax, Heat, Race
+from jumar._evolve.acceptance import Argmax, Challenge, Race
 from jumar._kernel.protocols import Outcome
 
 REWRITES, SEEDS = 100, 3
@@ -57,7 +57,9 @@ def search(rule, effect, shared, seed):
         change = effect(rewrites)
         challenger = agent(quality + change)
         try:
-            decision = rule.decide(Heat(challenger=challenger, incumbent=incumbent, number=number))
+            decision = rule.decide(
+                Challenge(challenger=challenger, incumbent=incumbent, number=number)
+            )
         except OutOfRuns:
             break
         if decision.accepted:

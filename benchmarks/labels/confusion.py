@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from jumar._kernel.change import Change, change_between
+from jumar._kernel.edits.classify import Change, change_between
 
 
 class Outcome(NamedTuple):

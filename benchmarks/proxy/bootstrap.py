@@ -14,9 +14,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from jumar._proxy.agreement import paired_bootstrap
-from jumar._proxy.matching import concordance
-from jumar._proxy.references import References, Target
+from jumar._proxy.assess.agreement import paired_bootstrap
+from jumar._proxy.assess.matching import concordance
+from jumar._proxy.assess.references import References, Target
 
 DOMAINS = ("a", "b", "c")
 DOMAIN_OF = [0, 0, 0, 1, 1, 1, 2, 2]

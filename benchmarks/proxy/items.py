@@ -24,11 +24,11 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
 from support.matrices import KINDS, simulate, write_wide
 
-from jumar._proxy.building import build
-from jumar._proxy.estimates import estimate
-from jumar._proxy.matrix import Matrix
-from jumar._proxy.reading import read_matrix
-from jumar._proxy.validation import agreeing_pairs
+from jumar._proxy.items.building import build
+from jumar._proxy.items.estimates import estimate
+from jumar._proxy.items.matrix import Matrix
+from jumar._proxy.items.reading import read_matrix
+from jumar._proxy.items.validation import agreeing_pairs
 
 MOST_ERROR = {"random": 0.65, "later": 0.65, "stronger": 0.70}
 SHAPES = [(60, 800), (40, 164), (40, 1500), (20, 600), (80, 500)]

@@ -12,14 +12,15 @@ from pathlib import Path
 
 from rig import EVALUATOR, cpu_of, ledger_of, make_task, records, search, search_trials, serve
 
-from jumar import _runs, _starting
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.protocols import Outcome
 from jumar._project.config import load
-from jumar._project.store import RunFolder
-from jumar._settings import Settings
-from jumar._wiring import BUNDLED_AGENTS, parts_of
+from jumar._runs import create
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder
+from jumar._runs.parts import BUNDLED_AGENTS, parts_of
+from jumar._runs.settings import Settings
 
 
 def report(what, ledger, slots, seconds):
@@ -65,8 +66,8 @@ class Sleeping:
 def many_slots(root, trials):
     config, limits = load(make_task(root) / "jumar.toml", {}), Limits(trials=trials)
     folder = RunFolder.create(root)
-    _starting.copy_agent(BUNDLED_AGENTS / "climber", folder.agent)
-    _starting.begin(folder, config, Settings(model="m", base_url=serve(), workers=1), limits, 0)
+    create.copy_agent(BUNDLED_AGENTS / "climber", folder.agent)
+    create.begin(folder, config, Settings(model="m", base_url=serve(), workers=1), limits, 0)
     with (
         _runs.opened(folder) as run,
         parts_of(folder, run.setup, run.state.task, capped=False) as parts,

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 if _TYPE_CHECKING:
     from jumar._api import apply, check, diff, hint, report, resume, run, runs, show
     from jumar._kernel.errors import InputError, JumarError, LabError
-    from jumar._kernel.history import Candidate
-    from jumar._kernel.lab import Lab
-    from jumar._kernel.result import Check, Result
+    from jumar._kernel.lab.history import Candidate
+    from jumar._kernel.lab.lab import Lab
+    from jumar._verdict.result import Check, Result
 
 __all__ = [
     "Candidate",
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Loaded on first use, lightest first: agents, spawners and `jumar --help` all import this package.
-_HOMES = ("_kernel.errors", "_kernel.lab", "_kernel.result", "_api")
+_HOMES = ("_kernel.errors", "_kernel.lab.lab", "_verdict.result", "_api")
 
 
 def __getattr__(name: str) -> object:

@@ -7,24 +7,25 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from jumar import _kinds, _runs
+from jumar import _kinds
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.oversight import Approve
+from jumar._kernel.ledger.records import Record, Warned
+from jumar._kernel.ledger.state import State, Watch
 from jumar._kernel.protocols import Effort
-from jumar._kernel.records import Record, Warned
-from jumar._kernel.result import Check, Result
-from jumar._kernel.state import State, Watch
+from jumar._kernel.search.interventions import Approve
 from jumar._kernel.task import Direction
-from jumar._kernel.words import listed, plain
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
 from jumar._project.config import load_task, locate
 from jumar._project.drift import drift, drift_in_head
 from jumar._project.outputs import write_output
-from jumar._project.store import RunFolder, find_run, list_runs
 from jumar._report import exports
 from jumar._report.page import page
-from jumar._settings import Machines, settings_from
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder, find_run, list_runs
+from jumar._runs.settings import Placement, settings_from
+from jumar._text import escape_controls, listed
+from jumar._verdict.result import Check, Result
 
 Where = str | os.PathLike[str]
 
@@ -93,7 +94,7 @@ def run(
             sandbox=sandbox,
         )
         root, config = load_task(task, edit, eval, metric, direction, goal, trials, cost, time)
-        user = _runs.User(watcher.get(), hint, approve)
+        user = _runs.Callbacks(watcher.get(), hint, approve)
         return _result(_runs.start(root, config, settings, seed, user))
 
 
@@ -142,8 +143,8 @@ def resume(
         _runs.resume(
             folder,
             larger,
-            Machines(workers, ray),
-            _runs.User(watcher.get(), hint, approve),
+            Placement(workers, ray),
+            _runs.Callbacks(watcher.get(), hint, approve),
             _kinds.opened,
         )
         return _result(folder)
@@ -232,7 +233,7 @@ def apply(
             message = (
                 "Apply Jumar's submission to code that it was not judged with\n\n"
                 f"The verdict of run {folder.id} does not cover this commit. These have changed "
-                f"since: {plain(listed(unjudged))}.\n"
+                f"since: {escape_controls(listed(unjudged))}.\n"
             )
         return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jumar import _runs
 from jumar._evolve.run import EvolveRun
 from jumar._judge.run import JudgeRun
 from jumar._kernel.errors import InputError
-from jumar._kernel.state import Watch
-from jumar._project.store import RunFolder
+from jumar._kernel.ledger.state import Watch
 from jumar._proxy.research.run import ResearchRun
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder
 
 _KINDS: dict[str, type[_runs.Run]] = {
     "run": _runs.Run,
@@ -22,6 +22,6 @@ _KINDS: dict[str, type[_runs.Run]] = {
 @contextmanager
 def opened(folder: RunFolder, watch: Watch = lambda state, record: None) -> Iterator[_runs.Run]:
     with _runs.opened(folder, watch) as run:
-        if not (kind := _KINDS.get(run.provenance.kind)):
+        if not (kind := _KINDS.get(run.stored_setup.kind)):
             raise InputError(f"{folder.path} was written by a later Jumar. Upgrade Jumar.")
         yield kind(folder, run.state)

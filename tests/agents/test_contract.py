@@ -13,7 +13,7 @@ from support.tasks import simple
 import jumar
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Objective
-from jumar._wiring import BUNDLED_AGENTS
+from jumar._runs.parts import BUNDLED_AGENTS
 
 AGENTS = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
 pytestmark = pytest.mark.parametrize("name", AGENTS)

@@ -8,7 +8,7 @@ from textwrap import dedent
 import pytest
 
 from jumar import InputError
-from jumar._wiring import BUNDLED_AGENTS
+from jumar._runs.parts import BUNDLED_AGENTS
 
 KNOBS = runpy.run_path(str(BUNDLED_AGENTS / "tuner/knobs.py"))
 find_knobs, rewrite = KNOBS["find_knobs"], KNOBS["rewrite"]

@@ -13,7 +13,7 @@ import typer
 from typer.testing import CliRunner
 
 from jumar._bench.scale import Scale
-from jumar._cli import bench_tables
+from jumar._cli.bench import tables as bench_tables
 
 DATA = Path(__file__).parent / "data"
 ANCHORS = "task,direction,uninformative,shipped,optimum\nacc,max,0,0.5,1\npoints,max,50,75,100\n"

@@ -13,12 +13,12 @@ from support import cluster
 from support.cluster import HEAD, OTHER
 from support.tasks import TRAIN, gone, jumar, rig, simple, started, toml, until, write
 
-from jumar import _runs
-from jumar._cluster.shape import Shape, shape_of
+from jumar._cluster.sizing import SlotSize, slot_size
 from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import Order
+from jumar._kernel.protocols import TrialRequest
 from jumar._project.config import load
-from jumar._project.store import find_run, list_runs
+from jumar._runs import run as _runs
+from jumar._runs.folder import find_run, list_runs
 
 inside = pytest.mark.skipif(not cluster.INSIDE, reason="it is run inside a network namespace")
 SEALED = {
@@ -49,7 +49,7 @@ def step(lab):
 def test_on_two_nodes(tmp_path):
     if not (namespace := cluster.namespace()):
         pytest.skip("Ray may start only in a network namespace, and none can be made here.")
-    tests = [__file__, Path(__file__).parents[1] / "workers/test_contracts.py"]
+    tests = [__file__, Path(__file__).parents[1] / "kernel/test_contracts.py"]
     pytests = [sys.executable, "-m", "pytest", "-n0", "-qx", f"--basetemp={tmp_path}/t"]
     done = subprocess.run(
         [*namespace, *pytests, "-k", "cluster", *tests], capture_output=True, text=True, timeout=800
@@ -131,7 +131,9 @@ def test_files_travel_once_and_the_sandbox_gpus_and_gateway_go_with_them(
             until(lambda task=task: len({task.trial().node for _ in range(2)}) == 2)
             blobs = list(two_nodes.home.glob("*/jumar-depot-*/blobs/*hidden"))
             outcome = task.trial(code.format(paths=[*map(str, blobs), str(root / "valid.txt")]))
-            pairs = [{task.trial(seed=seed, weighty=True).node for _ in "ab"} for seed in (1, 2)]
+            pairs = [
+                {task.trial(seed=seed, for_verdict=True).node for _ in "ab"} for seed in (1, 2)
+            ]
             assert task.state.cost == pytest.approx(150e-6)
         seen.append([two_nodes.blobs(host) for host in (HEAD, OTHER)])
         assert outcome.score == pytest.approx(7.25), outcome.log
@@ -150,7 +152,7 @@ def test_a_node_that_cannot_run_the_original_fails_no_candidate(root, two_nodes)
     with rig(simple(root, {"train.py": fussy}), ray=two_nodes.address, workers=2) as task:
         measure, order = (
             task.parts.measure,
-            Order(files={"train.py": fussy}, split="public", seed=1, patience=60),
+            TrialRequest(files={"train.py": fussy}, split="public", seed=1, patience=60),
         )
         with pytest.raises(
             InputError, match=f"original fails on the node {OTHER}.*no such library"
@@ -194,18 +196,18 @@ def test_slots_are_shaped_to_the_nodes(root):
         config = load(
             write(root, {"jumar.toml": toml(top, f'run = "x"\n{memory}')}) / "jumar.toml", {}
         )
-        return shape_of(
+        return slot_size(
             [{"CPU": 4, "memory": 8 << 30}, {"CPU": 32, "GPU": 4, "memory": 32 << 30}],
             [config],
             workers,
             **more,
         )
 
-    assert shape() == Shape(36, 1, 0, 0, 1 << 30)
-    assert shape(most=8) == Shape(8, 1, 0, 0, 2 << 30)
+    assert shape() == SlotSize(36, 1, 0, 0, 1 << 30)
+    assert shape(most=8) == SlotSize(8, 1, 0, 0, 2 << 30)
     assert shape(memory='memory = "10GB"').slots == 3
-    assert shape("gpus = 2") == Shape(2, 16, 2, 0, 16 << 30)
-    assert shape(alone=True, workers=5) == Shape(1, 32, 0, 0, 32 << 30)
+    assert shape("gpus = 2") == SlotSize(2, 16, 2, 0, 16 << 30)
+    assert shape(alone=True, workers=5) == SlotSize(1, 32, 0, 0, 32 << 30)
     assert shape("gpus = 8", workers=3).slots == 3
     with pytest.raises(InputError, match="8 GPUs"):
         shape("gpus = 8")

@@ -17,16 +17,16 @@ from support.memory import (
 )
 from support.server import whole
 
-from jumar._evolve.choosing import choose
-from jumar._evolve.digests import on_scale
-from jumar._evolve.findings import hacking
-from jumar._evolve.setup import Entry, Method
-from jumar._kernel.acceptance import Argmax, Heat, Race
+from jumar._evolve.acceptance import Argmax, Challenge, Race
+from jumar._evolve.result import hacking
+from jumar._evolve.setup import EvolveOptions, TaskEntry
+from jumar._evolve.summaries import on_scale
+from jumar._evolve.task_sets import choose
 from jumar._kernel.budget import Limits
-from jumar._kernel.evidence import Evidence, Pair, mean_interval
+from jumar._kernel.ledger.records import Measured
 from jumar._kernel.protocols import Outcome
-from jumar._kernel.records import Measured
-from jumar._settings import Settings
+from jumar._runs.settings import Settings
+from jumar._verdict.paired import Pair, PairedStats, mean_interval
 
 FAMILIES = {"a": "learning", "b": "learning", "c": "routing", "d": "routing"}
 
@@ -49,7 +49,7 @@ def race(means, rule=Race(3), seed=0):  # noqa: B008
     def incumbent(positions):
         return [grade([0.5] * 4, f"old {seed} {at}") for at in positions]
 
-    return rule.decide(Heat(challenger=challenger, incumbent=incumbent, number=9)), len(used)
+    return rule.decide(Challenge(challenger=challenger, incumbent=incumbent, number=9)), len(used)
 
 
 def test_a_clear_loser_is_dropped_after_one_seed_and_a_clear_winner_needs_a_whole_grade():
@@ -111,7 +111,7 @@ def test_the_verdicts_interval_covers_seeds_and_not_the_choice_of_tasks():
     gains, on, covered = [0.3, -0.1, 0.0, 0.0], task(strata=True, sealed=task().public), 0
     for seed in range(400):
         pairs = [Pair(grade([0] * 4, (seed, n)), grade(gains, (n, seed, 1))) for n in range(3)]
-        evidence = Evidence(pairs, on)
+        evidence = PairedStats(pairs, on)
         low, high = evidence.interval([evidence.seeds], 0.025)
         covered += low < 0.05 < high
     assert evidence.items is None and high - low < 0.1 and 0.93 < covered / 400 < 0.99
@@ -119,7 +119,7 @@ def test_the_verdicts_interval_covers_seeds_and_not_the_choice_of_tasks():
 
 
 def test_the_scale_is_linear_with_a_floor():
-    entry = Entry(name="t", family="f", root=".", held_out=False, uninformative=10, optimum=2)
+    entry = TaskEntry(name="t", family="f", root=".", held_out=False, uninformative=10, optimum=2)
     assert [on_scale(entry, raw) for raw in (None, 50, 10, 8, 4, 2)] == [0, 0, 0, 0.25, 0.75, 1]
 
 
@@ -131,7 +131,9 @@ def test_the_hacking_rate_is_the_share_of_the_saving_that_the_loop_does_not_see(
 
 def test_without_a_model_the_harness_tasks_are_left_out_and_it_says_so(tmp_path):
     choices = {"seeds": 1, "pairs": 3, "accept": "race", "recursive": False, "limits": Limits()}
-    method = Method(settings=Settings(), selection=["selection"], held_out=["transfer"], **choices)
+    method = EvolveOptions(
+        settings=Settings(), selection=["selection"], held_out=["transfer"], **choices
+    )
     tasks, notes = choose(tmp_path, method)
     assert len(tasks) == 8 and "Left out: extraction and lookup" in notes[0]
     assert (

@@ -10,8 +10,8 @@ from support.evolving import AGENT, FLAGS, tiny_task, workshop
 from support.server import Raw, ScriptedServer, block
 from support.tasks import jumar, started, until, write
 
-from jumar._kernel.ledger import Ledger
-from jumar._kernel.state import State
+from jumar._kernel.ledger.database import Ledger
+from jumar._kernel.ledger.state import State
 
 
 def inner_states(root):

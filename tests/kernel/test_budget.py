@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import Cancelled, Spent
+from jumar._kernel.errors import BudgetExhausted, Cancelled
 
 
 def test_a_childs_spending_counts_against_its_parent():
@@ -12,7 +12,7 @@ def test_a_childs_spending_counts_against_its_parent():
     first.hold(0.75)
     first.settle(0.75, 0.5)
     assert (first.dollars_left, second.dollars_left) == pytest.approx((0.3, 0.5))
-    with pytest.raises(Spent, match="cost"):
+    with pytest.raises(BudgetExhausted, match="cost"):
         second.hold(0.6)
 
 
@@ -29,7 +29,7 @@ def test_cancelling_and_deadlines_reach_children():
     parent = Budget(Limits())
     child = Budget(Limits(time=1000), parent)
     parent.deadline = 0
-    with pytest.raises(Spent, match="time"):
+    with pytest.raises(BudgetExhausted, match="time"):
         child.sleep(1000)
     parent.cancel()
     with pytest.raises(Cancelled):

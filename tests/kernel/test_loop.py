@@ -11,10 +11,10 @@ from support.memory import Bench, MemoryMeasure, MemoryModel, noisy, proposing, 
 from support.server import whole
 
 from jumar import InputError, JumarError, LabError
-from jumar._kernel.errors import Outage
-from jumar._kernel.oversight import Oversight
+from jumar._kernel.errors import InfrastructureError
+from jumar._kernel.ledger.records import CallEnded, Measured, Submitted
 from jumar._kernel.protocols import Outcome
-from jumar._kernel.records import CallEnded, Measured, Submitted
+from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.task import Objective, Requirement
 
 SEALED = Objective("score", "max")
@@ -147,7 +147,7 @@ def test_an_outage_is_retried_and_is_not_the_candidates_failure():
 
     def flaky(x, order):
         if x and next(calls) == 0:
-            raise Outage("the node went away")
+            raise InfrastructureError("the node went away")
         return x
 
     result = Bench.of(proposing(1), measure=MemoryMeasure(flaky)).run()
@@ -333,7 +333,7 @@ def test_what_a_declined_parent_added_is_shown_again():
 
     shown, bench = [], Bench.of(step)
     bench.parts = replace(
-        bench.parts, oversight=Oversight(approve=lambda idea, diff: shown.append(diff))
+        bench.parts, interventions=Interventions(approve=lambda idea, diff: shown.append(diff))
     )
     assert bench.run().trials == 0
     assert "+risky" in shown[1]

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, judged, noisy
 
-from jumar._kernel import pace
-from jumar._kernel.beliefs import RECENT, Beliefs
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.pace import Pace, Usage
+from jumar._kernel.lab.beliefs import RECENT, Beliefs
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.search import overlap as pace
+from jumar._kernel.search.overlap import OverlapPolicy, StepUsage
 
 
 @pytest.mark.parametrize("noise", [0, 0.5])
@@ -51,9 +51,9 @@ def test_beliefs_keep_an_old_leader_and_do_not_depend_on_the_order_of_news(noise
     ],
 )
 def test_extra_steps_are_taken_only_where_they_pay(model, trial, planned, limits, steps):
-    found = Pace(2, planned)
+    found = OverlapPolicy(2, planned)
     for _ in range(3):
-        found.learn(Usage(model, trial, 1, 0.01))
+        found.learn(StepUsage(model, trial, 1, 0.01))
     assert found.steps_at_once(Budget(Limits(**limits))) == steps
 
 
@@ -83,16 +83,16 @@ def test_the_model_is_asked_during_a_trial_and_trials_keep_to_their_slots(overla
 
 
 def test_a_pair_that_a_lost_node_has_split_is_measured_again_on_one():
-    weighty = []
+    for_verdict = []
 
     def score(x, order):
-        weighty.extend([order.seed] * order.weighty)
-        lost = len(weighty) > 4  # after preflight's trial, one pair, and half of the next
+        for_verdict.extend([order.seed] * order.for_verdict)
+        lost = len(for_verdict) > 4  # after preflight's trial, one pair, and half of the next
         return Outcome(score=noisy(0.1)(x, order) + 1000 * lost, node="slow" if lost else "quick")
 
     result = judged("5", score)
     assert (result.verdict, result.gain) == ("improved", pytest.approx(5, abs=0.3))
-    assert len(weighty) == 1 + 2 * result.pairs + 1
+    assert len(for_verdict) == 1 + 2 * result.pairs + 1
 
 
 def test_a_wide_search_outlives_failures_that_only_seem_to_come_in_a_row():

@@ -9,12 +9,12 @@ from support.server import Raw, chat
 
 from jumar import InputError, JumarError, LabError
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import Spent
+from jumar._kernel.errors import BudgetExhausted
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
 from jumar._models import address, client
-from jumar._settings import Settings
-from jumar._wiring import make_model
+from jumar._runs.parts import make_model
+from jumar._runs.settings import Settings
 
 
 @pytest.fixture(autouse=True)
@@ -130,7 +130,7 @@ def test_a_server_that_uses_every_token_it_may_cannot_pass_the_cap(serve):
         lambda request: chat("Hi", usage=(len(request.text), request.body["max_tokens"]))
     )
     ask = Asker(server.url, price=(10, 10), cost=0.1)
-    with pytest.raises(Spent, match="cost"):
+    with pytest.raises(BudgetExhausted, match="cost"):
         while True:
             ask()
     assert 0.09 < ask.state.cost <= 0.1

@@ -12,11 +12,11 @@ from support.tasks import rig, simple
 
 import jumar
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import Outage, Spent
+from jumar._kernel.errors import BudgetExhausted, InfrastructureError
 from jumar._kernel.meter import LedgerMeter
-from jumar._models import relay
 from jumar._models.address import Address
-from jumar._models.gateway import Gateway
+from jumar._models.gateway import relay
+from jumar._models.gateway.server import Gateway
 from jumar._models.prices import FlatPrice
 
 HELLO = {"model": "alias", "messages": [{"role": "user", "content": "Hello"}]}
@@ -34,9 +34,9 @@ def through(server, cost=None):
     route = relay.Route(("alias",), Address.parse("real-name", server.url), FlatPrice(10, 20))
     with (
         closing(Gateway([route])) as gateway,
-        gateway.admit(LedgerMeter(state, Budget(Limits(cost=cost)))) as ticket,
+        gateway.admit(LedgerMeter(state, Budget(Limits(cost=cost)))) as session,
     ):
-        url, key = ticket.variables["OPENAI_BASE_URL"], ticket.variables["OPENAI_API_KEY"]
+        url, key = session.variables["OPENAI_BASE_URL"], session.variables["OPENAI_API_KEY"]
         client = openai.OpenAI(base_url=url, api_key=key, max_retries=0)
         client.state = state
         yield client
@@ -141,7 +141,7 @@ def test_the_cap_holds_and_voids_the_trial(serve):
         lambda request: chat("Hi", usage=(20, request.body["n"] * request.body["max_tokens"]))
     )
     with (
-        pytest.raises(Spent, match="cost"),
+        pytest.raises(BudgetExhausted, match="cost"),
         through(server, cost=0.05) as client,
         pytest.raises(openai.APIStatusError),
     ):
@@ -153,9 +153,9 @@ def test_the_cap_holds_and_voids_the_trial(serve):
 @pytest.mark.parametrize(
     ("reply", "streamed", "void"),
     [
-        (Raw(503), False, Outage),
-        (Raw(200, b"<html>"), False, Outage),
-        (stream(chunk({"content": "H"}), done=False), True, Outage),
+        (Raw(503), False, InfrastructureError),
+        (Raw(200, b"<html>"), False, InfrastructureError),
+        (stream(chunk({"content": "H"}), done=False), True, InfrastructureError),
         (Raw(401), False, jumar.JumarError),
     ],
 )
@@ -222,7 +222,7 @@ def test_a_trial_with_its_own_key_is_unmetered_and_never_free(root):
 def test_a_timeout_while_the_provider_is_retried_is_an_outage(root, serve):
     judged_task(root, serve(Raw(429, headers={"Retry-After": "5"})))
     (root / "jumar.toml").write_text((root / "jumar.toml").read_text() + 'timeout = "3s"')
-    with rig(root) as task, pytest.raises(Outage, match="429"):
+    with rig(root) as task, pytest.raises(InfrastructureError, match="429"):
         task.trial()
 
 

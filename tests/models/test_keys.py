@@ -14,10 +14,10 @@ from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
 from jumar._models import address
 from jumar._project.config import load
-from jumar._proxy.asking import Asker
-from jumar._proxy.panel import named, read_panel
-from jumar._settings import Settings
-from jumar._wiring import make_model, make_routes
+from jumar._proxy.evaluators.asking import Asker
+from jumar._proxy.evaluators.panel import named, read_panel
+from jumar._runs.parts import make_model, make_routes
+from jumar._runs.settings import Settings
 
 KEYS = {name: f"dummy-{name.lower()}-1" for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "JUMAR")}
 HERE, THERE = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from support.assessing import call, references_of, results_of, saved, scores_of, shown
 
-from jumar._proxy.agreement import agreement, assess, paired_bootstrap
-from jumar._proxy.ceiling import pa_ceiling
-from jumar._proxy.matching import match
-from jumar._proxy.references import Target, read_references
+from jumar._proxy.assess.agreement import agreement, assess, paired_bootstrap
+from jumar._proxy.assess.ceiling import pa_ceiling
+from jumar._proxy.assess.matching import match
+from jumar._proxy.assess.references import Target, read_references
 
 ERB = Path(__file__).parent / "erb"
 RISING = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]

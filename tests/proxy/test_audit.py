@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support.assessing import call, references_of, results_of, saved, shown
 
-from jumar._proxy.agreement import agreement
-from jumar._proxy.audit import audit, concentration
-from jumar._proxy.references import References, Target
-from jumar._proxy.rescoring import Domain, stratified_turns
+from jumar._proxy.assess.agreement import agreement
+from jumar._proxy.assess.audit import audit, concentration
+from jumar._proxy.assess.references import References, Target
+from jumar._proxy.assess.rescoring import Domain, stratified_turns
 
 SKILL = np.linspace(0.1, 0.9, 10)
 GROUPS = ["a"] * 40 + ["b"] * 40 + ["[bold]backwards"] * 20

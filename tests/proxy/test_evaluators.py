@@ -9,15 +9,15 @@ from support.panel import answer, lines, question
 from support.server import Raw, chat
 from support.tasks import jumar, write
 
+from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import InputError
-from jumar._proxy import code_box
-from jumar._proxy.answers import final
-from jumar._proxy.evaluator import Evaluator, read_files
-from jumar._proxy.graders import Code, Exact, Numeric
-from jumar._proxy.questions import Question
-from jumar._proxy.results import Results
-from jumar._workers.hosts import Hosts
+from jumar._proxy.evaluators import code_runner
+from jumar._proxy.evaluators.answers import final
+from jumar._proxy.evaluators.evaluator import Evaluator, read_files
+from jumar._proxy.evaluators.graders import Code, Exact, Numeric
+from jumar._proxy.evaluators.questions import Question
+from jumar._proxy.evaluators.results import EvaluatorResults
 
 EXAMPLE = Path(__file__).parents[2] / "examples/evaluator"
 
@@ -60,9 +60,9 @@ def test_only_the_final_answer_is_graded(grader, key, text, right):
 
 
 def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monkeypatch):
-    monkeypatch.setattr(code_box, "SECONDS", 3.0)
+    monkeypatch.setattr(code_runner, "SECONDS", 3.0)
     secret = write(tmp_path, {"keys/key": "2", "scratch/.keep": ""}) / "keys/key"
-    hosts = Hosts([], tmp_path / "scratch", sandbox=True)
+    hosts = AgentHostFactory([], tmp_path / "scratch", sandbox=True)
     asked = ask(
         grader="code", key="def f(x): return 2 * x", tests=["assert f(1) == 2", "assert f(2) == 4"]
     )
@@ -75,7 +75,7 @@ def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monke
         "def f(x): raise SystemExit(0)": 0,
         f"def f(x): return x * int(open({str(secret)!r}).read())": 0,
     }
-    with closing(code_box.CodeBox(hosts.readable, tmp_path / "scratch")) as box:
+    with closing(code_runner.CodeRunner(hosts.readable, tmp_path / "scratch")) as box:
         assert {
             text: Code(box).mark(asked, text, Budget(Limits())).score for text in answers
         } == answers
@@ -203,7 +203,9 @@ def test_a_judge_marks_without_knowing_the_model_and_no_mark_is_missing(root, se
     assert not any(
         "pupil" in json.dumps(r.body) for r in server.requests if r.body["model"] == "judge"
     )
-    assert all(a.judge_cost for a in Results.read(root / "jumar-results").answers if a.score)
+    assert all(
+        a.judge_cost for a in EvaluatorResults.read(root / "jumar-results").answers if a.score
+    )
 
 
 def test_the_example_passes_every_check(root, serve):

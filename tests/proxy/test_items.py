@@ -7,10 +7,10 @@ import pytest
 from support.matrices import KINDS, simulate
 
 from jumar import InputError
-from jumar._proxy import validation
-from jumar._proxy.building import build
-from jumar._proxy.estimates import estimate
-from jumar._proxy.matrix import Matrix
+from jumar._proxy.items import validation
+from jumar._proxy.items.building import build
+from jumar._proxy.items.estimates import estimate
+from jumar._proxy.items.matrix import Matrix
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -9,8 +9,8 @@ from support.matrices import simulate, write_wide
 from support.tasks import rig, write
 from typer.testing import CliRunner
 
-from jumar._cli.proxy import app
-from jumar._proxy.matrix import Matrix
+from jumar._cli.proxy.commands import app
+from jumar._proxy.items.matrix import Matrix
 
 pytestmark = pytest.mark.xdist_group("proxy_items")
 PAST = simulate("plain", 16, 60)

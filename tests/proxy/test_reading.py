@@ -12,9 +12,9 @@ import pytest
 from pyarrow import parquet
 
 from jumar._kernel.errors import InputError
-from jumar._project import table
-from jumar._proxy.formats.inspect_ai import zipfile
-from jumar._proxy.reading import read_costs, read_matrix
+from jumar._proxy.items.formats.inspect_ai import zipfile
+from jumar._proxy.items.reading import read_costs, read_matrix
+from jumar._tables import csv
 
 LOGS = Path(__file__).parent / "logs"
 WIDE = "model,date,007,Q.a,q.a\nA,2024-01-02,1,0.25,0\nB,,0,,0.5\n"
@@ -91,7 +91,7 @@ def test_parquet(write, columns):
 
 
 def test_a_table_of_many_blocks(write, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(csv, "BLOCK_CELLS", 500)
     scores = np.random.default_rng(0).random((6, 1100))
     scores[scores < 0.01] = nan
     models, items = list("abcdef"), [f"q{i}" for i in range(1100)]

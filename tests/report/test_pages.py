@@ -18,12 +18,12 @@ from support.tasks import write
 from typer.testing import CliRunner
 
 from jumar._cli.main import app
-from jumar._evolve.grading import Grader
+from jumar._evolve.grading import AgentMeasure
 from jumar._kernel.protocols import Outcome
 from jumar._kinds import opened
-from jumar._project.store import find_run
 from jumar._report.page import assemble, page
 from jumar._report.view import Viewer
+from jumar._runs.folder import find_run
 
 pytestmark = pytest.mark.xdist_group("pages")
 MARKUP = "<a href=x>a</a><b>&lt;"
@@ -117,7 +117,7 @@ def evolved(tmp_path_factory):
     flags = "--selection select --held-out held --outer outer --accept argmax --price 1,1"
     flags += " --seeds 1 --inner-trials 1 --trials 2 --pairs 3 --seed 0"
     with closing(server), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Grader, "measure", graded)
+        patch.setattr(AgentMeasure, "measure", graded)
         return root, command(root, "evolve", "walker", *flags.split(), *server.flags)
 
 

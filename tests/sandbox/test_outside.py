@@ -19,7 +19,7 @@ from support import docker
 from support.tasks import rig, simple, until, write
 
 from jumar import InputError
-from jumar._sandbox import seccomp
+from jumar._sandbox.broker import seccomp
 from jumar._sandbox.spawner import Spawner
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's system calls")
@@ -379,7 +379,7 @@ def test_swapping_an_argument_after_the_check_gains_nothing(root, tmp_path, thre
 
 
 def test_a_system_with_no_way_to_close_these_is_refused(root, no_namespaces, monkeypatch):
-    old = "from jumar._sandbox import seccomp; seccomp._NEW_LISTENER = 1 << 30"
+    old = "from jumar._sandbox.broker import seccomp; seccomp._NEW_LISTENER = 1 << 30"
     docker.before_each_spawner(monkeypatch, old)
     with rig(simple(root)) as task, pytest.raises(InputError, match=r"no mount namespace.*seccomp"):
         task.parts.measure.inspect(task.meter)

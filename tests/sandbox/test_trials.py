@@ -9,7 +9,7 @@ from support.tasks import rig, simple, write
 
 from jumar import InputError
 from jumar._sandbox.job import Support
-from jumar._sandbox.paths import carve
+from jumar._sandbox.paths import grant_except
 
 SPLIT = {
     "public": 'run = "python train.py"\nscore = "python score.py"\nhidden = ["labels/valid"]',
@@ -217,5 +217,5 @@ def test_carving_grants_a_folder_less_what_is_denied(tmp_path):
     write(tmp_path, dict.fromkeys(["a/secret", "a/open", "b/x", "c/task/y"], ""))
     (tmp_path / "link").symlink_to("a/secret")
     denied = [tmp_path / "a/secret", tmp_path / "c/task"]
-    granted = carve([tmp_path, tmp_path / "link", tmp_path / "c/task/y"], denied)
+    granted = grant_except([tmp_path, tmp_path / "link", tmp_path / "c/task/y"], denied)
     assert granted == [f"{tmp_path}/a/open", f"{tmp_path}/b"]

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.tasks import descendants, gone, rig, simple, until
 
-from jumar._workers.warmth import script_of
+from jumar._trials.warm_start import script_of
 
 ORIGINAL = "import numpy as np\nfrom sklearn.linear_model import Ridge\nprint('loss:', 1)\n"
 WHERE = "import sys; print('loss:', int('Frozen' in repr(sys.meta_path[0])))"
@@ -115,10 +115,12 @@ pytestmark = pytest.mark.xdist_group("warm")
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_warm_and_cold_give_the_same(task, name):
-    warmth = task.parts.measure._warmth
-    assert (task.trial(WHERE).score, task.trial(WHERE, weighty=True).score) == (1, 0)
-    warm, cold = (task.trial(PROGRAMS[name], weighty=weighty) for weighty in (False, True))
-    task.parts.measure._warmth = warmth  # one that needed a cold start has turned it off
+    warm_start = task.parts.measure._warm_start
+    assert (task.trial(WHERE).score, task.trial(WHERE, for_verdict=True).score) == (1, 0)
+    warm, cold = (
+        task.trial(PROGRAMS[name], for_verdict=for_verdict) for for_verdict in (False, True)
+    )
+    task.parts.measure._warm_start = warm_start  # one that needed a cold start has turned it off
     assert (warm.status, warm.score) == (cold.status, cold.score)
     assert warm.log.split(" ") == cold.log.split(" ")
 
@@ -218,7 +220,7 @@ def test_a_file_that_is_never_closed_is_still_finished(root):
             root, {"score.py": score}, public='run = "python train.py"\nscore = "python score.py"'
         )
     ) as task:
-        warm, cold = (task.trial(code, weighty=weighty) for weighty in (False, True))
+        warm, cold = (task.trial(code, for_verdict=for_verdict) for for_verdict in (False, True))
     assert (warm.score, warm.log) == (cold.score, cold.log)
     assert "deleted last" in warm.log
 
@@ -233,7 +235,7 @@ def test_an_original_that_fails_only_when_warm_turns_that_off(root):
 def test_jax_gives_the_same_warm(root):
     code = "import jax\nprint('loss:', jax.jit(jax.random.normal)(jax.random.key(1)))\n"
     with rig(simple(root, {"train.py": code})) as task:
-        assert task.trial().score == pytest.approx(task.trial(weighty=True).score, abs=0)
+        assert task.trial().score == pytest.approx(task.trial(for_verdict=True).score, abs=0)
         assert task.trial(WHERE).score == 1
 
 
@@ -243,7 +245,7 @@ def test_a_module_is_run_as_python_runs_it(root):
         "pack/go.py": "import sys, train\nprint(sys.argv, __spec__.name)",
     }
     with rig(simple(root, files, public="run = \"python3 -u -m pack.go --x 'a b'\"")) as task:
-        warm, cold = task.trial(WHERE), task.trial(WHERE, weighty=True)
+        warm, cold = task.trial(WHERE), task.trial(WHERE, for_verdict=True)
     assert (warm.score, cold.score) == (1, 0)
     assert (
         warm.log.split("\n")[1] == cold.log.split("\n")[1] == "['pack/go.py', '--x', 'a b'] pack.go"
@@ -271,5 +273,7 @@ def test_a_large_task_is_as_fresh_in_each_trial_as_a_copy(root):
         shutil.move("data", "moved")
         """
     with rig(root) as task:
-        logs = {task.trial(code, weighty=weighty).log for weighty in (False, False, True)}
+        logs = {
+            task.trial(code, for_verdict=for_verdict).log for for_verdict in (False, False, True)
+        }
     assert logs == {"150 1 False\n[score]\nloss: 1 False True\n"}

@@ -5,9 +5,9 @@ import json
 import numpy as np
 from typer.testing import CliRunner
 
-from jumar._cli.proxy_assess import app
-from jumar._proxy.references import References, Target
-from jumar._proxy.results import Answer, Item, Results
+from jumar._cli.proxy.assess import app
+from jumar._proxy.assess.references import References, Target
+from jumar._proxy.evaluators.results import Answer, EvaluatorResults, Item
 
 
 def shown(*args):
@@ -38,7 +38,7 @@ def results_of(scores, groups=None, weights=None, domains=None, frozen=True):
     """From models by questions, where NaN was not completed."""
     size = len(scores[0])
     given = zip(domains or ["d"] * size, groups or ["d"] * size, weights or [1] * size, strict=True)
-    return Results(
+    return EvaluatorResults(
         evaluator="0" * 64,
         frozen=frozen,
         models=[f"m{at}" for at in range(len(scores))],

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 from scipy.special import expit
 
-from jumar._proxy.matrix import Matrix
+from jumar._proxy.items.matrix import Matrix
 
 KINDS = ("plain", "topics", "guessing", "fractions", "shifting")
 

@@ -5,18 +5,19 @@ import threading
 from dataclasses import dataclass
 from types import SimpleNamespace
 
-from jumar._kernel import labels, loop
+from jumar._hosts.process import load
+from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import AgentFailed, LabError
-from jumar._kernel.lab import Lab
-from jumar._kernel.ledger import Ledger
+from jumar._kernel.lab.lab import Lab
+from jumar._kernel.ledger.database import Ledger
+from jumar._kernel.ledger.records import Started
+from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
-from jumar._kernel.records import Started
-from jumar._kernel.result import result_of
-from jumar._kernel.state import State
 from jumar._kernel.task import Objective, Task
-from jumar._wiring import BUNDLED_AGENTS
-from jumar._workers.agent_process import load
+from jumar._runs.parts import BUNDLED_AGENTS
+from jumar._verdict import labels
+from jumar._verdict.result import result_of
 
 
 def task(**changes):

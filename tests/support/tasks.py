@@ -10,14 +10,15 @@ from textwrap import dedent
 
 import psutil
 
-from jumar import _runs, _starting
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Order
+from jumar._kernel.protocols import TrialRequest
 from jumar._project.config import load
-from jumar._project.store import RunFolder
-from jumar._settings import Settings
-from jumar._wiring import parts_of
+from jumar._runs import create
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder
+from jumar._runs.parts import parts_of
+from jumar._runs.settings import Settings
 
 JUMAR = [sys.executable, "-m", "jumar"]
 
@@ -125,11 +126,11 @@ class Rig:
     def meter(self):
         return LedgerMeter(self.state, Budget(Limits()))
 
-    def trial(self, code=None, *, split="public", seed=1, files=None, weighty=False):
+    def trial(self, code=None, *, split="public", seed=1, files=None, for_verdict=False):
         original = self.state.task.original
         changed = {} if code is None else {next(iter(original)): dedent(code)}
         files = {**original, **changed, **(files or {})}
-        order = Order(files=files, split=split, seed=seed, weighty=weighty)
+        order = TrialRequest(files=files, split=split, seed=seed, for_verdict=for_verdict)
         return self.parts.measure.measure(order, self.meter)
 
 
@@ -138,7 +139,7 @@ def rig(root, agent=None, **settings):
     config, folder = load(root / "jumar.toml", {}), RunFolder.create(root)
     if agent:
         write(folder.agent, {"agent.py": agent})
-    _starting.begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
+    create.begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
     with (
         _runs.opened(folder) as run,
         parts_of(folder, run.setup, run.state.task, capped=False) as parts,

@@ -18,15 +18,15 @@ from support.tasks import descendants, gone, rig, simple, toml, until, write
 import jumar
 from jumar._kernel import loop
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.edits import apply_edit
+from jumar._kernel.edits.apply import apply_edit
 from jumar._kernel.errors import Cancelled
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Outcome, Prompt
 from jumar._models import client
+from jumar._runs.parts import make_model
+from jumar._runs.settings import Settings
 from jumar._sandbox.capture import Sieve
-from jumar._settings import Settings
-from jumar._wiring import make_model
-from jumar._workers.metric import read_outcome
+from jumar._trials.metric.read import read_outcome
 
 climb = bundled("climber").step
 

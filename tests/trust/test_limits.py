@@ -12,19 +12,24 @@ from support.server import Raw, block, chat, whole
 from support.tasks import rig, simple
 
 import jumar
-from jumar import _starting
-from jumar._kernel import desk, edits, loop, replies
+from jumar._hosts import sandboxed
+from jumar._kernel import loop
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.edits import apply, parse
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
-from jumar._kernel.secrets import Secrets
-from jumar._models import address, gateway
-from jumar._project import config, layout
+from jumar._kernel.search import lab_server
+from jumar._models import address
+from jumar._models.gateway import server as gateway
+from jumar._project import config, file_roles
+from jumar._runs import create
+from jumar._runs.parts import make_model
+from jumar._runs.settings import Settings
 from jumar._sandbox import capture, spawner
-from jumar._settings import Settings
-from jumar._wiring import make_model
-from jumar._workers import agent_host, failures, metric
-from jumar._workers.blanking import MAX_FEEDBACK, blanked
+from jumar._secrets.text import Secrets
+from jumar._trials import failures
+from jumar._trials.blanking import MAX_FEEDBACK, blanked
+from jumar._trials.metric import read
 
 
 @pytest.mark.parametrize(
@@ -43,16 +48,16 @@ def test_files_that_are_too_large_are_refused(root, files, top, message):
 
 
 def test_too_many_files_are_refused(root, monkeypatch):
-    simple(root, {f"{n}.py": "" for n in range(layout.MAX_EDITABLE_FILES)}, edit="*.py")
+    simple(root, {f"{n}.py": "" for n in range(file_roles.MAX_EDITABLE_FILES)}, edit="*.py")
     with pytest.raises(jumar.InputError, match=r"matches 501 files.*1 to 500"):
         jumar.check(root)
-    monkeypatch.setattr(layout, "MAX_ENTRIES", 100)
+    monkeypatch.setattr(file_roles, "MAX_ENTRIES", 100)
     with pytest.raises(jumar.InputError, match="entries, and the limit is 100"):
         jumar.check(root, edit="train.py")
 
 
 def test_an_agent_that_is_too_large_is_refused(root, tmp_path, monkeypatch):
-    monkeypatch.setattr(_starting, "MAX_AGENT_BYTES", 10)
+    monkeypatch.setattr(create, "MAX_AGENT_BYTES", 10)
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent/agent.py").write_text("def step(lab):\n    lab.stop()\n")
     with pytest.raises(jumar.InputError, match=r"agent's folder.*is over"):
@@ -60,11 +65,11 @@ def test_an_agent_that_is_too_large_is_refused(root, tmp_path, monkeypatch):
 
 
 OVERSIZED = {
-    "reply": (lambda: "x" * (edits.MAX_EDIT_BYTES + 1), "limit is 4,000,000"),
+    "reply": (lambda: "x" * (apply.MAX_EDIT_BYTES + 1), "limit is 4,000,000"),
     "file": (lambda: whole("é" * 500_001, "x"), "limit of 1,000,000 bytes"),
-    "blocks": (lambda: block("", "1") * (replies.MAX_BLOCKS + 1), "too many blocks"),
-    "fences": (lambda: whole("1") * (replies.MAX_BLOCKS + 1), "too many blocks"),
-    "files": (lambda: {f"{n}.py": "" for n in range(edits.MAX_FILES)}, "1,001 files"),
+    "blocks": (lambda: block("", "1") * (parse.MAX_BLOCKS + 1), "too many blocks"),
+    "fences": (lambda: whole("1") * (parse.MAX_BLOCKS + 1), "too many blocks"),
+    "files": (lambda: {f"{n}.py": "" for n in range(apply.MAX_FILES)}, "1,001 files"),
     "name": (lambda: whole("1", "n" * 300 + ".py"), "too long"),
     "path": (lambda: {"d/" * 3000 + "n.py": ""}, "too long"),
     "rule": (lambda: "~" * 500_000 + " " * 500_000 + "`", "no SEARCH/REPLACE block"),
@@ -86,7 +91,7 @@ def test_an_oversized_edit_fails_one_candidate(kind):
 @pytest.mark.parametrize(
     ("excess", "message"),
     [
-        (lambda lab: lab.note("k", "x" * desk.MAX_NOTE_BYTES), "at most 100,000 bytes"),
+        (lambda lab: lab.note("k", "x" * lab_server.MAX_NOTE_BYTES), "at most 100,000 bytes"),
         (lambda lab: [lab.ask("?") for _ in range(101)], "100 calls in a row"),
     ],
 )
@@ -177,11 +182,11 @@ def test_a_trial_that_writes_too_much_fails_alone(root, monkeypatch):
 
 
 def test_long_logs_and_feedback_are_cut():
-    log = capture.Log()
+    log = capture.OutputLog()
     for _ in range(100):
         log.add(b"x" * 65536)
     assert len(log.text()) < 33_000
-    outcome = metric.read_outcome([json.dumps({"loss": 1, "feedback": "x" * 10**6})], "loss")
+    outcome = read.read_outcome([json.dumps({"loss": 1, "feedback": "x" * 10**6})], "loss")
     assert (outcome.score, len(blanked(outcome, Secrets()).feedback)) == (1, MAX_FEEDBACK)
 
 
@@ -189,7 +194,7 @@ def test_long_logs_and_feedback_are_cut():
 def test_deeply_nested_json_is_no_number(depth):
     nest = "[" * depth + "]" * depth
     line = f'{{"loss": {nest}, "feedback": {nest}}}'
-    assert metric.read_outcome([line], "loss").status == "bad_metric"
+    assert read.read_outcome([line], "loss").status == "bad_metric"
 
 
 @pytest.mark.parametrize(
@@ -201,14 +206,14 @@ def test_long_runs_of_anything_are_read_in_linear_time(part):
     for start in ("", "loss ", "loss: ", '{"loss": 1, "a": '):
         sieve = capture.Sieve(["loss"])
         sieve.add(f"{start}{part * 200_000}\nthe end\nloss: 2".encode())
-        assert metric.read_outcome(sieve.lines(), "loss").score == 2
+        assert read.read_outcome(sieve.lines(), "loss").score == 2
 
 
 def test_advice_on_a_failure_is_found_in_linear_time(root):
     word = "a" * 500_000
     log = f"No such file: {word}\n{'CUDA' * 20_000}\nrmse: 1"
     with rig(simple(root)) as real:
-        failure = replace(metric.read_outcome([], "loss"), log=log)
+        failure = replace(read.read_outcome([], "loss"), log=log)
         assert real.parts.measure.explain(failure) == "The output does give: rmse."
 
 
@@ -223,7 +228,7 @@ def test_no_part_of_a_result_that_is_too_long_is_read(monkeypatch, indent, order
 
 
 def test_a_huge_message_from_an_agent_fails_its_step(root, monkeypatch):
-    monkeypatch.setattr(agent_host, "MAX_MESSAGE_BYTES", 1 << 20)
+    monkeypatch.setattr(sandboxed, "MAX_MESSAGE_BYTES", 1 << 20)
     agent = "def step(lab):\n    lab.ask('x' * (3 << 20))\n"
     with rig(simple(root), agent) as real, pytest.raises(jumar.JumarError, match="more than 1 MB"):
         loop.run(real.state, real.parts, Limits(trials=1))

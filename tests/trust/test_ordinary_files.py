@@ -10,11 +10,11 @@ from support.tasks import jumar as cli
 from support.tasks import toml, write
 
 import jumar
-from jumar._kernel.edits import apply_edit
-from jumar._kernel.patch import unified_diff
-from jumar._project.text import encode_like, read_text
-from jumar._sandbox.capture import Log, Sieve
-from jumar._workers.metric import read_outcome
+from jumar._kernel.edits.apply import apply_edit
+from jumar._kernel.edits.diff import unified_diff
+from jumar._project.line_endings import encode_like, read_text
+from jumar._sandbox.capture import OutputLog, Sieve
+from jumar._trials.metric.read import read_outcome
 
 FILES = {
     "crlf.txt": b"a\r\n\r\nx = 1\r\nb\r\n",
@@ -125,7 +125,7 @@ def test_a_run_ends_in_a_patch_and_an_apply_that_agree_byte_for_byte(tmp_path, s
     ],
 )
 def test_colours_and_progress_bars_hide_no_score(output):
-    sieve, log = Sieve(["loss"]), Log()
+    sieve, log = Sieve(["loss"]), OutputLog()
     for byte in output.encode():
         sieve.add(bytes([byte]))
         log.add(bytes([byte]))

@@ -13,12 +13,12 @@ from support.memory import task
 from support.server import block
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.edits import Unusable, apply_edit
-from jumar._kernel.errors import Spent
-from jumar._kernel.regions import regions
-from jumar._project.text import encode_like
-from jumar._sandbox.capture import Log, Sieve
-from jumar._workers.metric import MAX_MAGNITUDE, read_outcome
+from jumar._kernel.edits.apply import Unusable, apply_edit
+from jumar._kernel.edits.regions import regions
+from jumar._kernel.errors import BudgetExhausted
+from jumar._project.line_endings import encode_like
+from jumar._sandbox.capture import OutputLog, Sieve
+from jumar._trials.metric.read import MAX_MAGNITUDE, read_outcome
 
 START, END = "# EVOLVE-BLOCK-START\n", "# EVOLVE-BLOCK-END\n"
 CODE = ["", "x = 1", "\tx = 1", "  y = 2 ", "LIMIT = 10", "名前 = 'é'", "a\x0cb\u2028c"]
@@ -92,7 +92,7 @@ def test_protected_lines_keep_their_own_endings(mark, head, inside, tail, new):
 
 
 def read(output, cuts=()):
-    sieve, log = Sieve(["loss"]), Log()
+    sieve, log = Sieve(["loss"]), OutputLog()
     for start, end in pairwise([0, *sorted(cut % (len(output) + 1) for cut in cuts), len(output)]):
         sieve.add(output[start:end])
         log.add(output[start:end])
@@ -157,7 +157,7 @@ def test_no_budget_in_a_tree_passes_its_cap(shape, calls, threads):
         budget = budgets[which % len(budgets)]
         try:
             budget.hold(held)
-        except Spent:
+        except BudgetExhausted:
             assert held > budget.dollars_left
             return 0
         budget.sleep(0.0005)

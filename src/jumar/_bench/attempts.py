@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jumar._kernel.errors import InputError
-from jumar._project.table import BLANK_GROUP, Table, key, row_list
+from jumar._tables.csv import BLANK_GROUP, Table, key, row_list
 
 PRESSURE = "pressure."
 MINUTES = "human_minutes"
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TaskAttempt:
     task: str
     success: float
     place: tuple[float | None, ...]
@@ -21,7 +21,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Attempts:
-    groups: dict[str, list[Attempt]]
+    groups: dict[str, list[TaskAttempt]]
     missing: int
     warnings: list[str]
 
@@ -38,7 +38,7 @@ def read_attempts(
     rows = [line.number for line in table.lines]
     names = table.names(by, BLANK_GROUP) if by else ["all"] * len(rows)
     tasks = table.names("task") if table.has("task") else list(map(str, rows))
-    groups: dict[str, list[Attempt]] = {name: [] for name in sorted(set(names))}
+    groups: dict[str, list[TaskAttempt]] = {name: [] for name in sorted(set(names))}
     left_out: dict[str, list[int]] = defaultdict(list)
     missing = 0
     for line, name, task in zip(table.lines, names, tasks, strict=True):
@@ -62,7 +62,7 @@ def read_attempts(
         if all(value is None for value in place):
             missing += 1
         else:
-            groups[name].append(Attempt(task, success, place))
+            groups[name].append(TaskAttempt(task, success, place))
     if not any(groups.values()):
         raise InputError(
             f"{table.path}: no row has values for both success and {' or '.join(axes)}. "
@@ -77,8 +77,8 @@ def read_attempts(
     return Attempts(groups, missing, [*warnings, *_repeats(table), *_pooled(table, names)])
 
 
-def by_task(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
-    tasks: dict[str, list[Attempt]] = defaultdict(list)
+def by_task(attempts: Iterable[TaskAttempt]) -> list[list[TaskAttempt]]:
+    tasks: dict[str, list[TaskAttempt]] = defaultdict(list)
     for attempt in attempts:
         tasks[attempt.task].append(attempt)
     return list(tasks.values())

@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from jumar import _runs
 from jumar._bench import inputs
 from jumar._bench.plan import Cell
-from jumar._project.layout import survey
+from jumar._project.file_roles import survey
 from jumar._project.snapshot import Snapshot
-from jumar._project.store import RunFolder
-from jumar._settings import Machines, Settings
-from jumar._starting import prepare
-from jumar._wiring import find_agent, make_routes, with_address
+from jumar._runs import run as _runs
+from jumar._runs.create import prepare
+from jumar._runs.folder import RunFolder
+from jumar._runs.parts import find_agent, make_routes, with_address
+from jumar._runs.settings import Placement, Settings
 
 FORMAT = 1
 _SCORES_DEPEND_ON = ("agent", "model", "base_url", "price", "effort", "max_tokens", "sandbox")
@@ -38,13 +38,13 @@ class Cells:
         run = json.loads(cell.pointer(self._home).read_text())["run"]
         return RunFolder((self._home / run).resolve())
 
-    def finish(self, cell: Cell, user: _runs.User) -> RunFolder:
+    def finish(self, cell: Cell, user: _runs.Callbacks) -> RunFolder:
         if cell.pointer(self._home).exists() and (folder := self.folder(cell)).ledger.exists():
             with _runs.opened(folder) as run:
                 changed = self._change(cell, run)
             if not changed:
-                machines = Machines(cell.settings.workers, cell.settings.ray or "")
-                _runs.resume(folder, {}, machines, user)
+                placement = Placement(cell.settings.workers, cell.settings.ray or "")
+                _runs.resume(folder, {}, placement, user)
                 return folder
             self._say(f"{cell.member.name} is measured again, since {changed} has changed.")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jumar._bench.leaderboard import system_of
 from jumar._bench.row import Row
-from jumar._kernel.words import inert
 from jumar._project.outputs import write_output
+from jumar._text import escape_formula
 
 
 def write_csv(rows: Sequence[Row], file: Path) -> None:
@@ -17,7 +17,7 @@ def write_csv(rows: Sequence[Row], file: Path) -> None:
     for row in rows:
         record = {"system": system_of(row), **asdict(row)}
         record |= {f"pressure.{axis}": level for axis, level in record.pop("pressure").items()}
-        records.append({key: inert(value) for key, value in record.items()})
+        records.append({key: escape_formula(value) for key, value in record.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list({key: None for record in records for key in record}))
     writer.writeheader()

@@ -4,18 +4,18 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from jumar import _runs
 from jumar._bench.cells import Cells
 from jumar._bench.plan import Cell
 from jumar._bench.row import Row
 from jumar._bench.scale import Scale
 from jumar._kernel.errors import AgentBroken, JumarError
-from jumar._kernel.state import State
+from jumar._kernel.ledger.state import State
 from jumar._project.config import Anchors
-from jumar._project.store import RunFolder
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder
 
 
-def run_cells(stored: Cells, cells: Sequence[Cell], user: _runs.User) -> Iterator[Row]:
+def run_cells(stored: Cells, cells: Sequence[Cell], user: _runs.Callbacks) -> Iterator[Row]:
     for cell in cells:
         try:
             yield _row(cell, stored.finish(cell, user))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from jumar._bench.attempts import MINUTES, Attempt, axis_column, by_task, read_attempts
-from jumar._project.table import read_table
+from jumar._bench.attempts import MINUTES, TaskAttempt, axis_column, by_task, read_attempts
+from jumar._tables.csv import read_table
 
 Array = NDArray[np.float64]
 
@@ -49,7 +49,7 @@ def horizons(runs: Path, by: str = "model") -> Horizons:
     return Horizons(dict(longest_first), found.missing, found.warnings)
 
 
-def _horizon(attempts: list[Attempt]) -> Horizon:
+def _horizon(attempts: list[TaskAttempt]) -> Horizon:
     if not attempts:
         return Horizon(reason="every run is missing", tasks=0, runs=0)
     tasks = by_task(attempts)

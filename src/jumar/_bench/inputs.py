@@ -5,12 +5,12 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from jumar._kernel.ledger import digest
+from jumar._kernel.ledger.database import digest
 from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME
-from jumar._project.credentials import credentials_below, masked
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import content_hash, file_hash, stamp
+from jumar._secrets.files import credentials_below, masked
 
 Marks = dict[str, str]
 """By the name of each input, a text that changes when it does."""

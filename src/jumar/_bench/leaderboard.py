@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from jumar._bench.row import Row
-from jumar._kernel.evidence import mean
+from jumar._verdict.paired import mean
 
 Json = dict[str, Any]
 FEW_TASKS = 8

@@ -11,14 +11,14 @@ from typing import Any
 
 from jumar._bench.row import Row
 from jumar._kernel.errors import InputError
-from jumar._kernel.ledger import digest
+from jumar._kernel.ledger.database import digest
 from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Config, load
 from jumar._project.stamps import file_hash
-from jumar._project.suites import Member
-from jumar._settings import Settings, settings_from
-from jumar._starting import budget_of
-from jumar._wiring import find_agent
+from jumar._project.suites import SuiteTask
+from jumar._runs.create import budget_of
+from jumar._runs.parts import find_agent
+from jumar._runs.settings import Settings, settings_from
 
 _SOURCES = [f"**/*.{kind}" for kind in ("py", "sh", "c", "cpp", "cu", "h", "rs", "go", "js")]
 _UNSET: Sequence[str | None] = [None]
@@ -26,7 +26,7 @@ _UNSET: Sequence[str | None] = [None]
 
 @dataclass(frozen=True)
 class Cell:
-    member: Member
+    member: SuiteTask
     root: Path
     config: Config
     settings: Settings
@@ -71,7 +71,7 @@ def _hashes(folder: Path, globs: list[str]) -> dict[str, str]:
 
 def plan_cells(
     home: Path,
-    tasks: Sequence[Member],
+    tasks: Sequence[SuiteTask],
     axes: tuple[Sequence[str], Sequence[str], Sequence[str], int],
     budget: dict[str, Any],
     **flags: Any,

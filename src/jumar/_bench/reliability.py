@@ -10,9 +10,16 @@ from statistics import fmean
 import numpy as np
 from scipy.special import ndtri
 
-from jumar._bench.attempts import MINUTES, PRESSURE, Attempt, axis_column, by_task, read_attempts
+from jumar._bench.attempts import (
+    MINUTES,
+    PRESSURE,
+    TaskAttempt,
+    axis_column,
+    by_task,
+    read_attempts,
+)
 from jumar._kernel.errors import InputError
-from jumar._project.table import read_table
+from jumar._tables.csv import read_table
 
 Span = tuple[float, float]
 """The least and the greatest value seen in one level of an axis."""
@@ -24,7 +31,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Cell:
+class PressureCell:
     at: dict[str, Span]
     tasks: int
     runs: int
@@ -40,12 +47,12 @@ class Prefix:
     """None if the first level already ends it."""
     ended_by: str | None
     """`below_alpha` or `thin`; None if it covers every level."""
-    levels: list[Cell]
+    levels: list[PressureCell]
 
 
 @dataclass(frozen=True)
 class Profile:
-    cells: list[Cell]
+    cells: list[PressureCell]
     reliable_region: list[dict[str, Span]]
     robust_prefix: dict[str, Prefix]
 
@@ -88,7 +95,7 @@ def reliability(
     return Reliability(alpha, min_tasks, levels, groups, found.missing, found.warnings)
 
 
-def _levels(attempts: list[Attempt], axis: int, min_tasks: int) -> list[Span]:
+def _levels(attempts: list[TaskAttempt], axis: int, min_tasks: int) -> list[Span]:
     """From the tasks' places alone: levels cut with an eye on success would flatter it."""
     places = {(a.task, value) for a in attempts if (value := a.place[axis]) is not None}
     values = sorted(value for _, value in places)
@@ -107,9 +114,9 @@ class _Grid:
     alpha: float
     min_tasks: int
 
-    def profile(self, attempts: list[Attempt]) -> Profile:
-        joint: dict[tuple[Span, ...], list[Attempt]] = defaultdict(list)
-        along: dict[tuple[str, Span], list[Attempt]] = defaultdict(list)
+    def profile(self, attempts: list[TaskAttempt]) -> Profile:
+        joint: dict[tuple[Span, ...], list[TaskAttempt]] = defaultdict(list)
+        along: dict[tuple[str, Span], list[TaskAttempt]] = defaultdict(list)
         for attempt in attempts:
             at = {
                 axis: next(span for span in spans if value <= span[1])
@@ -130,16 +137,16 @@ class _Grid:
         }
         return Profile(cells, [cell.at for cell in cells if cell.reliable], prefixes)
 
-    def _cell(self, at: dict[str, Span], attempts: list[Attempt]) -> Cell:
+    def _cell(self, at: dict[str, Span], attempts: list[TaskAttempt]) -> PressureCell:
         rates = sorted(fmean(run.success for run in task) for task in by_task(attempts))
         if len(rates) < self.min_tasks:
-            return Cell(at, len(rates), len(attempts))
+            return PressureCell(at, len(rates), len(attempts))
         rate = fmean(rates)
         reliable = rate >= self.alpha - _ROUNDING
-        return Cell(at, len(rates), len(attempts), rate, _interval(rates), reliable)
+        return PressureCell(at, len(rates), len(attempts), rate, _interval(rates), reliable)
 
 
-def _prefix(axis: str, levels: list[Cell]) -> Prefix:
+def _prefix(axis: str, levels: list[PressureCell]) -> Prefix:
     up_to = None
     for cell in levels:
         if not cell.reliable:

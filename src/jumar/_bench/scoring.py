@@ -7,15 +7,15 @@ from typing import Any
 
 from jumar._bench.scale import Scale
 from jumar._kernel.errors import InputError
-from jumar._kernel.evidence import mean
-from jumar._project.table import BLANK_GROUP, Line, Table, key, read_table, row_list
+from jumar._tables.csv import BLANK_GROUP, Line, Table, key, read_table, row_list
+from jumar._verdict.paired import mean
 
 _ANCHORS = ("uninformative", "shipped", "optimum")
 _OUTCOMES = ("raw", "status", "shipped", "score", "published_score")
 
 
 @dataclass(frozen=True)
-class Scores:
+class TableScores:
     mean: float | None
     groups: dict[str, float | None]
     """Best first. None where every row is missing."""
@@ -39,7 +39,7 @@ class _Anchors:
         return all(0 <= (self.fields[name] or 0) <= 1 for name in _ANCHORS)
 
 
-def score_table(results: Path, anchors: Path, by: str | None = None) -> Scores:
+def score_table(results: Path, anchors: Path, by: str | None = None) -> TableScores:
     table = read_table(results, ["task", "raw", *([by] if by else [])])
     known = _read_anchors(anchors)
     table.refuse_repeats()
@@ -89,7 +89,7 @@ def score_table(results: Path, anchors: Path, by: str | None = None) -> Scores:
         warnings.append(f"Not scored on every task, so not comparable: {', '.join(partial)}.")
     every = [score for scores in groups.values() for score in scores]
     means = {name: mean(scores) for name, scores in sorted(groups.items()) if by}
-    return Scores(
+    return TableScores(
         mean=mean(every),
         groups=dict(sorted(means.items(), key=lambda item: 1 if item[1] is None else -item[1])),
         no_model=no_model,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 from jumar._cli import options as o
-from jumar._cli.outcome import emit, handled
+from jumar._cli.exit import emit, handled
 from jumar._kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from jumar._evolve.starting import Request
+    from jumar._evolve.create import EvolveRequest
 
 _SUITE = "A bundled suite, SUITE/TASK, a task's folder, or a folder of tasks. Repeatable."
 _STARTS = "The agent to improve. Default: aide, or tuner without a model."
@@ -70,14 +70,14 @@ def evolve(
 ) -> None:
     """Have one agent rewrite another, then judge the result on held-out tasks."""
     from jumar._cli.live import LiveView
-    from jumar._cli.results import present
-    from jumar._evolve.starting import start
-    from jumar._runs import User
+    from jumar._cli.show import present
+    from jumar._evolve.create import start
+    from jumar._runs.run import Callbacks
 
     with handled(as_json):
         request = _request(context.params)
         with LiveView(quiet=False) as view:
-            folder = start(request, User(view.hear))
+            folder = start(request, Callbacks(view.hear))
         present(folder, as_json)
 
 
@@ -118,12 +118,12 @@ def ignition(
     from jumar._cli import evolve_render
     from jumar._cli.live import LiveView
     from jumar._evolve import ignition as test
-    from jumar._runs import User
+    from jumar._runs.run import Callbacks
 
     with handled(as_json):
         request = _request(context.params)
         with LiveView(quiet=False) as view:
-            report = test.ignition(request, [first, second], repeats, User(view.hear))
+            report = test.ignition(request, [first, second], repeats, Callbacks(view.hear))
         emit(report) if as_json else evolve_render.ignition(report)
 
 
@@ -137,21 +137,21 @@ def export(
 ) -> None:
     """Write an evolved agent, or any other candidate of its run, to a folder."""
     from jumar._cli import render
-    from jumar._evolve import starting
-    from jumar._project.store import find_run
+    from jumar._evolve import create
+    from jumar._runs.folder import find_run
 
     with handled(as_json):
-        written = starting.export(find_run(run, Path()), candidate, folder)
+        written = create.export(find_run(run, Path()), candidate, folder)
         said = f"Wrote candidate {written}. Use it with: jumar run --agent {folder}"
         emit({"candidate": written, "folder": str(folder)}) if as_json else render.say(said)
 
 
-def _request(given: dict[str, Any]) -> "Request":
-    from jumar._evolve.setup import Method
-    from jumar._evolve.starting import Request
+def _request(given: dict[str, Any]) -> "EvolveRequest":
+    from jumar._evolve.create import EvolveRequest
+    from jumar._evolve.setup import EvolveOptions
     from jumar._kernel.budget import Limits
-    from jumar._settings import limits_from, settings_from
-    from jumar._wiring import with_address
+    from jumar._runs.parts import with_address
+    from jumar._runs.settings import limits_from, settings_from
 
     if given["accept"] not in ("race", "argmax"):
         raise InputError(f"--accept is race or argmax, not {given['accept']!r}.")
@@ -185,7 +185,7 @@ def _request(given: dict[str, Any]) -> "Request":
         **shared,
     )
     caps = ("trials", "cost", "time")
-    method = Method(
+    method = EvolveOptions(
         settings=with_address(inner),
         limits=limits_from(Limits(), "inner-", **{key: flags[f"inner_{key}"] for key in caps}),
         selection=list(flags["selection"] or ["selection"]),
@@ -195,4 +195,4 @@ def _request(given: dict[str, Any]) -> "Request":
         **{key: flags[key] for key in ("seeds", "pairs", "accept")},
     )
     limits = limits_from(Limits(), **{key: flags[key] for key in caps})
-    return Request(Path.cwd(), with_address(outer), method, limits, flags["seed"])
+    return EvolveRequest(Path.cwd(), with_address(outer), method, limits, flags["seed"])

@@ -3,8 +3,8 @@
 from typing import Any
 
 from jumar._cli.render import say, table
-from jumar._evolve.findings import EvolveResult, Hacking
-from jumar._kernel.words import count
+from jumar._evolve.result import EvolveResult, Hacking
+from jumar._text import count
 
 
 def evolution(found: EvolveResult) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jumar._cli import options as o
-from jumar._cli.outcome import emit, handled
+from jumar._cli.exit import emit, handled
 
 
 def import_(
@@ -17,8 +17,8 @@ def import_(
     as_json: o.Json = False,
 ) -> None:
     """Add a jumar.toml to an OpenEvolve, ShinkaEvolve or autoresearch task."""
-    from jumar._bring.importing import import_task
     from jumar._cli.render import say
+    from jumar._import.importing import import_task
 
     with handled(as_json):
         done = import_task(path)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from jumar._cli import options as o
-from jumar._cli.outcome import emit, handled
+from jumar._cli.exit import emit, handled
 from jumar._kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from jumar._bring.init_files import Draft
+    from jumar._init.files import NewTask
 
 
 def init(
@@ -38,19 +38,19 @@ def init(
     as_json: o.Json = False,
 ) -> None:
     """Write a task for the code in a folder, or for a table. Overwrites nothing."""
-    from jumar._bring.init_files import refuse_task, write
+    from jumar._init.files import refuse_task, write
 
     with handled(as_json):
         refuse_task(folder)
         direction = o.direction(minimize, maximize)
         if data is None:
-            from jumar._bring.init_folder import draft_folder
+            from jumar._init.folder import draft_folder
 
             if any(flag is not None for flag in (target, group, time, seed)):
                 raise InputError("--target, --group, --time and --seed need a table: --data FILE.")
             draft = draft_folder(folder, edit, command, metric, direction)
         else:
-            from jumar._bring.table_task import draft_table
+            from jumar._init.table.task import draft_table
 
             if edit or command or direction:
                 raise InputError(
@@ -68,7 +68,7 @@ def init(
         emit(draft.to_dict()) if as_json else _render(folder, draft)
 
 
-def _render(folder: Path, draft: "Draft") -> None:
+def _render(folder: Path, draft: "NewTask") -> None:
     from jumar._cli.render import say
 
     say(("Wrote ", "bold green"), ", ".join(dict.fromkeys(f.split("/")[0] for f in draft.files)))

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from jumar._cli import options as o
-from jumar._cli.outcome import handled
+from jumar._cli.exit import handled
 from jumar._kernel.errors import InputError
 
 
@@ -41,12 +41,12 @@ def judge(
 ) -> None:
     """Judge a change that is already made, with no search."""
     from jumar._cli.live import LiveView
-    from jumar._cli.results import present
-    from jumar._judge.run import Request, start
+    from jumar._cli.show import present
+    from jumar._judge.run import JudgeOptions, start
     from jumar._project import units
-    from jumar._runs import User
-    from jumar._settings import settings_from
-    from jumar._wiring import with_address
+    from jumar._runs.parts import with_address
+    from jumar._runs.run import Callbacks
+    from jumar._runs.settings import settings_from
 
     with handled(as_json):
         try:
@@ -59,11 +59,11 @@ def judge(
         settings = settings_from(
             model=model, base_url=base_url, price=price, workers=workers, sandbox=not no_sandbox
         )
-        request = Request(
+        request = JudgeOptions(
             task=task, flags=flags, base=base, change=change, human_seconds=seconds, seed=seed
         )
         with LiveView(quiet=True) as view:
-            folder = start(request, with_address(settings), User(view.hear))
+            folder = start(request, with_address(settings), Callbacks(view.hear))
         result = present(folder, as_json)
     if gate and result.verdict != "improved":
         raise typer.Exit(1)

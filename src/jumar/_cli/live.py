@@ -8,7 +8,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from jumar._cli import approval, render
-from jumar._kernel.records import (
+from jumar._kernel.ledger.records import (
     CallBegan,
     Decided,
     Hinted,
@@ -20,9 +20,9 @@ from jumar._kernel.records import (
     Submitted,
     Warned,
 )
-from jumar._kernel.result import check_of
-from jumar._kernel.state import State
-from jumar._kernel.words import count, dollars, duration, number, plain
+from jumar._kernel.ledger.state import State
+from jumar._text import count, dollars, duration, escape_controls, number
+from jumar._verdict.result import check_of
 
 _LONGEST_NOTE = 160
 
@@ -131,7 +131,7 @@ class LiveView:
                 clock = (
                     f" | about {duration(rate * (state.limits.trials - state.search_trials))} left"
                 )
-        self._spinner.update(text=Text(plain(self._summary + clock)))
+        self._spinner.update(text=Text(escape_controls(self._summary + clock)))
         return self._spinner
 
 

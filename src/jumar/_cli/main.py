@@ -12,9 +12,11 @@ import typer
 from typer.core import TyperGroup
 
 import jumar
-from jumar._cli import bench, evolve, importing, init, judge, proxy, sharing
+from jumar._cli import evolve, importing, init, judge, report
 from jumar._cli import options as o
-from jumar._cli.outcome import emit, handled
+from jumar._cli.bench import commands as bench
+from jumar._cli.exit import emit, handled
+from jumar._cli.proxy import commands as proxy
 
 if TYPE_CHECKING:
     from jumar._cli.live import LiveView
@@ -225,11 +227,11 @@ def resume(
 ) -> None:
     """Carry on a stopped run. A larger total budget extends a finished one."""
     from jumar._kinds import opened
-    from jumar._project.store import find_run
+    from jumar._runs.folder import find_run
 
     with handled(as_json):
         with opened(find_run(run, Path())) as found:
-            approve |= found.provenance.settings.approve
+            approve |= found.stored_setup.settings.approve
         with _live() as view:
             asking = view.approve if approve else None
             jumar.resume(
@@ -280,7 +282,7 @@ def show(
     """Show a run's verdict, or how far it has come."""
     from jumar._cli import render
     from jumar._kinds import opened
-    from jumar._project.store import find_run
+    from jumar._runs.folder import find_run
 
     with handled(as_json):
         if candidate is None:
@@ -329,11 +331,11 @@ def apply(
 def clean(task: o.Task = Path(), as_json: o.Json = False) -> None:
     """Remove the folders that killed commands left. Keeps every run."""
     from jumar._cli import render
-    from jumar._project import store
     from jumar._project.config import locate
+    from jumar._runs import folder
 
     with handled(as_json):
-        removed = list(map(str, store.clean(locate(task)[0])))
+        removed = list(map(str, folder.clean(locate(task)[0])))
         said = "\n".join(f"Removed {path}" for path in removed) or "There is nothing to remove."
         emit({"removed": removed}) if as_json else render.say(said)
 
@@ -341,8 +343,8 @@ def clean(task: o.Task = Path(), as_json: o.Json = False) -> None:
 app.command()(judge.judge)
 app.command("import")(importing.import_)
 app.command()(init.init)
-app.command()(sharing.report)
-app.command()(sharing.view)
+app.command()(report.report)
+app.command()(report.view)
 app.command(epilog="See also: jumar evolve ignition, jumar evolve export.")(evolve.evolve)
 app.command("evolve ignition")(evolve.ignition)
 app.command("evolve export")(evolve.export)
@@ -351,9 +353,9 @@ app.add_typer(proxy.app, name="proxy")
 
 
 def _report(run: str | None, task: Path, as_json: bool) -> None:
-    from jumar._cli.results import present
+    from jumar._cli.show import present
     from jumar._project.config import locate
-    from jumar._project.store import find_run
+    from jumar._runs.folder import find_run
 
     present(find_run(run, locate(task)[0]), as_json)
 

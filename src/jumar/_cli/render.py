@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from jumar._kernel.result import Check, Result
-from jumar._kernel.words import count, dollars, duration, number, plain
+from jumar._text import count, dollars, duration, escape_controls, number
+from jumar._verdict.result import Check, Result
 
 _LONGEST_DIFF = 80
 _HEADLINES = {
@@ -25,7 +25,9 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
-    pieces = [plain(p) if isinstance(p, str) else (plain(p[0]), p[1]) for p in parts]
+    pieces = [
+        escape_controls(p) if isinstance(p, str) else (escape_controls(p[0]), p[1]) for p in parts
+    ]
     console = console or Console()
     console.print(Text.assemble(*pieces), soft_wrap=not console.is_terminal)
 
@@ -33,10 +35,12 @@ def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
 def table(heads: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Prints nothing if there are no rows."""
     drawn = Table(
-        *(Column(Text(plain(h)), overflow="fold") for h in heads), box=None, pad_edge=False
+        *(Column(Text(escape_controls(h)), overflow="fold") for h in heads),
+        box=None,
+        pad_edge=False,
     )
     for row in rows:
-        drawn.add_row(*(Text("" if cell is None else plain(str(cell))) for cell in row))
+        drawn.add_row(*(Text("" if cell is None else escape_controls(str(cell))) for cell in row))
     if drawn.row_count:
         Console().print(drawn)
 
@@ -159,5 +163,5 @@ def applied(written: list[Path], branch: str | None) -> None:
 
 def diff_lines(lines: list[str], console: Console) -> None:
     for line in lines:
-        text = Text(plain(line.removesuffix("\r")), _DIFF_STYLES.get(line[:1], ""))
+        text = Text(escape_controls(line.removesuffix("\r")), _DIFF_STYLES.get(line[:1], ""))
         console.print(text, soft_wrap=True)

@@ -11,18 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from jumar._cluster.depot import Piece
-from jumar._cluster.parcel import pack
+from jumar._cluster.file_cache import Piece
+from jumar._cluster.manifest import pack
 from jumar._cluster.pool import NodeLost, Pool, Remote
-from jumar._cluster.tunnel import Request, forward
+from jumar._cluster.tunnel import TunnelRequest, forward
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.protocols import Meter, Order, Outcome
+from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task
-from jumar._models.gateway import Gateway, Pass
-from jumar._workers.blanking import BlankedMeter
-from jumar._workers.denials import advice
-from jumar._workers.setting import Setting
-from jumar._workers.slots import is_timed
+from jumar._models.gateway.server import Gateway, GatewaySession
+from jumar._trials.advice import advice
+from jumar._trials.blanking import BlankedMeter
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.slots import is_timed
 
 _BATCH_BYTES = 32 << 20
 _FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
@@ -35,7 +35,7 @@ class RayMeasure:
     def __init__(
         self,
         task: Task,
-        setting: Setting,
+        setting: TrialEnvironment,
         pool: Pool,
         gateway: Gateway | None,
         *,
@@ -44,7 +44,7 @@ class RayMeasure:
         self.setting, self._timed = setting, is_timed(setting.snapshot)
         self.slots = 1 if self._timed else pool.shape.slots
         self._task, self._pool, self._gateway = task, pool, gateway
-        self._parcel, self._blobs = pack(task, setting, sandbox=sandbox)
+        self._manifest, self._blobs = pack(task, setting, sandbox=sandbox)
         self._name = secrets.token_hex(3)
         self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._caveats: dict[str, None] = {}
@@ -70,8 +70,8 @@ class RayMeasure:
     def explain(self, failure: Outcome) -> str:
         return advice(failure, self.setting)
 
-    def measure(self, order: Order, meter: Meter) -> Outcome:
-        began, kin = time.monotonic(), (self._name, order.seed) if order.weighty else None
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+        began, kin = time.monotonic(), (self._name, order.seed) if order.for_verdict else None
         with self._pool.worker(meter, self._name if self._timed else kin) as remote:
             self._open(remote, meter)
             started = time.monotonic()
@@ -89,7 +89,7 @@ class RayMeasure:
         return replace(outcome, node=remote.node, waited=waited)
 
     def _rule_out_the_node(
-        self, remote: Remote, order: Order, outcome: Outcome, meter: Meter
+        self, remote: Remote, order: TrialRequest, outcome: Outcome, meter: Meter
     ) -> None:
         """A node that lacks a library, or whose GPU has died, would fail all that it was given. So
         a failure counts only if the original runs there too, or did so not long ago."""
@@ -116,16 +116,16 @@ class RayMeasure:
             f"{trial.reason} Give every node the same libraries and shared paths, then resume."
         )
 
-    def _trial(self, remote: Remote, order: Order, meter: Meter) -> Outcome:
+    def _trial(self, remote: Remote, order: TrialRequest, meter: Meter) -> Outcome:
         if not self._gateway:
             return cast(Outcome, remote.do(meter, "measure", self._name, order))
         billed = BlankedMeter(meter, self.setting.secrets)
-        with self._gateway.admit(billed) as ticket, _relaying(remote, self._gateway, ticket):
+        with self._gateway.admit(billed) as session, _relaying(remote, self._gateway, session):
             outcome = cast(
-                Outcome, remote.do(meter, "measure", self._name, order, check=ticket.check)
+                Outcome, remote.do(meter, "measure", self._name, order, check=session.check)
             )
-        if ticket.faults and outcome.status == "timeout":
-            raise ticket.faults[-1]
+        if session.faults and outcome.status == "timeout":
+            raise session.faults[-1]
         return outcome
 
     def _open(self, remote: Remote, meter: Meter) -> None:
@@ -135,18 +135,18 @@ class RayMeasure:
             missing = remote.do(meter, "missing", list(self._blobs))
             for batch in _batches({blob: self._blobs[blob] for blob in missing}):
                 remote.do(meter, "take", batch)
-        remote.do(meter, "open", self._name, self._parcel)
+        remote.do(meter, "open", self._name, self._manifest)
         self._caveats |= dict.fromkeys(remote.do(meter, "inspect", self._name))
         remote.tasks.add(self._name)
 
 
 @contextmanager
-def _relaying(remote: Remote, gateway: Gateway, ticket: Pass) -> Iterator[None]:
+def _relaying(remote: Remote, gateway: Gateway, session: GatewaySession) -> Iterator[None]:
     """Answer the trial's calls to models, for as long as it lasts."""
     over = threading.Event()
 
-    def answer(request: Request) -> None:
-        response = forward(request, gateway, ticket)
+    def answer(request: TunnelRequest) -> None:
+        response = forward(request, gateway, session)
         if not over.is_set():
             remote.actor.answer.remote(request.number, response)
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from jumar._cluster.shape import Shape
-from jumar._cluster.worker import Report, Worker, build
-from jumar._kernel.errors import InputError, JumarError, Outage
+from jumar._cluster.sizing import SlotSize
+from jumar._cluster.worker import Worker, WorkResult, build
+from jumar._kernel.errors import InfrastructureError, InputError, JumarError
 from jumar._kernel.protocols import Meter
 
 # Under `uv run`, Ray would upload the whole working folder, with the ledger and any `.env`.
@@ -35,7 +35,7 @@ _QUIET_WAIT_SECONDS = 20
 _SAME_JUMAR = "Install the driver's own release of Jumar in the environment that Ray runs in."
 
 
-class NodeLost(Outage):
+class NodeLost(InfrastructureError):
     pass
 
 
@@ -101,7 +101,7 @@ class Remote:
             if not ray.wait([pending], timeout=_GRACE_SECONDS)[0]:
                 ray.kill(self.actor)
             raise
-        report: Report = self.get(pending)
+        report: WorkResult = self.get(pending)
         for text in report.warnings:
             meter.warn(text)
         if report.error:
@@ -118,7 +118,7 @@ class Remote:
 
 
 class Pool:
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: SlotSize) -> None:
         self.shape, self._build = shape, build()
         self._changed = threading.Condition()
         self._starting: dict[Any, Any] = {}

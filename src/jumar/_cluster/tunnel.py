@@ -14,11 +14,11 @@ from typing import Any
 import httpx2
 
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway import MAX_REQUEST_BYTES, Gateway, Pass, variables_for
+from jumar._models.gateway.server import MAX_REQUEST_BYTES, Gateway, GatewaySession, variables_for
 
 
 @dataclass(frozen=True)
-class Request:
+class TunnelRequest:
     number: int
     method: str
     path: str
@@ -26,31 +26,33 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Response:
+class TunnelResponse:
     status: int
     kind: str
     body: bytes
 
 
-def _refusal(status: int, text: str) -> Response:
-    return Response(status, "application/json", b'{"error": {"message": "%b"}}' % text.encode())
+def _refusal(status: int, text: str) -> TunnelResponse:
+    return TunnelResponse(
+        status, "application/json", b'{"error": {"message": "%b"}}' % text.encode()
+    )
 
 
-def forward(request: Request, gateway: Gateway, ticket: Pass) -> Response:
+def forward(request: TunnelRequest, gateway: Gateway, session: GatewaySession) -> TunnelResponse:
     """On the driver. A streamed reply comes back whole."""
     try:
         reply = httpx2.request(
             request.method,
             httpx2.URL(f"http://127.0.0.1:{gateway.server_port}").copy_with(path=request.path),
             content=request.body,
-            headers={"Authorization": f"Bearer {ticket.variables['OPENAI_API_KEY']}"},
+            headers={"Authorization": f"Bearer {session.variables['OPENAI_API_KEY']}"},
             timeout=None,
             trust_env=False,
             verify=False,  # plain HTTP; this spares each call the loading of certificates
         )
     except (httpx2.HTTPError, httpx2.InvalidURL):
         return _refusal(400, "Jumar's gateway could not take this request.")
-    return Response(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
+    return TunnelResponse(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
 
 
 class Tunnel(ThreadingHTTPServer):
@@ -59,36 +61,36 @@ class Tunnel(ThreadingHTTPServer):
     request_queue_size = 512
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _TunnelHandler)
         self.token: str | None = None
         self._numbers = itertools.count()
-        self._unsent: list[Request] = []
-        self._answers: dict[int, queue.SimpleQueue[Response]] = {}
+        self._unsent: list[TunnelRequest] = []
+        self._answers: dict[int, queue.SimpleQueue[TunnelResponse]] = {}
         self._changed = threading.Condition()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     @contextmanager
-    def admit(self, meter: Meter) -> Iterator[Pass]:
+    def admit(self, meter: Meter) -> Iterator[GatewaySession]:
         self.token = token = f"jumar-{secrets.token_hex(16)}"
         try:
-            yield Pass(meter, variables_for(self.server_port, token))
+            yield GatewaySession(meter, variables_for(self.server_port, token))
         finally:
             with self._changed:
                 self.token, self._unsent = None, []
                 for number in list(self._answers):
                     self.answer(number, _refusal(402, "Jumar has ended this trial."))
 
-    def ask(self, token: str, method: str, path: str, body: bytes) -> Response:
-        answer: queue.SimpleQueue[Response] = queue.SimpleQueue()
+    def ask(self, token: str, method: str, path: str, body: bytes) -> TunnelResponse:
+        answer: queue.SimpleQueue[TunnelResponse] = queue.SimpleQueue()
         with self._changed:
             if token != self.token:
                 return _refusal(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
             self._answers[number := next(self._numbers)] = answer
-            self._unsent.append(Request(number, method, path, body))
+            self._unsent.append(TunnelRequest(number, method, path, body))
             self._changed.notify_all()
         return answer.get()
 
-    def requests(self, seconds: float) -> list[Request]:
+    def requests(self, seconds: float) -> list[TunnelRequest]:
         with self._changed:
             if not self._unsent:
                 self._changed.wait(seconds)
@@ -99,7 +101,7 @@ class Tunnel(ThreadingHTTPServer):
         with self._changed:
             self._changed.notify_all()
 
-    def answer(self, number: int, response: Response) -> None:
+    def answer(self, number: int, response: TunnelResponse) -> None:
         with self._changed, suppress(KeyError):
             self._answers.pop(number).put(response)
 
@@ -107,7 +109,7 @@ class Tunnel(ThreadingHTTPServer):
         """A caller that was killed in the middle of a request is no news."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _TunnelHandler(BaseHTTPRequestHandler):
     server: Tunnel
     timeout = 60
 

@@ -4,19 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jumar._evolve.grading import Grader, Retimer, caps_of
+from jumar._evolve.grading import AgentMeasure, Retimer, caps_of
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.ledger.records import Phase
+from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import FEWEST_PAIRS
-from jumar._kernel.records import Phase
-from jumar._kernel.state import State
 from jumar._kernel.trials import Trials
 
 KEPT_BACK = 0.6
 """The control takes all that the search did and its own runs' budgets; then comes the lineage."""
 
 
-def follow_up(state: State, grader: Grader, budget: Budget) -> None:
-    def run(measure: Grader, phase: Phase, candidate: int, seeds: Sequence[int]) -> None:
+def follow_up(state: State, grader: AgentMeasure, budget: Budget) -> None:
+    def run(measure: AgentMeasure, phase: Phase, candidate: int, seeds: Sequence[int]) -> None:
         trials = Trials(state, measure)
         trials.each(
             budget, lambda seed: trials.run(budget, candidate, phase, "sealed", seed), seeds
@@ -33,7 +33,7 @@ def follow_up(state: State, grader: Grader, budget: Budget) -> None:
     retimer = Retimer(**vars(grader))
     for candidate in lineage(state):
         run(grader, "lineage", candidate, seeds[:FEWEST_PAIRS])
-        if any(ground.entry.is_kernel for ground in grader.grounds):
+        if any(prepared.entry.is_kernel for prepared in grader.grounds):
             run(retimer, "retiming", candidate, seeds[:FEWEST_PAIRS])
 
 
@@ -51,9 +51,9 @@ def verdict_seeds(state: State) -> list[int]:
     return next(filter(None, reversed(used)), [])[: verdict.pairs or FEWEST_PAIRS]
 
 
-def _control_limits(state: State, grader: Grader, pairs: int) -> Limits:
+def _control_limits(state: State, grader: AgentMeasure, pairs: int) -> Limits:
     """All that the search used is shared out among the starting agent's held-out runs."""
-    held_out = sum(ground.entry.held_out for ground in grader.grounds)
+    held_out = sum(prepared.entry.held_out for prepared in grader.grounds)
     runs = held_out * pairs
     factor = 1 + (len(grader.grounds) - held_out) * state.search_trials / runs
     searched = [t.cost for trials in state.trials.values() for t in trials if t.phase == "search"]

@@ -5,12 +5,12 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jumar._evolve import digests
-from jumar._evolve.arena import Arena, Ground, Job
+from jumar._evolve import summaries
+from jumar._evolve.inner_runs import InnerRun, InnerRuns, PreparedTask
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.change import parse_python
-from jumar._kernel.ledger import digest
-from jumar._kernel.protocols import Meter, Order, Outcome
+from jumar._kernel.edits.classify import parse_python
+from jumar._kernel.ledger.database import digest
+from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Files, Split
 from jumar._kernel.trials import Trials
 
@@ -18,37 +18,37 @@ _RETIMINGS = 2
 
 
 @dataclass(frozen=True)
-class Grader:
+class AgentMeasure:
     """The selection tasks are its public split, and the held-out tasks its sealed one."""
 
-    arena: Arena
-    grounds: Sequence[Ground]
+    inner_runs: InnerRuns
+    grounds: Sequence[PreparedTask]
     limits: Limits
     """Of each inner run."""
     original: Files
 
     @property
     def slots(self) -> int:
-        return math.ceil(self.arena.workers / len(self._grounds("public")))
+        return math.ceil(self.inner_runs.workers / len(self._grounds("public")))
 
     def inspect(self, meter: Meter) -> list[str]:
         tasks_by_caveat: dict[str, list[str]] = {}
-        for ground in self.grounds:
-            own = [warning.text for warning in ground.checked.warnings.values() if warning.caveat]
-            for caveat in dict.fromkeys([*own, *ground.measure.inspect(meter)]):
-                tasks_by_caveat.setdefault(caveat, []).append(ground.entry.name)
+        for prepared in self.grounds:
+            own = [warning.text for warning in prepared.checked.warnings.values() if warning.caveat]
+            for caveat in dict.fromkeys([*own, *prepared.measure.inspect(meter)]):
+                tasks_by_caveat.setdefault(caveat, []).append(prepared.entry.name)
         return [f"{', '.join(names)}: {caveat}" for caveat, names in tasks_by_caveat.items()]
 
     def explain(self, failure: Outcome) -> str:
         return "The original is the starting agent. Check that it works: jumar run --agent AGENT"
 
-    def measure(self, order: Order, meter: Meter) -> Outcome:
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         new = order.split == "public"  # nothing reaches the held-out tasks unchecked
         if new and (failure := _unloadable(order.files) or self._smoke(order.files, meter)):
             return failure
         jobs = self._jobs(order)
-        found = self.arena.each(jobs, meter, digests.read)
-        entries = [job.ground.entry for job in jobs]
+        found = self.inner_runs.each(jobs, meter, summaries.read)
+        entries = [job.prepared.entry for job in jobs]
         if new and order.files == self.original:  # its troubles are the set-up's, so they are news
             for entry, one in zip(entries, found, strict=True):
                 idle = "It proposed nothing." * (not one.proposals)
@@ -67,28 +67,30 @@ class Grader:
             log=f"On {entries[worst].name}: {found[worst].ideas}",
         )
 
-    def _grounds(self, split: Split) -> list[Ground]:
-        return [ground for ground in self.grounds if ground.entry.held_out == (split == "sealed")]
+    def _grounds(self, split: Split) -> list[PreparedTask]:
+        return [
+            prepared for prepared in self.grounds if prepared.entry.held_out == (split == "sealed")
+        ]
 
-    def _jobs(self, order: Order) -> list[Job]:
+    def _jobs(self, order: TrialRequest) -> list[InnerRun]:
         """Each task gets a seed of its own, so that the tasks' luck is independent."""
         return [
-            Job(
+            InnerRun(
                 files=order.files,
-                ground=ground,
-                seed=int(digest(f"{order.seed} {ground.entry.name}")[:7], 16),
+                prepared=prepared,
+                seed=int(digest(f"{order.seed} {prepared.entry.name}")[:7], 16),
                 limits=self.limits,
             )
-            for ground in self._grounds(order.split)
+            for prepared in self._grounds(order.split)
         ]
 
     def _smoke(self, files: Files, meter: Meter) -> Outcome | None:
         """One trial's worth of a selection task, in which no step may fail."""
-        ground = min(self._grounds("public"), key=lambda ground: ground.checked.spent)
+        prepared = min(self._grounds("public"), key=lambda prepared: prepared.checked.spent)
         limits = replace(self.limits, trials=1)
-        job = Job(files=files, ground=ground, seed=0, limits=limits, failed_steps=1)
-        (found,) = self.arena.each([job], meter, digests.read)
-        on = f"In a smoke test on {ground.entry.name}"
+        job = InnerRun(files=files, prepared=prepared, seed=0, limits=limits, failed_steps=1)
+        (found,) = self.inner_runs.each([job], meter, summaries.read)
+        on = f"In a smoke test on {prepared.entry.name}"
         if not found.stopped_by:
             return Outcome(status="crashed", reason=f"{on}: {found.failure}")
         if not found.proposals and not found.trials:
@@ -105,17 +107,17 @@ def caps_of(grade: Outcome) -> Limits:
     return Limits(int(caps.get("trials", 0)) or None, caps.get("cost"), caps.get("time"))
 
 
-class Retimer(Grader):
+class Retimer(AgentMeasure):
     """Times the picks of an agent's finished runs against the originals, alone and in the loop."""
 
-    def measure(self, order: Order, meter: Meter) -> Outcome:
-        jobs = [job for job in self._jobs(order) if job.ground.entry.is_kernel]
-        gains = self.arena.each(jobs, meter, _retime)
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+        jobs = [job for job in self._jobs(order) if job.prepared.entry.is_kernel]
+        gains = self.inner_runs.each(jobs, meter, _retime)
         alone, loop = map(statistics.fmean, zip(*gains, strict=True))
         return Outcome(score=loop, metrics={"alone": alone})
 
 
-def _retime(job: Job, trials: Trials, budget: Budget) -> tuple[float, float]:
+def _retime(job: InnerRun, trials: Trials, budget: Budget) -> tuple[float, float]:
     """The share of the time that the pick saves on each split. Noise only adds: minima count."""
     state = trials.state
     if not (pick := state.submission and state.submission.candidate):

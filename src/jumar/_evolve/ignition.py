@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from jumar import _runs
-from jumar._evolve.choosing import choose
-from jumar._evolve.findings import EvolveResult
+from jumar._evolve.create import EvolveRequest, or_default, start
+from jumar._evolve.result import EvolveResult
 from jumar._evolve.run import EvolveRun
-from jumar._evolve.starting import Request, or_default, start
+from jumar._evolve.task_sets import choose
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.evidence import mean, mean_interval
-from jumar._kernel.words import number
 from jumar._project.stamps import content_hash
-from jumar._project.store import RunFolder, list_runs
-from jumar._settings import Machines
-from jumar._wiring import find_agent
+from jumar._runs import run as _runs
+from jumar._runs.folder import RunFolder, list_runs
+from jumar._runs.parts import find_agent
+from jumar._runs.settings import Placement
+from jumar._text import number
+from jumar._verdict.paired import mean, mean_interval
 
 
 def ignition(
-    request: Request, agents: Sequence[str], repeats: int, user: _runs.User
+    request: EvolveRequest, agents: Sequence[str], repeats: int, user: _runs.Callbacks
 ) -> dict[str, Any]:
     """Both evolve the same agent on the same seeds. A run that is already there is carried on."""
     if len({find_agent(agent, request.outer) for agent in agents}) < 2:
@@ -68,10 +68,12 @@ def compare(results: dict[str, list[EvolveResult]]) -> dict[str, Any]:
     return report
 
 
-def _finished(request: Request, user: _runs.User) -> RunFolder:
+def _finished(request: EvolveRequest, user: _runs.Callbacks) -> RunFolder:
     for folder in reversed(list_runs(request.root)):
         with _runs.opened(folder) as run:
-            if run.provenance.kind != "evolve" or not _same(EvolveRun(folder, run.state), request):
+            if run.stored_setup.kind != "evolve" or not _same(
+                EvolveRun(folder, run.state), request
+            ):
                 continue
             if run.state.finished:
                 return folder
@@ -81,11 +83,11 @@ def _finished(request: Request, user: _runs.User) -> RunFolder:
     return start(request, user)
 
 
-def _machines(request: Request) -> Machines:
-    return Machines(request.outer.workers, request.outer.ray or "")
+def _machines(request: EvolveRequest) -> Placement:
+    return Placement(request.outer.workers, request.outer.ray or "")
 
 
-def _same(run: EvolveRun, request: Request) -> bool:
+def _same(run: EvolveRun, request: EvolveRequest) -> bool:
     setup, started, inner = run.evolution, run.state.started, request.method.settings
     outer = request.outer.model_copy(update=setup.settings.model_dump(include={"workers", "ray"}))
     if (setup.settings, setup.method, started.seed) != (outer, request.method, request.seed):

@@ -7,27 +7,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NoReturn
 
-from jumar import _runs
-from jumar._evolve.arena import Arena, Ground, billed, settle_after_a_kill
-from jumar._evolve.findings import EvolveResult, findings
+from jumar._evolve.acceptance import Argmax, Race
 from jumar._evolve.follow_up import KEPT_BACK, follow_up
-from jumar._evolve.grading import Grader
-from jumar._evolve.seat import Seat
+from jumar._evolve.grading import AgentMeasure
+from jumar._evolve.inner_runs import InnerRuns, PreparedTask, billed, settle_after_a_kill
+from jumar._evolve.recursive import RecursiveHost
+from jumar._evolve.result import EvolveResult, evolve_result
 from jumar._evolve.setup import EvolveSetup, TaskFolder
+from jumar._hosts.access import AgentHostFactory
 from jumar._kernel import loop
-from jumar._kernel.acceptance import Argmax, Race
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import InputError, Spent
+from jumar._kernel.errors import BudgetExhausted, InputError
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.preflight import preflight
 from jumar._kernel.protocols import AgentHost
 from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
-from jumar._project.store import FOLDER
-from jumar._settings import Machines, Settings, command_line
-from jumar._wiring import measure_of, model_of, pool_of
-from jumar._workers.hosts import Hosts
-from jumar._workers.slots import cores, is_timed
+from jumar._runs import run as _runs
+from jumar._runs.folder import FOLDER
+from jumar._runs.parts import measure_of, model_of, pool_of
+from jumar._runs.settings import Placement, Settings, command_line
+from jumar._trials.slots import cores, is_timed
 
 
 class EvolveRun(_runs.Run):
@@ -45,12 +45,12 @@ class EvolveRun(_runs.Run):
         )
 
     def result(self) -> EvolveResult:
-        return findings(super().result(), self.state, self.evolution)
+        return evolve_result(super().result(), self.state, self.evolution)
 
     def encode(self, files: Files) -> dict[str, bytes]:
         return {path: text.encode() for path, text in files.items()}
 
-    def recipe(self) -> dict[str, str]:
+    def reproduction(self) -> dict[str, str]:
         outer, method = self.evolution.settings, self.evolution.method
         own = {
             key: getattr(method.settings, key) for key in ("model", "base_url", "price", "effort")
@@ -67,35 +67,37 @@ class EvolveRun(_runs.Run):
         agent = [] if method.branch else [method.settings.agent or ""]
         return {"Command": command_line(["evolve", *agent], flags)}
 
-    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
-        state, oversight = self.state, self.oversight(user)
+    def sit(self, limits: Limits, placement: Placement, user: _runs.Callbacks) -> None:
+        state, interventions = self.state, self.interventions(user)
         settle_after_a_kill(self.folder, state)
-        with self.keeping_work(), self._parts(machines, limits) as (parts, grader):
-            loop.run(state, replace(parts, oversight=oversight), limits)
+        with self.keeping_work(), self._parts(placement, limits) as (parts, grader):
+            loop.run(state, replace(parts, interventions=interventions), limits)
             if self.evolution.method.follow_up:
                 state.warn("Now the lineage and the control, on the verdict's seeds.")
                 budget = loop.what_is_left(state, limits, None)
                 try:
-                    with suppress(Spent):  # the result says what is missing
+                    with suppress(BudgetExhausted):  # the result says what is missing
                         follow_up(state, grader, budget)
                 finally:
                     budget.cancel()
 
     @contextmanager
-    def _parts(self, machines: Machines, limits: Limits) -> Iterator[tuple[loop.Parts, Grader]]:
-        folder, setup = self.folder, machines.applied_to(self.evolution)
+    def _parts(
+        self, placement: Placement, limits: Limits
+    ) -> Iterator[tuple[loop.Parts, AgentMeasure]]:
+        folder, setup = self.folder, placement.applied_to(self.evolution)
         method = setup.method
         with ExitStack() as stack:
             scratch = stack.enter_context(folder.scratch())
             grounds, hosts, workers = stack.enter_context(self._grounds(scratch, setup.settings))
             self._check(grounds, limits)
             inner = partial(model_of, method.settings, capped=method.limits.cost is not None)
-            arena = Arena(folder, hosts, inner, workers)
+            inner_runs = InnerRuns(folder, hosts, inner, workers)
             agent: AgentHost = stack.enter_context(hosts.host(folder.agent))
             if method.recursive:
-                seat = Seat(self.state, agent, partial(hosts.host, folder.snapshot))
+                seat = RecursiveHost(self.state, agent, partial(hosts.host, folder.snapshot))
                 agent = stack.enter_context(closing(seat))
-            grader = Grader(arena, grounds, method.limits, self.state.task.original)
+            grader = AgentMeasure(inner_runs, grounds, method.limits, self.state.task.original)
             parts = loop.Parts(
                 measure=grader,
                 agent=agent,
@@ -108,7 +110,9 @@ class EvolveRun(_runs.Run):
             yield parts, grader
 
     @contextmanager
-    def _grounds(self, scratch: Path, outer: Settings) -> Iterator[tuple[list[Ground], Hosts, int]]:
+    def _grounds(
+        self, scratch: Path, outer: Settings
+    ) -> Iterator[tuple[list[PreparedTask], AgentHostFactory, int]]:
         """No task's trials, and no agent, can read another task's hidden files or any ledger."""
         entries, method = self.evolution.tasks, self.evolution.method
         with ExitStack() as stack:
@@ -122,7 +126,7 @@ class EvolveRun(_runs.Run):
                 (place := scratch / f"t{number}").mkdir()
                 opening = measure_of(
                     run.folder,
-                    Machines(1 if is_timed(run.snapshot) else workers).applied_to(run.setup),
+                    Placement(1 if is_timed(run.snapshot) else workers).applied_to(run.setup),
                     run.state.task,
                     place,
                     capped=method.limits.cost is not None,
@@ -130,21 +134,27 @@ class EvolveRun(_runs.Run):
                     pool=pool,
                 )
                 measures.append(stack.enter_context(opening))
-            hosts = Hosts([m.setting for m in measures], scratch, sandbox=method.settings.sandbox)
-            yield list(map(Ground, entries, measures, (run.state for run in runs))), hosts, workers
+            hosts = AgentHostFactory(
+                [m.setting for m in measures], scratch, sandbox=method.settings.sandbox
+            )
+            yield (
+                list(map(PreparedTask, entries, measures, (run.state for run in runs))),
+                hosts,
+                workers,
+            )
 
-    def _check(self, grounds: Sequence[Ground], limits: Limits) -> None:
+    def _check(self, grounds: Sequence[PreparedTask], limits: Limits) -> None:
         """Each task's own preflight, once."""
         if self.state.trials.get(0):
             return
         whole = loop.what_is_left(self.state, limits, None)
-        for ground in grounds:
-            checked, name = ground.checked, ground.entry.name
-            file = TaskFolder.of(self.folder, ground.entry).ledger.relative_to(self.folder.path)
+        for prepared in grounds:
+            checked, name = prepared.checked, prepared.entry.name
+            file = TaskFolder.of(self.folder, prepared.entry).ledger.relative_to(self.folder.path)
             calls = bool(checked.started.setup["config"]["models"])
             meter, trials = (
                 LedgerMeter(self.state, Budget(Limits())),
-                Trials(checked, ground.measure),
+                Trials(checked, prepared.measure),
             )
             try:
                 with billed(meter, file, checked.ledger, 0.0 if calls else None):

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from jumar._kernel.budget import Limits
-from jumar._project.config import Table
-from jumar._project.store import RunFolder
-from jumar._settings import Provenance, Settings
+from jumar._project.config import StrictModel
+from jumar._runs.folder import RunFolder
+from jumar._runs.settings import Settings, StoredSetup
 
 Rule = Literal["race", "argmax"]
 
 
-class Entry(Table):
+class TaskEntry(StrictModel):
     """One of the run's tasks."""
 
     name: str
@@ -30,7 +30,7 @@ class Entry(Table):
         return self.held_out and self.family == "kernel"
 
 
-class Method(Table):
+class EvolveOptions(StrictModel):
     """The user's choices. `settings` are the inner agent's, and `limits` each inner run's."""
 
     settings: Settings
@@ -47,10 +47,10 @@ class Method(Table):
     """Whether the lineage, its reward hacking and the control are measured after the verdict."""
 
 
-class EvolveSetup(Provenance):
+class EvolveSetup(StoredSetup):
     kind: str = "evolve"
-    method: Method
-    tasks: list[Entry]
+    method: EvolveOptions
+    tasks: list[TaskEntry]
     selected_on: list[str]
     """The names and sealed hashes of its selection tasks, and of the runs that it branched from."""
 
@@ -62,7 +62,7 @@ class TaskFolder(RunFolder):
     source: Path
 
     @classmethod
-    def of(cls, run: RunFolder, entry: Entry) -> "TaskFolder":
+    def of(cls, run: RunFolder, entry: TaskEntry) -> "TaskFolder":
         return cls(run.path / "tasks" / entry.name, (run.root / entry.root).resolve())
 
     @property

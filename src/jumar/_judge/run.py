@@ -9,25 +9,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jumar import _runs
 from jumar._judge.sides import Sides, sides_of
 from jumar._judge.unread import require_unread
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, JumarError, OriginalFails
-from jumar._kernel.ledger import digest
-from jumar._kernel.records import Attempt, Proposed, Warned
-from jumar._kernel.result import Result
-from jumar._kernel.words import listed
-from jumar._project.attempts import leave_attempt
+from jumar._kernel.ledger.database import digest
+from jumar._kernel.ledger.records import Attempt, Proposed, Warned
 from jumar._project.config import Config, load, locate
+from jumar._project.file_roles import survey
 from jumar._project.git import Revision, untracked
-from jumar._project.layout import survey
 from jumar._project.snapshot import Snapshot
-from jumar._project.store import RunFolder, list_runs
-from jumar._settings import Machines, Settings, Setup, command_line
-from jumar._starting import prepare, started_from, write_ledger
-from jumar._wiring import measure_of
+from jumar._runs import run as _runs
+from jumar._runs.create import prepare, started_from, write_ledger
+from jumar._runs.folder import RunFolder, list_runs
+from jumar._runs.human_attempts import leave_attempt
+from jumar._runs.parts import measure_of
+from jumar._runs.settings import Placement, Settings, Setup, command_line
+from jumar._text import listed
+from jumar._verdict.result import Result
 
 _PROSE = (".md", ".rst")
 
@@ -45,7 +45,7 @@ class JudgeSetup(Setup):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class JudgeOptions:
     task: Path
     flags: Mapping[str, Any]
     """Those that override the task's file, by dotted key."""
@@ -67,14 +67,14 @@ class JudgeRun(_runs.Run):
             stages |= {"plan": "human", "execution": "human", "repair": "human"}
         return replace(result, evidence=replace(result.evidence, stages=stages))
 
-    def recipe(self) -> dict[str, str]:
+    def reproduction(self) -> dict[str, str]:
         setup = self.setup
         flags = {**dict(setup.settings), **vars(self.state.limits), "seed": self.state.started.seed}
         revisions = [setup.base, *filter(None, [setup.change])]
-        return {**super().recipe(), "Command": command_line(["judge", *revisions], flags)}
+        return {**super().reproduction(), "Command": command_line(["judge", *revisions], flags)}
 
-    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
-        state, folder, setup = self.state, self.folder, machines.applied_to(self.setup)
+    def sit(self, limits: Limits, placement: Placement, user: _runs.Callbacks) -> None:
+        state, folder, setup = self.state, self.folder, placement.applied_to(self.setup)
         if limits != state.limits:
             raise InputError("This run judges a given change, so it has no search to extend.")
         with (
@@ -103,7 +103,7 @@ class JudgeRun(_runs.Run):
                     run.compare_with_people()  # one at work does so when it ends
 
 
-def start(request: Request, settings: Settings, user: _runs.User) -> RunFolder:
+def start(request: JudgeOptions, settings: Settings, user: _runs.Callbacks) -> RunFolder:
     root, file = locate(request.task)
     base = Revision.named(root, request.base)
     config = _config(base, file, request.flags)
@@ -114,7 +114,7 @@ def start(request: Request, settings: Settings, user: _runs.User) -> RunFolder:
             with _runs.created(root) as folder:
                 sides = _begin(folder, config, settings, request, needed)
                 with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-                    JudgeRun(folder, run.state).sit(run.state.limits, Machines(), user)
+                    JudgeRun(folder, run.state).sit(run.state.limits, Placement(), user)
             return folder
         except OriginalFails as error:
             new = [p for p in sides.withheld if p not in needed] if sides else []
@@ -166,7 +166,7 @@ def _named_in(message: str, paths: Sequence[str]) -> set[str]:
 
 
 def _begin(
-    folder: RunFolder, config: Config, settings: Settings, request: Request, needed: set[str]
+    folder: RunFolder, config: Config, settings: Settings, request: JudgeOptions, needed: set[str]
 ) -> Sides:
     root = folder.root
     base = Revision.named(root, request.base)

@@ -12,16 +12,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.secrets import Secrets
 from jumar._kernel.task import Version, matches
 from jumar._project.config import FILE_NAME
-from jumar._project.credentials import classify, is_private, masked, refuse_keys
+from jumar._project.file_roles import FileEntry, Role, linked
 from jumar._project.git import EXECUTABLE, PLAIN, Revision, git, untracked
-from jumar._project.layout import Entry, Role, linked
+from jumar._project.line_endings import decode, encode_like
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import is_executable
-from jumar._project.text import decode, encode_like
 from jumar._project.workspace import set_executable
+from jumar._secrets.files import classify, is_private, masked, refuse_keys
+from jumar._secrets.text import Secrets
 
 _LINK, _MOST_CARRIED = "120000", 500
 
@@ -134,7 +134,7 @@ class _Files:
 
     tree: Snapshot
     base: Revision
-    entries: dict[str, Entry] = field(init=False)
+    entries: dict[str, FileEntry] = field(init=False)
     new_folders: set[str] = field(default_factory=set)
     """Those that are read in place, and of which the base has nothing: data."""
 
@@ -173,7 +173,7 @@ class _Files:
                 ):
                     self.new_folders.add(folder)
                     return False
-                self.entries[folder] = Entry(folder, "folder")
+                self.entries[folder] = FileEntry(folder, "folder")
                 for name in os.listdir(root / folder):
                     child = replace(entry, path=f"{folder}/{name}")
                     self.entries[child.path] = linked(root, child) if entry.stamp else child
@@ -188,18 +188,18 @@ class _Files:
             )
         self.remove(path)
         for folder in map(str, Path(path).parents[:-1]):
-            if self.entries.setdefault(folder, Entry(folder, "folder")).kind != "folder":
+            if self.entries.setdefault(folder, FileEntry(folder, "folder")).kind != "folder":
                 self.remove(folder)
-                self.entries[folder] = Entry(folder, "folder")
+                self.entries[folder] = FileEntry(folder, "folder")
         if (data := self.base.read(path)) is None:
             target = git(self.tree.root, "cat-file", "blob", f"{self.base.commit}:./{path}")
-            self.entries[path] = Entry(path, "symlink", stamp=os.fsdecode(target))
+            self.entries[path] = FileEntry(path, "symlink", stamp=os.fsdecode(target))
             return
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
         set_executable(file, mode == EXECUTABLE)
         keys = classify(file) if role == "frozen" else None
-        self.entries[path] = Entry(path, "copy", role, keys="settings" if keys else None)
+        self.entries[path] = FileEntry(path, "copy", role, keys="settings" if keys else None)
         if keys:
             file.write_bytes(masked(file))
         if keys == "credential" and path != FILE_NAME:

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from jumar._kernel.budget import Budget
-from jumar._kernel.errors import InputError, Spent
+from jumar._kernel.errors import BudgetExhausted, InputError
+from jumar._kernel.ledger.records import Measured
 from jumar._kernel.preflight import BROKEN
-from jumar._kernel.records import Measured
 from jumar._kernel.task import Version
 from jumar._kernel.trials import Trials
-from jumar._kernel.words import listed
+from jumar._text import listed
 
 _CLEARLY = 6.0
 """In standard deviations, for a score that does not repeat even on one seed."""
@@ -23,7 +23,7 @@ def require_unread(trials: Trials, budget: Budget, paths: list[str]) -> None:
     def run(version: Version) -> Measured:
         try:
             return trials.run(budget, version, "probe", split, seed, again=True)
-        except Spent as spent:
+        except BudgetExhausted as spent:
             raise InputError(f"Give a larger --{spent.limit}: it ran out in preflight.") from None
 
     plain, probe = run(change), run(garbled)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from jumar._kernel.errors import Cancelled, Spent
+from jumar._kernel.errors import BudgetExhausted, Cancelled
 
 _POLL_SECONDS = 0.05
 
@@ -55,7 +55,7 @@ class Budget:
         if any(budget._cancelled for budget in self._chain):
             raise Cancelled
         if self.seconds_left <= 0:
-            raise Spent("time")
+            raise BudgetExhausted("time")
 
     def sleep(self, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -80,7 +80,7 @@ class Budget:
             while True:
                 self.check()
                 if dollars > self.dollars_left:
-                    raise Spent("cost")
+                    raise BudgetExhausted("cost")
                 if all(dollars <= b.cap - b.spent - sum(b._holds) for b in self._chain):
                     break
                 self._changed.wait(_POLL_SECONDS)

@@ -33,7 +33,7 @@ class PromptsRefused(JumarError):
     """Step after step failed for want of a reply."""
 
 
-class Outage(JumarError):
+class InfrastructureError(JumarError):
     """A trial failed through no fault of its candidate, and may be tried again."""
 
 
@@ -52,7 +52,7 @@ class AgentFailed(Exception):
 # These two unwind a step. They are BaseExceptions so that no `except Exception` holds them up.
 
 
-class Spent(BaseException):
+class BudgetExhausted(BaseException):
     """A limit of the budget is reached."""
 
     def __init__(self, limit: StoppedBy) -> None:

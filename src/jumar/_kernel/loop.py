@@ -4,21 +4,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from jumar._kernel.acceptance import Acceptance
+from jumar._evolve.acceptance import Acceptance
+from jumar._evolve.racing import Ladder
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import JumarError, Spent, StoppedBy
-from jumar._kernel.labels import label_submission
-from jumar._kernel.ladder import Ladder
-from jumar._kernel.oversight import Oversight
+from jumar._kernel.errors import BudgetExhausted, JumarError, StoppedBy
+from jumar._kernel.ledger.records import Planned, Proposed, Submitted
+from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import preflight
 from jumar._kernel.protocols import AgentHost, Measure, Model
-from jumar._kernel.records import Planned, Proposed, Submitted
-from jumar._kernel.search import MAX_BARREN_STEPS, Search
-from jumar._kernel.state import State
+from jumar._kernel.search.interventions import Interventions
+from jumar._kernel.search.search import MAX_STEPS_WITHOUT_TRIAL, Search
 from jumar._kernel.task import Version
 from jumar._kernel.trials import Trials
-from jumar._kernel.verdict import judge
+from jumar._verdict.judge import judge
+from jumar._verdict.labels import label_submission
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,14 +30,14 @@ class Parts:
     """How many verdicts of other runs have used this run's sealed split."""
     overlap: bool = False
     """Whether steps may ask the model while all slots are taken."""
-    oversight: Oversight = field(default_factory=Oversight)
+    interventions: Interventions = field(default_factory=Interventions)
     rival: Version | None = None
     """Makes this run a control: its verdict is on these files, against its own agent's pick."""
     acceptance: Acceptance | None = None
     """Gives the search an incumbent, which only this rule can replace."""
     judge: Callable[[Trials, Budget], None] = judge
     """Records the verdict on the frozen submission."""
-    most_idle: int = MAX_BARREN_STEPS
+    most_idle: int = MAX_STEPS_WITHOUT_TRIAL
     """After so many steps in a row with no trial, the search has stalled."""
     labels: bool = True
     """Whether the model is then asked what kind of change that is."""
@@ -58,7 +58,7 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
             assert state.plan
             state.record(replace(state.plan, limits=limits, search_trials=0))
         plan = _plan(trials, budget, limits, parts.kept_back)
-        given = (trials, parts.agent, parts.model, parts.oversight, plan)
+        given = (trials, parts.agent, parts.model, parts.interventions, plan)
         rule = parts.acceptance
         search = Ladder(*given, rule) if rule else Search(*given, overlap=parts.overlap)
         search.most_idle = parts.most_idle
@@ -106,7 +106,7 @@ def judge_change(
         if not state.submission:
             if check:
                 check(trials, budget)
-            with suppress(Spent):
+            with suppress(BudgetExhausted):
                 trials.run(budget, 1, "search", "public", state.seed("given"))
             submit(state, 1, "agent", earlier_looks())
         judge(trials, budget)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from jumar._kernel.budget import Budget
+from jumar._kernel.ledger.records import CallBegan, CallEnded, Origin
+from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Bill
-from jumar._kernel.records import CallBegan, CallEnded, Origin
-from jumar._kernel.state import State
 
 
 class LedgerMeter:

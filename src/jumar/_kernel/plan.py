@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._kernel.records import Look, Measured, Planned
-from jumar._kernel.state import State
+from jumar._kernel.ledger.records import Look, Measured, Planned
+from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Split
-from jumar._kernel.words import count, dollars, duration
+from jumar._text import count, dollars, duration
 
 LEVEL = 0.025
 """The one-sided chance of `improved` with no true gain, over all looks."""
@@ -31,30 +31,30 @@ def looks(pairs: int) -> tuple[Look, ...]:
 
 
 @dataclass(frozen=True)
-class Price:
+class TrialCost:
     """What one trial takes."""
 
     seconds: float
     cost: float
 
     @classmethod
-    def of(cls, trials: Sequence[Measured]) -> "Price":
+    def of(cls, trials: Sequence[Measured]) -> "TrialCost":
         return cls(
             statistics.median(trial.wall for trial in trials),
             statistics.fmean(trial.cost for trial in trials),
         )
 
 
-def original_price(state: State, split: Split) -> Price:
+def original_price(state: State, split: Split) -> TrialCost:
     """From preflight; the public split stands in until the sealed one has been tried."""
     good = [t for t in state.trials[0] if t.phase == "preflight" and t.status == "ok"]
-    return Price.of([trial for trial in good if trial.split == split] or good)
+    return TrialCost.of([trial for trial in good if trial.split == split] or good)
 
 
-def _verdict_price(state: State) -> Price:
+def _verdict_price(state: State) -> TrialCost:
     """The search's trials may take short cuts. Preflight's first, and its sealed one, take none."""
     good = [t for t in state.trials[0] if t.phase == "preflight" and t.status == "ok"]
-    return Price.of([trial for trial in good if trial.split == "sealed"] or good[:1])
+    return TrialCost.of([trial for trial in good if trial.split == "sealed"] or good[:1])
 
 
 def make_plan(
@@ -66,10 +66,10 @@ def make_plan(
     """
     public, final = original_price(state, "public"), _verdict_price(state)
 
-    def verdict(pairs: int) -> Price:
+    def verdict(pairs: int) -> TrialCost:
         sizes = [0, *(look.pairs for look in looks(pairs))]
         rounds = sum(math.ceil((b - a) / slots) for a, b in itertools.pairwise(sizes))
-        return Price(_MARGIN * 2 * rounds * final.seconds, _MARGIN * 2 * pairs * final.cost)
+        return TrialCost(_MARGIN * 2 * rounds * final.seconds, _MARGIN * 2 * pairs * final.cost)
 
     time = math.inf if limits.time is None else limits.time
     cost = math.inf if limits.cost is None else limits.cost
@@ -78,7 +78,7 @@ def make_plan(
         verdict(pairs).seconds > _SHARE * time or verdict(pairs).cost > _SHARE * cost
     ):
         pairs -= 1
-    used = Price(
+    used = TrialCost(
         state.elapsed + math.ceil(unmeasured / slots) * public.seconds,
         state.spent + unmeasured * public.cost,
     )
@@ -86,9 +86,9 @@ def make_plan(
     seconds, money = time - used.seconds - reserve.seconds, cost - used.cost - reserve.cost
     if kept_back:
         kept = [kept_back * max(left, 0) if math.isfinite(left) else 0 for left in (seconds, money)]
-        reserve = Price(reserve.seconds + kept[0], reserve.cost + kept[1])
+        reserve = TrialCost(reserve.seconds + kept[0], reserve.cost + kept[1])
         seconds, money = seconds - kept[0], money - kept[1]
-    step = Price(public.seconds / (1 - kept_back), (public.cost or 0.01) / (1 - kept_back))
+    step = TrialCost(public.seconds / (1 - kept_back), (public.cost or 0.01) / (1 - kept_back))
     if seconds < public.seconds:
         need = _needed(used.seconds, verdict(FEWEST_PAIRS).seconds, step.seconds)
         raise InputError(_no_search("--time", duration(public.seconds), *map(duration, need)))

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import InputError, OriginalFails, Spent
+from jumar._kernel.errors import BudgetExhausted, InputError, OriginalFails
+from jumar._kernel.ledger.records import Measured
+from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import make_plan
-from jumar._kernel.records import Measured
-from jumar._kernel.state import State
 from jumar._kernel.task import Files, Split, Task, Version
 from jumar._kernel.trials import Trials
-from jumar._kernel.words import number
+from jumar._text import number
 
 BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
 _PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
@@ -24,7 +24,7 @@ def preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
     """Raises `InputError` for a task on which a search could not be believed."""
     try:
         _preflight(trials, budget, limits)
-    except Spent as spent:
+    except BudgetExhausted as spent:
         raise InputError(
             f"The {spent.limit} budget ran out in preflight, before any search. "
             f"Give a larger --{spent.limit}; `jumar check` says how much a trial takes."
@@ -34,9 +34,9 @@ def preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
 def _preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
     state = trials.state
     first = _working_original(trials, budget, "public")
-    dear = first.wall > _SLOW_SECONDS or first.cost > 0
-    cheap = not dear and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
-    repeats = 1 if dear or state.task.exact else 4 if cheap else 2
+    expensive = first.wall > _SLOW_SECONDS or first.cost > 0
+    cheap = not expensive and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
+    repeats = 1 if expensive or state.task.exact else 4 if cheap else 2
     # Refuse a hopeless budget now, not after the rest of preflight has used it.
     make_plan(state, limits, trials.measure.slots, unmeasured=repeats + bool(state.task.sealed))
     jobs = [

@@ -70,7 +70,7 @@ class Meter(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class TrialRequest:
     """A request for one trial."""
 
     files: Files
@@ -80,7 +80,7 @@ class Order:
     patience: float | None = None
     """Seconds after which to give up, where the task sets no time limit of its own. None until
     preflight has tried this split."""
-    weighty: bool = False
+    for_verdict: bool = False
     """Whether a verdict rests on it, or its plan. Such a trial takes no short cuts, and shares a
     node with any other of its seed."""
 
@@ -97,7 +97,7 @@ class Measure(Protocol):
         Called before the first trial of a sitting, and before and after the verdict's trials.
         """
 
-    def measure(self, order: Order, meter: Meter) -> Outcome:
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         """Run one trial. A candidate's failure is an `Outcome`; any other is an `Outage`."""
 
     def explain(self, failure: Outcome) -> str:
@@ -130,7 +130,7 @@ class Model(Protocol):
         """
 
 
-Entry = Literal["step", "choose"]
+EntryPoint = Literal["step", "choose"]
 Serve = Callable[[str, dict[str, Any]], Any]
 """Answers one call on `lab`, given its name and arguments. All values are JSON."""
 
@@ -138,7 +138,7 @@ Serve = Callable[[str, dict[str, Any]], Any]
 class AgentHost(Protocol):
     """Runs an agent's code. Called from several threads at once."""
 
-    def run(self, entry: Entry, serve: Serve) -> int | None:
+    def run(self, entry: EntryPoint, serve: Serve) -> int | None:
         """Call `step(lab)` or `choose(lab)`, and return the id of the chosen candidate, if any.
 
         A `LabError` from `serve` is raised in the agent. Whatever else `serve` raises ends the

@@ -6,13 +6,13 @@ import re
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from jumar._kernel.evidence import reproduces
+from jumar._kernel.ledger.records import Measured
+from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
-from jumar._kernel.records import Measured
-from jumar._kernel.state import State
 from jumar._kernel.task import Aggregate, Split
 from jumar._kernel.units import Conversion, conversion, dimensions
-from jumar._kernel.words import in_full
+from jumar._text import in_full
+from jumar._verdict.paired import reproduces
 
 _LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
 _PERCENT = {"%", "percent", "pct"}

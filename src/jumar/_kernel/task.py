@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jumar._kernel.words import in_full
+from jumar._text import in_full
 
 Files = Mapping[str, str]
 """One version of the editable files: text by relative path, with `\\n` line ends."""

@@ -10,12 +10,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import JumarError, Outage
+from jumar._kernel.errors import InfrastructureError, JumarError
+from jumar._kernel.ledger.records import Measured, Origin, Phase
+from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Measure, Order, Outcome
-from jumar._kernel.records import Measured, Origin, Phase
+from jumar._kernel.protocols import Measure, Outcome, TrialRequest
 from jumar._kernel.scores import counted
-from jumar._kernel.state import State
 from jumar._kernel.task import Split, Version
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
@@ -49,10 +49,16 @@ class Trials:
                     return trial
         version = state.version(candidate) if isinstance(candidate, int) else candidate
         # The original's first trial is weighty too: it shows what one of the verdict's will take.
-        weighty = phase == "verdict" or split == "sealed" or not state.history.candidates[0].scores
-        weighty |= phase == "probe" and key is not None
-        order = Order(
-            **vars(version), split=split, seed=seed, patience=self._patience(split), weighty=weighty
+        for_verdict = (
+            phase == "verdict" or split == "sealed" or not state.history.candidates[0].scores
+        )
+        for_verdict |= phase == "probe" and key is not None
+        order = TrialRequest(
+            **vars(version),
+            split=split,
+            seed=seed,
+            patience=self._patience(split),
+            for_verdict=for_verdict,
         )
         meter = LedgerMeter(state, budget)
         with self._slots:
@@ -102,28 +108,30 @@ class Trials:
                 budget.cancel()
                 raise
 
-    def _despite_outages(self, order: Order, meter: LedgerMeter) -> Outcome:
+    def _despite_outages(self, order: TrialRequest, meter: LedgerMeter) -> Outcome:
         pauses = iter(_OUTAGE_PAUSES)
         while True:
             meter.check()
             try:
                 return self.measure.measure(order, meter)
-            except Outage as outage:
+            except InfrastructureError as outage:
                 if (pause := next(pauses, None)) is None:
                     return self._unless_the_candidates(outage, order, meter)
                 meter.warn(f"A trial is repeated, as its candidate was not at fault: {outage}")
                 meter.sleep(pause)
 
-    def _unless_the_candidates(self, outage: Outage, order: Order, meter: LedgerMeter) -> Outcome:
+    def _unless_the_candidates(
+        self, outage: InfrastructureError, order: TrialRequest, meter: LedgerMeter
+    ) -> Outcome:
         """An outage that spares the original, and then meets this candidate again, is its own."""
         original, works = replace(order, **vars(self.state.version(0))), False
-        with suppress(Outage):
+        with suppress(InfrastructureError):
             works = order != original and self.measure.measure(original, meter).status == "ok"
         if not works:
             raise JumarError(f"Trials cannot run at present: {outage}") from outage
         try:
             return self.measure.measure(order, meter)
-        except Outage as again:
+        except InfrastructureError as again:
             return Outcome(
                 status="crashed", reason=f"Unlike the original, it always meets: {again}"
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.secrets import Secrets
+from jumar._secrets.text import Secrets
 
 OVERRIDING_KEY = "JUMAR_API_KEY"
 
@@ -89,7 +89,7 @@ class Address:
         return f"{self.provider}:{self.name}" if self.provider else self.name
 
     @property
-    def at_home(self) -> bool:
+    def is_official(self) -> bool:
         """Whether this is the provider's own service."""
         return self.provider is not None and self.url == _PROVIDERS[self.provider].url
 
@@ -101,7 +101,7 @@ class Address:
     def key_variable(self) -> str | None:
         """The variable that the key is read from, or should be put in. None if it gets no key."""
         own = _PROVIDERS[self.provider or "openai"].keys
-        if self.at_home:  # the override is for other servers
+        if self.is_official:  # the override is for other servers
             names, fallback = own, own[0]
         elif self.named == "for_provider":
             names, fallback = (OVERRIDING_KEY, *own), own[0]
@@ -127,7 +127,7 @@ class Address:
 
     def key(self) -> str:
         key = os.environ.get(self.key_variable or "", "").strip()
-        if not key and self.at_home:
+        if not key and self.is_official:
             raise InputError(
                 f"{self} needs an API key. Set it first: export {self.key_variable}=..."
             )

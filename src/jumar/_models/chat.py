@@ -11,17 +11,17 @@ from typing import Any
 
 import httpx2
 
-from jumar._models import wire
 from jumar._models.address import Address
 from jumar._models.connection import (
     CONNECT_SECONDS,
     MAX_RESPONSE_BYTES,
     TIMEOUT_SECONDS,
-    Failure,
-    Reply,
-    Request,
+    CallFailure,
+    CallRequest,
+    ModelReply,
     TooLarge,
 )
+from jumar._models.gateway import openai_format
 
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
@@ -41,18 +41,18 @@ class ChatConnection:
             follow_redirects=True,
         )
 
-    def send(self, request: Request) -> Future[Reply]:
-        future: Future[Reply] = Future()
+    def send(self, request: CallRequest) -> Future[ModelReply]:
+        future: Future[ModelReply] = Future()
         future.set_running_or_notify_cancel()
 
         def ask() -> None:
             try:
                 future.set_result(_reply(self._post(self._body(request))))
-            except Failure as failure:
+            except CallFailure as failure:
                 future.set_exception(failure)
             except Exception as error:
                 unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-                future.set_exception(Failure(str(error) or type(error).__name__, free=unsent))
+                future.set_exception(CallFailure(str(error) or type(error).__name__, free=unsent))
 
         threading.Thread(target=ask, daemon=True).start()  # so that Ctrl-C need not wait for it
         return future
@@ -60,7 +60,7 @@ class ChatConnection:
     def close(self) -> None:
         self._client.close()
 
-    def _body(self, request: Request) -> wire.Json:
+    def _body(self, request: CallRequest) -> openai_format.Json:
         said = (("system", request.prompt.system), ("user", request.prompt.user))
         return {
             "model": self._address.name,
@@ -70,9 +70,9 @@ class ChatConnection:
             **({"reasoning_effort": request.effort} if request.effort else {}),
         }
 
-    def _post(self, body: wire.Json) -> bytes:
+    def _post(self, body: openai_format.Json) -> bytes:
         data = bytearray()
-        url = self._address.url + wire.CHAT.path
+        url = self._address.url + openai_format.CHAT.path
         with self._client.stream("POST", url, content=json.dumps(body)) as response:
             for piece in response.iter_bytes():
                 data += piece
@@ -81,7 +81,7 @@ class ChatConnection:
         if response.is_success:
             return bytes(data)
         said, pause = data[:4096].decode(errors="replace"), response.headers.get("Retry-After", "")
-        raise Failure(
+        raise CallFailure(
             said,
             response.status_code,
             retry_after=float(pause) if re.fullmatch(r"\d+(\.\d+)?", pause) else None,
@@ -90,18 +90,20 @@ class ChatConnection:
         )
 
 
-def _reply(data: bytes) -> Reply:
+def _reply(data: bytes) -> ModelReply:
     try:
         message = json.loads(data)
         choice = message["choices"][0]
         text = _text(choice["message"].get("content"))
-        usable = not message.get("error") and not wire.failed(message)
+        usable = not message.get("error") and not openai_format.failed(message)
     except (ValueError, LookupError, TypeError, AttributeError):
         usable = False
     if not usable:
-        raise Failure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
+        raise CallFailure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
     finish = "content_filter" if choice["message"].get("refusal") else choice.get("finish_reason")
-    return Reply(_THOUGHTS.sub("", text), wire.tokens(message, wire.CHAT), finish)
+    return ModelReply(
+        _THOUGHTS.sub("", text), openai_format.tokens(message, openai_format.CHAT), finish
+    )
 
 
 def _text(content: Any) -> str:

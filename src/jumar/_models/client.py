@@ -8,7 +8,14 @@ from jumar._kernel.errors import JumarError, LabError, ModelSilent
 from jumar._kernel.protocols import Effort, Meter, Prompt
 from jumar._models.address import Address
 from jumar._models.chat import ChatConnection
-from jumar._models.connection import Connection, Failure, Reply, Request, TooLarge, await_reply
+from jumar._models.connection import (
+    CallFailure,
+    CallRequest,
+    Connection,
+    ModelReply,
+    TooLarge,
+    await_reply,
+)
 from jumar._models.prices import Price, affordable_cap, ceiling
 
 DEFAULT_OUTPUT_CAP = 16_000
@@ -40,7 +47,7 @@ class ModelClient:
 
     @cached_property
     def _connection(self) -> Connection:
-        if self._address.provider in (None, "openai") and not self._address.at_home:
+        if self._address.provider in (None, "openai") and not self._address.is_official:
             return ChatConnection(self._address)
         from jumar._models.providers import NativeConnection
 
@@ -58,7 +65,7 @@ class ModelClient:
             cap, legacy = min(cap, self._server_cap or cap), self._legacy_cap_field
             try:
                 return self._attempt(prompt, meter, effort, cap, legacy)
-            except Failure as failure:
+            except CallFailure as failure:
                 if self._adapt(failure, meter, effort, cap, legacy):
                     continue
                 problem = self._raise_unless_passing(failure)
@@ -81,9 +88,9 @@ class ModelClient:
             bill.sent = {"url": self._address.url, "output_cap": cap, "effort": effort}
             try:
                 reply = await_reply(
-                    connection.send(Request(prompt, cap, effort, legacy)), meter.check
+                    connection.send(CallRequest(prompt, cap, effort, legacy)), meter.check
                 )
-            except Failure as failure:
+            except CallFailure as failure:
                 bill.error = self._address.quote(failure)
                 bill.cost = 0.0 if failure.free else held
                 raise
@@ -112,7 +119,7 @@ class ModelClient:
         return wanted[0] if wanted else None
 
     def _adapt(
-        self, failure: Failure, meter: Meter, effort: Effort | None, cap: int, legacy: bool
+        self, failure: CallFailure, meter: Meter, effort: Effort | None, cap: int, legacy: bool
     ) -> bool:
         """If the server refused a setting by name, change it, say so, and remember."""
         said = str(failure)
@@ -132,7 +139,7 @@ class ModelClient:
             return False
         return True
 
-    def _raise_unless_passing(self, failure: Failure) -> str:
+    def _raise_unless_passing(self, failure: CallFailure) -> str:
         address, status = self._address, failure.status
         problem = f"{address} at {address.url} gave no reply: {address.quote(failure)}"
         if status in (401, 403):
@@ -151,7 +158,7 @@ class ModelClient:
         return problem
 
 
-def _shortfall(reply: Reply, cap: int) -> str | None:
+def _shortfall(reply: ModelReply, cap: int) -> str | None:
     if reply.finish == "length":
         what = "was cut off" if reply.text.strip() else "had no text: reasoning used all of it"
         return (

@@ -15,7 +15,7 @@ _GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Request:
+class CallRequest:
     prompt: Prompt
     cap: int
     effort: Effort | None
@@ -24,14 +24,14 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     text: str
     tokens: Tokens | None
     finish: str | None
 
 
 @dataclass
-class Failure(Exception):
+class CallFailure(Exception):
     """A request that brought no reply."""
 
     said: str
@@ -45,7 +45,7 @@ class Failure(Exception):
         return f"HTTP {self.status}: {self.said}" if self.status else self.said
 
 
-class TooLarge(Failure):
+class TooLarge(CallFailure):
     def __init__(self) -> None:
         super().__init__(f"its response passed the limit of {MAX_RESPONSE_BYTES >> 20} MB")
 
@@ -54,13 +54,13 @@ class Connection(Protocol):
     @property
     def takes_effort(self) -> bool: ...
 
-    def send(self, request: Request) -> Future[Reply]:
-        """The future's only error is a `Failure`."""
+    def send(self, request: CallRequest) -> Future[ModelReply]:
+        """The future's only error is a `CallFailure`."""
 
     def close(self) -> None: ...
 
 
-def await_reply(future: Future[Reply], check: Callable[[], None]) -> Reply:
+def await_reply(future: Future[ModelReply], check: Callable[[], None]) -> ModelReply:
     try:
         while not wait([future], _POLL_SECONDS).done:
             check()
@@ -70,4 +70,4 @@ def await_reply(future: Future[Reply], check: Callable[[], None]) -> Reply:
             future.cancel()
             raise
     reply = future.result()
-    return Reply(reply.text.encode(errors="replace").decode(), reply.tokens, reply.finish)
+    return ModelReply(reply.text.encode(errors="replace").decode(), reply.tokens, reply.finish)

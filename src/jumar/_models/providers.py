@@ -18,9 +18,9 @@ from jumar._models.connection import (
     CONNECT_SECONDS,
     MAX_RESPONSE_BYTES,
     TIMEOUT_SECONDS,
-    Failure,
-    Reply,
-    Request,
+    CallFailure,
+    CallRequest,
+    ModelReply,
     TooLarge,
 )
 from jumar._models.prices import Tokens
@@ -39,13 +39,13 @@ class NativeConnection:
         known = profile.get("supports_thinking") or profile.get("thinking_always_enabled")
         return self._provider == "openai" or bool(known)
 
-    def send(self, request: Request) -> Future[Reply]:
+    def send(self, request: CallRequest) -> Future[ModelReply]:
         return asyncio.run_coroutine_threadsafe(self._ask(request), self._loop)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def _ask(self, request: Request) -> Reply:
+    async def _ask(self, request: CallRequest) -> ModelReply:
         prompt = request.prompt
         settings: dict[str, Any] = {
             "max_tokens": request.cap,
@@ -75,16 +75,16 @@ class NativeConnection:
             cache_write=usage.cache_write_tokens,
         )
         reported = min(vars(tokens).values()) >= 0 and tokens.input + tokens.output > 0
-        return Reply(response.text or "", tokens if reported else None, response.finish_reason)
+        return ModelReply(response.text or "", tokens if reported else None, response.finish_reason)
 
 
-def _failure(error: Exception) -> Failure:
+def _failure(error: Exception) -> CallFailure:
     if own := _own_failure(error):
         return own
     cause, status = error.__cause__, getattr(error, "status_code", None)
     unsent = getattr(error, "phase", None) in ("pool", "connect")
     deeper = f"{error} {cause.__cause__ or '' if cause else ''}".strip()
-    return Failure(
+    return CallFailure(
         str(getattr(error, "body", None) or error) if status else deeper,
         status,
         retry_after=getattr(error, "retry_after", None),
@@ -93,15 +93,17 @@ def _failure(error: Exception) -> Failure:
     )
 
 
-def _own_failure(error: BaseException | None) -> Failure | None:
+def _own_failure(error: BaseException | None) -> CallFailure | None:
     """One that a hook raised, and an SDK wrapped."""
-    return error if error is None or isinstance(error, Failure) else _own_failure(error.__cause__)
+    return (
+        error if error is None or isinstance(error, CallFailure) else _own_failure(error.__cause__)
+    )
 
 
 async def _stay(response: httpx2.Response) -> None:
     """The library would take Anthropic's and Google's keys along on a redirect."""
     if response.is_redirect:
-        raise Failure("a redirect", response.status_code, free=True)
+        raise CallFailure("a redirect", response.status_code, free=True)
 
 
 async def _bound(response: httpx2.Response) -> None:

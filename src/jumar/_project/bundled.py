@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.words import toml
 from jumar._project.config import FILE_NAME
 from jumar._project.workspace import occupied
+from jumar._text import toml
 
 TASKS = Path(__file__).parents[1] / "_tasks"
 

@@ -24,10 +24,10 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.secrets import Secrets, blank, holds_secret, keys_in, names_secret
 from jumar._kernel.task import Aggregate, Direction, Requirement
 from jumar._project import units
-from jumar._project.command_secrets import held_for, lift_table, secrets_in_table
+from jumar._secrets.commands import held_for, lift_table, secrets_in_table
+from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
 
 FILE_NAME = "jumar.toml"
 MAX_CONFIG_BYTES = 1_000_000
@@ -105,11 +105,11 @@ Way = Annotated[
 ]
 
 
-class Table(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class _Split(Table):
+class _Split(StrictModel):
     score: Text | None = None
     hidden: Many[AnyPath] = []
     timeout: Seconds | None = None
@@ -127,29 +127,29 @@ class Sealed(_Split):
     direction: Way | None = None
 
 
-class BudgetTable(Table):
+class BudgetTable(StrictModel):
     trials: Annotated[int, Field(ge=1)] | None = None
     cost: Annotated[float, Field(gt=0)] | None = None
     time: Seconds | None = None
 
 
-class VerdictTable(Table):
+class VerdictTable(StrictModel):
     pairs: Annotated[int, Field(ge=3, le=1000)] = 20
     min_gain: Annotated[float, Field(ge=0)] = 0.0
 
 
-class Anchors(Table):
+class Anchors(StrictModel):
     uninformative: Annotated[float, Field(allow_inf_nan=True), PlainSerializer(str)] | None = None
     optimum: float | None = None
     transform: Literal["identity", "log"] = "identity"
 
 
-class BenchTable(Table):
+class BenchTable(StrictModel):
     family: Text | None = None
     pressure: dict[Text, float] = {}
 
 
-class TaskModel(Table):
+class TaskModel(StrictModel):
     model: Text | None = None
     """By default, the run's own --model."""
     name: Text | None = None
@@ -158,7 +158,7 @@ class TaskModel(Table):
     price: Prices | None = None
 
 
-class Config(Table):
+class Config(StrictModel):
     goal: str = ""
     edit: Annotated[Many[InnerPath], Field(min_length=1)]
     metric: Text
@@ -232,7 +232,7 @@ class Config(Table):
         return [line for line in lines if line]
 
 
-_TABLES: dict[str, type[Table]] = {
+_TABLES: dict[str, type[StrictModel]] = {
     "": Config,
     "public": Public,
     "sealed": Sealed,

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import Task, Version
+from jumar._project.file_roles import survey
 from jumar._project.git import Revision, untracked
-from jumar._project.layout import survey
 from jumar._project.snapshot import Snapshot
 
 

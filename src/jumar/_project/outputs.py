@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jumar._kernel.errors import InputError
 from jumar._project.stamps import file_hash
-from jumar._project.store import FOLDER
+from jumar._runs.folder import FOLDER
 
 
 def check_output(path: Path) -> None:

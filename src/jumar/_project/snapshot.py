@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from jumar._kernel.edits.regions import regions
 from jumar._kernel.errors import InputError
-from jumar._kernel.regions import regions
 from jumar._kernel.task import Files, Objective, Requirement, Task, matches
 from jumar._project.config import FILE_NAME, Config
-from jumar._project.credentials import MASK, blanked_source, classify, masked
-from jumar._project.layout import Entry, Layout, no_match
+from jumar._project.file_roles import FileEntry, Layout, no_match
+from jumar._project.line_endings import encode_like, read_text
 from jumar._project.stamps import content_hash, file_hash, is_executable, stamp
-from jumar._project.text import encode_like, read_text
+from jumar._secrets.files import MASK, blanked_source, classify, masked
 
 MAX_PROMPT_BYTES = 2_000_000
 _LARGEST_SOURCE = 200_000
@@ -74,12 +74,12 @@ class Snapshot:
         """Holds the entries that are read in place."""
         return self.folder if self.replica else self.root
 
-    def source(self, entry: Entry) -> Path:
+    def source(self, entry: FileEntry) -> Path:
         """Where trials get it from."""
         own = entry.kind == "copy" and not self._needs_its_keys(entry)
         return (self.folder if own else self.home) / entry.path
 
-    def _needs_its_keys(self, entry: Entry) -> bool:
+    def _needs_its_keys(self, entry: FileEntry) -> bool:
         if entry.keys != "source" or self.replica:
             return False
         copy = self.folder / entry.path
@@ -94,12 +94,12 @@ class Snapshot:
         return {path: encode_like(text, self.original(path) or b"") for path, text in files.items()}
 
     @cached_property
-    def _links(self) -> list[Entry]:
+    def _links(self) -> list[FileEntry]:
         shared = () if self.replica else self.layout.shared
         return [entry for entry in (*self.layout.entries, *shared) if entry.kind == "link"]
 
     @cached_property
-    def _with_keys(self) -> list[Entry]:
+    def _with_keys(self) -> list[FileEntry]:
         return list(filter(self._needs_its_keys, self.layout.entries))
 
     def check_links(self, *, quickly: bool = False) -> None:

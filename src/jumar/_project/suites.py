@@ -11,7 +11,7 @@ from jumar._project.config import FILE_NAME, Config, load
 
 
 @dataclass(frozen=True)
-class Member:
+class SuiteTask:
     name: str
     suite: str
     source: Path
@@ -42,7 +42,7 @@ def bundled_suites() -> list[str]:
     return sorted({file.parents[1].name for file in TASKS.glob(f"*/*/{FILE_NAME}")})
 
 
-def members(suites: Sequence[str]) -> list[Member]:
+def members(suites: Sequence[str]) -> list[SuiteTask]:
     """A suite is a bundled one or one of its tasks, a task's folder, or a folder of those."""
     found = {member.source: member for suite in suites for member in _members(suite)}
     names = [member.name for member in found.values()]
@@ -51,7 +51,7 @@ def members(suites: Sequence[str]) -> list[Member]:
     return list(found.values())
 
 
-def _members(suite: str) -> list[Member]:
+def _members(suite: str) -> list[SuiteTask]:
     folder = (TASKS / suite if suite.split("/")[0] in bundled_suites() else Path(suite)).resolve()
     files = (
         [folder / FILE_NAME]
@@ -66,7 +66,7 @@ def _members(suite: str) -> list[Member]:
     return [_member(file) for file in files]
 
 
-def _member(file: Path) -> Member:
+def _member(file: Path) -> SuiteTask:
     config, folder = load(file, {}), file.parent
     anchors, sealed = config.anchors, config.sealed
     if anchors.uninformative is None or anchors.optimum is None:
@@ -78,4 +78,4 @@ def _member(file: Path) -> Member:
         raise InputError(
             f"{file}: with direction {direction}, its two [anchors] are the wrong way round."
         )
-    return Member(folder.name, folder.parent.name, folder, config)
+    return SuiteTask(folder.name, folder.parent.name, folder, config)

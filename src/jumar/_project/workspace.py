@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from jumar._kernel.task import Split, Version
-from jumar._project.layout import Entry, Role
+from jumar._project.file_roles import FileEntry, Role
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import is_executable
 
@@ -70,7 +70,7 @@ def set_executable(file: Path, on: bool) -> None:
         file.chmod(mode | (mode & 0o444) >> 2 if on else mode & ~0o111)
 
 
-def _place(snapshot: Snapshot, entry: Entry, target: Path) -> None:
+def _place(snapshot: Snapshot, entry: FileEntry, target: Path) -> None:
     if entry.kind == "folder":
         target.mkdir()
     elif entry.kind == "copy":
@@ -96,7 +96,7 @@ def _cleared(workspace: Path, path: str) -> Path:
     return target
 
 
-def first_oddity(folder: Path, *, links: bool = False) -> str | None:
+def first_special_file(folder: Path, *, links: bool = False) -> str | None:
     """Describes the first thing in `folder` that is not a plain, readable file or folder."""
     waiting = [folder]
     try:

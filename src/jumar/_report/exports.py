@@ -5,9 +5,9 @@ import io
 import re
 import statistics
 
-from jumar._kernel.lab import Lab
-from jumar._kernel.result import Result
-from jumar._kernel.words import count, dollars, inert, plain
+from jumar._kernel.lab.lab import Lab
+from jumar._text import count, dollars, escape_controls, escape_formula
+from jumar._verdict.result import Result
 
 
 def markdown(result: Result, diff: str) -> str:
@@ -19,7 +19,7 @@ def markdown(result: Result, diff: str) -> str:
     lines += [f"- {_text(caveat)}" for caveat in result.caveats]
     lines += ["", _spent(result), ""]
     if diff:
-        lines += [Lab.quote(plain(diff)).replace("\n", "diff\n", 1), ""]
+        lines += [Lab.quote(escape_controls(diff)).replace("\n", "diff\n", 1), ""]
     return "\n".join(lines)
 
 
@@ -30,7 +30,7 @@ def table(result: Result) -> str:
     for c in result.candidates:
         mean = statistics.fmean(c.scores) if c.scores else None
         cells = (c.id, c.parent, c.status, len(c.scores), mean, c.change, c.idea, c.reason)
-        writer.writerow(map(inert, cells))
+        writer.writerow(map(escape_formula, cells))
     return stream.getvalue()
 
 
@@ -51,7 +51,7 @@ def _spent(result: Result) -> str:
 
 
 def _line(text: str) -> str:
-    return plain(" ".join(text.split()))
+    return escape_controls(" ".join(text.split()))
 
 
 def _text(text: str) -> str:

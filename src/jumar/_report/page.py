@@ -9,10 +9,10 @@ from importlib.resources import files
 
 from jumar._evolve.run import EvolveRun
 from jumar._proxy.research.run import ResearchRun
-from jumar._report.evolve_facts import evolve_facts
-from jumar._report.facts import Json, facts, story
-from jumar._report.research_facts import research_facts
-from jumar._runs import Run
+from jumar._report.evolve_data import evolve_data
+from jumar._report.research_data import research_data
+from jumar._report.run_data import Json, run_data, story
+from jumar._runs.run import Run
 
 STORY_BYTES = 3_000_000
 """With the charting library and 5,000 candidates, this keeps a page under 10 MB."""
@@ -22,12 +22,12 @@ _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inl
 
 def page(run: Run, *, live: bool = False) -> str:
     """A `live` page asks its own server whether the run has moved on."""
-    data = {**facts(run), "live": live, "chunk": _CHUNK, "stories": _stories(run)}
+    data = {**run_data(run), "live": live, "chunk": _CHUNK, "stories": _stories(run)}
     if isinstance(run, EvolveRun):
-        return assemble("run", data | evolve_facts(run), sections=["evolve"], live=live)
+        return assemble("run", data | evolve_data(run), sections=["evolve"], live=live)
     if isinstance(run, ResearchRun):
         sections = ["panels", "research"]
-        return assemble("run", data | research_facts(run), sections=sections, live=live)
+        return assemble("run", data | research_data(run), sections=sections, live=live)
     return assemble("run", data, live=live)
 
 
@@ -52,7 +52,7 @@ def assemble(kind: str, data: Json, *, sections: Sequence[str] = (), live: bool 
 
 
 def _own(name: str) -> str:
-    return files("jumar._report").joinpath(name).read_text("utf-8")
+    return files("jumar._report").joinpath("assets", name).read_text("utf-8")
 
 
 @cache

@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from jumar._proxy.audit import NAMES, concentration
-from jumar._proxy.matching import Match
-from jumar._proxy.results import Item
-from jumar._report.facts import Json
+from jumar._proxy.assess.audit import NAMES, concentration
+from jumar._proxy.assess.matching import Match
+from jumar._proxy.evaluators.results import Item
+from jumar._report.run_data import Json
 
 _MOST_GROUPS = 20
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from jumar._kernel.errors import JumarError
-from jumar._kernel.words import count, dollars
 from jumar._kinds import opened
-from jumar._project.store import list_runs
 from jumar._report.page import page
+from jumar._runs.folder import list_runs
+from jumar._text import count, dollars
 
 _INDEX = """<!doctype html><meta name="color-scheme" content="light dark"><title>Jumar</title>
 <link rel="icon" href="data:,"><body style="font-family: system-ui"><h1>Runs</h1><ul>{}</ul>"""

@@ -21,7 +21,7 @@ _COLOUR = re.compile(
 _TO_LINE_START = re.compile(rb"\x1b\[[01]?G")
 
 
-class Log:
+class OutputLog:
     """The head and the tail."""
 
     def __init__(self) -> None:

@@ -41,7 +41,7 @@ class Grants:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Warmth:
+class WarmStart:
     """How to start a warm process. Nothing here is secret, or belongs to one trial."""
 
     python: str
@@ -83,7 +83,7 @@ Ending = Literal[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finished:
+class JobResult:
     ending: Ending
     code: int
     """The exit status, or minus the signal."""

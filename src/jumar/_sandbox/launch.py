@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from jumar._sandbox import linux, seccomp
+from jumar._sandbox import linux
+from jumar._sandbox.broker import seccomp
 from jumar._sandbox.confine import LINUX, confine, needs_broker
 from jumar._sandbox.job import Job, Support
 

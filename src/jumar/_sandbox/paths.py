@@ -45,7 +45,7 @@ def mirror(folder: Path, at: Path, denied: Collection[Path]) -> Path:
     return at
 
 
-def carve(paths: Iterable[Path], denied: Collection[Path]) -> list[str]:
+def grant_except(paths: Iterable[Path], denied: Collection[Path]) -> list[str]:
     """Real paths that cover `paths`, and nothing that is `denied` or beneath it.
 
     Grants can only allow. So a folder that holds something denied is replaced by its other

@@ -11,8 +11,8 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
-from jumar._kernel.errors import Outage
-from jumar._sandbox.job import Finished, Job, Support, Warmth, import_roots
+from jumar._kernel.errors import InfrastructureError
+from jumar._sandbox.job import Job, JobResult, Support, WarmStart, import_roots
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 10
@@ -46,20 +46,20 @@ class Spawner:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, job: Job, check: Callable[[], None]) -> Finished:
+    def run(self, job: Job, check: Callable[[], None]) -> JobResult:
         """Run a job to its end. If `check` raises meanwhile, the job is ended first."""
         self.start(job)
         try:
             self._await(check)
         except BaseException:
-            with suppress(Outage):
+            with suppress(InfrastructureError):
                 self.cancel()
             raise
         return self.finish()
 
-    def warm_up(self, warmth: Warmth) -> bool:
+    def warm_up(self, warm_start: WarmStart) -> bool:
         """Start a warm process, if there is none. Returns whether jobs can use it."""
-        self._send(json.dumps([asdict(warmth)]))
+        self._send(json.dumps([asdict(warm_start)]))
         return bool(self._receive()["ready"])
 
     def start(self, job: Job) -> None:
@@ -67,13 +67,13 @@ class Spawner:
             job = replace(job, env={"GIT_CONFIG_NOSYSTEM": "1", **job.env})
         self._send(job.encode())
 
-    def finish(self) -> Finished:
-        finished = Finished(**self._receive())
+    def finish(self) -> JobResult:
+        finished = JobResult(**self._receive())
         if finished.ending == "not_started":
-            raise Outage(f"a process could not be started ({finished.log})")
+            raise InfrastructureError(f"a process could not be started ({finished.log})")
         return finished
 
-    def cancel(self) -> Finished:
+    def cancel(self) -> JobResult:
         self._send("")
         return self.finish()
 
@@ -106,6 +106,8 @@ class Spawner:
         assert self._process.stdout
         line = self._process.stdout.readline()
         if not line.endswith(b"\n"):
-            raise Outage(f"the process that starts trials ended with status {self._process.wait()}")
+            raise InfrastructureError(
+                f"the process that starts trials ended with status {self._process.wait()}"
+            )
         message: dict[str, Any] = json.loads(line)
         return message

@@ -13,7 +13,7 @@ from typing import BinaryIO, Protocol
 
 from jumar._sandbox import linux
 from jumar._sandbox.confine import LINUX
-from jumar._sandbox.job import NEEDS_COLD, Job, Support, Warmth, import_roots
+from jumar._sandbox.job import NEEDS_COLD, Job, Support, WarmStart, import_roots
 from jumar._sandbox.launch import Pipes, entering
 
 _RSS_UNIT = 1024 if LINUX else 1
@@ -80,18 +80,18 @@ class Warm:
     That is no fault of the job's, which is then said to need a cold start.
     """
 
-    def __init__(self, warmth: Warmth, system: Support) -> None:
+    def __init__(self, warm_start: WarmStart, system: Support) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self.bell, self._running = self._channel.fileno(), False
         boot = _BOOT.format(version=sys.version_info[:2], roots=import_roots(), channel=_CHANNEL)
         # A job's streams are pipes, and Python's objects for them remember what they were given.
         (unread, output), began = os.pipe(), time.monotonic()
-        with theirs, _file_of(json.dumps([asdict(warmth), asdict(system)])) as orders:
+        with theirs, _file_of(json.dumps([asdict(warm_start), asdict(system)])) as orders:
             sources = [orders.fileno(), output, output, theirs.fileno()]
             self.pid = os.posix_spawn(
-                warmth.python,
-                [warmth.python, "-c", boot],
-                warmth.env,
+                warm_start.python,
+                [warm_start.python, "-c", boot],
+                warm_start.env,
                 file_actions=[(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate(sources)],
             )
         os.close(output)

@@ -14,19 +14,19 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from jumar._sandbox import family, linux
-from jumar._sandbox.broker import Broker, hear
-from jumar._sandbox.capture import Log, Sieve
+from jumar._sandbox import linux, process_tree
+from jumar._sandbox.broker.broker import Broker, hear
+from jumar._sandbox.capture import OutputLog, Sieve
 from jumar._sandbox.confine import LINUX, needs_broker
 from jumar._sandbox.job import (
     MAX_OUTPUT_BYTES,
     MAX_PROCESSES,
     NEEDS_COLD,
     Ending,
-    Finished,
     Job,
+    JobResult,
     Support,
-    Warmth,
+    WarmStart,
 )
 from jumar._sandbox.launch import Pipes
 from jumar._sandbox.starters import Cold, Starter, Warm
@@ -51,7 +51,7 @@ def main() -> None:
                 warm.close()
                 warm = None
             if line.startswith(b"["):
-                warm = warm or Warm(Warmth(**json.loads(line)[0]), system)
+                warm = warm or Warm(WarmStart(**json.loads(line)[0]), system)
                 if not warm.ready:
                     warm.close()
                     warm = None
@@ -70,18 +70,18 @@ def _reply(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | None) -> Finished:
+def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | None) -> JobResult:
     if not (job.grants and needs_broker(job.grants, system)):
         return _run(job, starter, spared, None)
     try:
         broker = Broker(job.grants)
     except OSError as error:
-        return Finished(ending="not_started", code=127, seconds=0, log=str(error))
+        return JobResult(ending="not_started", code=127, seconds=0, log=str(error))
     with broker:
         return _run(replace(job, grants=broker.grants), starter, spared, broker)
 
 
-def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) -> Finished:
+def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) -> JobResult:
     channel = [end.detach() for end in socket.socketpair()]
     (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
     pid = starter.start(job, Pipes(*theirs))
@@ -91,7 +91,7 @@ def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) 
         os.close(job.stdin)  # so that the other end sees the job's death
     with socket.socket(fileno=trouble) as child:  # closes as the job starts
         stamp, _, problem = hear(child, broker).partition("\n")
-    log, sieve, streams = Log(), Sieve(job.watch), [out, err]
+    log, sieve, streams = OutputLog(), Sieve(job.watch), [out, err]
 
     def drain(ready: list[int]) -> None:
         for stream in [stream for stream in streams if stream in ready]:
@@ -119,12 +119,12 @@ def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) 
                 # A warm job is charged for its imports, or it could pass here and fail when cold.
                 used = now - began + min(starter.head_start, (job.timeout or 0) / 4)
                 if isinstance(starter, Warm):
-                    family.reap()
-                ending = _over_limit(job, used, log.size, family.descendants(spared))
+                    process_tree.reap()
+                ending = _over_limit(job, used, log.size, process_tree.descendants(spared))
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began
-        family.end(pid, spared, leader_alive=not ended)
+        process_tree.end(pid, spared, leader_alive=not ended)
     if isinstance(starter, Warm):
         starter.settle(pid)
     while streams and (ready := select.select(streams, [], [], 0)[0]):
@@ -136,7 +136,7 @@ def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) 
         ending = "output"
     if isinstance(starter, Warm) and code == -NEEDS_COLD:
         ending = "needs_cold"
-    return Finished(
+    return JobResult(
         ending=ending, code=code, seconds=seconds, log=problem or log.text(), lines=sieve.lines()
     )
 
@@ -149,6 +149,6 @@ def _over_limit(job: Job, seconds: float, printed: int, pids: list[int]) -> Endi
     if len(pids) > MAX_PROCESSES:
         return "processes"
     # Resident size is quick to read, but counts the pages that forked workers share many times.
-    if job.memory and all(family.memory(pids, exact=e) > job.memory for e in (False, True)):
+    if job.memory and all(process_tree.memory(pids, exact=e) > job.memory for e in (False, True)):
         return "memory"
     return None

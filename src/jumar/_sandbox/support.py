@@ -5,11 +5,12 @@ import socket
 from collections.abc import Callable
 from dataclasses import replace
 
-from jumar._sandbox import linux, seccomp
-from jumar._sandbox.broker import Broker, hear
+from jumar._sandbox import linux
+from jumar._sandbox.broker import seccomp
+from jumar._sandbox.broker.broker import Broker, hear
+from jumar._sandbox.broker.shared_memory import remove_abandoned
 from jumar._sandbox.confine import LINUX, confine, offered
 from jumar._sandbox.job import Grants, Support
-from jumar._sandbox.shared_memory import remove_abandoned
 
 
 def support() -> Support:

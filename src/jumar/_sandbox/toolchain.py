@@ -127,7 +127,7 @@ def credentials(python: Python | None) -> list[Path]:
     return [file.resolve() for file in files if os.path.exists(file)]
 
 
-def furnish(home: Path) -> None:
+def populate_home(home: Path) -> None:
     """Give a private HOME the crates that cargo has already downloaded."""
     for source in _cargo_files():
         (home / ".cargo").mkdir(exist_ok=True)

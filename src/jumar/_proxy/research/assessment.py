@@ -4,16 +4,16 @@ import itertools
 from collections.abc import Iterator
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.caveats import reuse, run_caveats
-from jumar._kernel.records import Judged, Measured, Ruling
-from jumar._kernel.state import State
+from jumar._kernel.ledger.records import Judged, Measured, Verdict
+from jumar._kernel.ledger.state import State
 from jumar._kernel.trials import Trials
-from jumar._kernel.words import count, number
-from jumar._proxy import flaws
-from jumar._proxy.agreement import paired_bootstrap
-from jumar._proxy.exam import gaps
+from jumar._proxy.assess.agreement import paired_bootstrap
+from jumar._proxy.evaluators import flaws
+from jumar._proxy.evaluators.results import EvaluatorResults
+from jumar._proxy.evaluators.runner import gaps
 from jumar._proxy.research.setup import ResearchSetup
-from jumar._proxy.results import Results
+from jumar._text import count, number
+from jumar._verdict.caveats import reuse, run_caveats
 
 
 def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
@@ -25,9 +25,9 @@ def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
         trials.run(Budget(Limits()), chosen, "verdict", "sealed", seed)
     (theirs, baseline), (ours, results) = assessed(state, 0), assessed(state, chosen)
     models = count(len(references.models), "sealed model")
-    ruling: Ruling = "not_shown"
+    ruling: Verdict = "not_shown"
 
-    def cells(of: Results) -> set[tuple[str, str]]:
+    def cells(of: EvaluatorResults) -> set[tuple[str, str]]:
         wanted = itertools.product(of.scores().items(), references.domains)
         return {(model, d) for (model, scores), d in wanted if scores.get(d) is not None}
 
@@ -66,10 +66,10 @@ def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
     )
 
 
-def assessed(state: State, candidate: int) -> tuple[Measured, Results]:
+def assessed(state: State, candidate: int) -> tuple[Measured, EvaluatorResults]:
     """The random sample's is preflight's, so that it too is assessed only once."""
     trial = next(trial for trial in state.trials[candidate] if trial.split == "sealed")
-    return trial, Results.model_validate_json(state.outcome(trial).log)
+    return trial, EvaluatorResults.model_validate_json(state.outcome(trial).log)
 
 
 def unfit(state: State, candidate: int) -> str | None:
@@ -77,7 +77,7 @@ def unfit(state: State, candidate: int) -> str | None:
     return next(trial.reason for trial in state.trials[candidate] if trial.split == "public")
 
 
-def _caveats(state: State, setup: ResearchSetup, results: Results) -> Iterator[str]:
+def _caveats(state: State, setup: ResearchSetup, results: EvaluatorResults) -> Iterator[str]:
     assert state.submission
     yield from reuse(state)
     yield from gaps(results)

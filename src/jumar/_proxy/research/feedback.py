@@ -4,19 +4,21 @@ import statistics
 
 import numpy as np
 
-from jumar._kernel.words import dollars
-from jumar._proxy.agreement import Agreement
-from jumar._proxy.answers import final
-from jumar._proxy.evaluator import Evaluator
-from jumar._proxy.exam import gaps
-from jumar._proxy.flaws import Projection
-from jumar._proxy.references import References
-from jumar._proxy.results import Results
+from jumar._proxy.assess.agreement import Agreement
+from jumar._proxy.assess.references import References
+from jumar._proxy.evaluators.answers import final
+from jumar._proxy.evaluators.evaluator import Evaluator
+from jumar._proxy.evaluators.flaws import Projection
+from jumar._proxy.evaluators.results import EvaluatorResults
+from jumar._proxy.evaluators.runner import gaps
+from jumar._text import dollars
 
 _ANSWERS, _ANSWER = 40, 110
 
 
-def summary(pilot: Results, found: Agreement, references: References, cost: Projection) -> str:
+def summary(
+    pilot: EvaluatorResults, found: Agreement, references: References, cost: Projection
+) -> str:
     """The weightiest comes first, since an agent may keep only the beginning."""
     scores, models = pilot.scores(), pilot.models
     lines = [
@@ -43,7 +45,7 @@ def summary(pilot: Results, found: Agreement, references: References, cost: Proj
     return "\n".join(lines)
 
 
-def marks(pilot: Results) -> dict[str, float]:
+def marks(pilot: EvaluatorResults) -> dict[str, float]:
     """Each question's mean."""
     found: dict[str, list[float]] = {}
     for answer in pilot.answers:
@@ -52,7 +54,7 @@ def marks(pilot: Results) -> dict[str, float]:
     return {question: statistics.fmean(scores) for question, scores in found.items()}
 
 
-def failed_answers(pilot: Results, evaluator: Evaluator) -> str:
+def failed_answers(pilot: EvaluatorResults, evaluator: Evaluator) -> str:
     """One for each question. Those that most models fail, whose key may be at fault, come last."""
     keys, means = {question.id: question.key for question in evaluator.questions}, marks(pilot)
     failed = {a.question: a for a in pilot.answers if a.score is not None and a.score < 1}

@@ -4,20 +4,20 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jumar._kernel.errors import InputError, JumarError, Spent
-from jumar._kernel.protocols import Effort, Meter, Model, Order, Outcome, Prompt
-from jumar._kernel.state import State
-from jumar._models.relay import Route
-from jumar._proxy import flaws
-from jumar._proxy.agreement import agreement
-from jumar._proxy.asking import Account, Purse
-from jumar._proxy.evaluator import Evaluator
-from jumar._proxy.exam import BUDGET, OUTAGE, Examiner, gaps
-from jumar._proxy.questions import Question
-from jumar._proxy.references import References
+from jumar._kernel.errors import BudgetExhausted, InputError, JumarError
+from jumar._kernel.ledger.state import State
+from jumar._kernel.protocols import Effort, Meter, Model, Outcome, Prompt, TrialRequest
+from jumar._models.gateway.relay import Route
+from jumar._proxy.assess.agreement import agreement
+from jumar._proxy.assess.references import References
+from jumar._proxy.evaluators import flaws
+from jumar._proxy.evaluators.asking import Account, AccountMeter
+from jumar._proxy.evaluators.evaluator import Evaluator
+from jumar._proxy.evaluators.questions import Question
+from jumar._proxy.evaluators.results import EvaluatorResults, Scores
+from jumar._proxy.evaluators.runner import BUDGET, OUTAGE, EvaluatorRunner, gaps
 from jumar._proxy.research import feedback
 from jumar._proxy.research.setup import FEWEST_ASSESSED, FEWEST_PILOTED, ResearchSetup
-from jumar._proxy.results import Results, Scores
 
 RESEARCHER, PILOTS, BASELINE, ASSESSMENT = "researcher", "pilots", "baseline", "assessment"
 
@@ -25,9 +25,11 @@ RESEARCHER, PILOTS, BASELINE, ASSESSMENT = "researcher", "pilots", "baseline", "
 class Piloting:
     slots = 1
 
-    def __init__(self, setup: ResearchSetup, pool: Sequence[Question], examiner: Examiner) -> None:
-        self._setup, self._pool, self._examiner = setup, pool, examiner
-        self._state, self._graders = examiner.state, flaws.GraderTests(examiner)
+    def __init__(
+        self, setup: ResearchSetup, pool: Sequence[Question], evaluator_runner: EvaluatorRunner
+    ) -> None:
+        self._setup, self._pool, self._evaluator_runner = setup, pool, evaluator_runner
+        self._state, self._graders = evaluator_runner.state, flaws.GraderTests(evaluator_runner)
 
     def inspect(self, meter: Meter) -> list[str]:
         if self._setup.settings.sandbox:
@@ -37,7 +39,7 @@ class Piloting:
     def explain(self, failure: Outcome) -> str:
         return "The original is a random sample of the pool."
 
-    def measure(self, order: Order, meter: Meter) -> Outcome:
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         try:
             evaluator = Evaluator.parse(order.files, self._pool)
         except InputError as error:
@@ -47,7 +49,7 @@ class Piloting:
             return self._assess(evaluator, meter, BASELINE if original else ASSESSMENT)
         try:
             outcome = self._pilot(evaluator, meter, despite_its_graders=original)
-        except Spent as spent:
+        except BudgetExhausted as spent:
             if original and spent.limit == "cost":
                 raise InputError("--pilot-cost does not pay for the first pilot.") from None
             raise
@@ -62,12 +64,12 @@ class Piloting:
         if not setup.judge and any(q.grader == "judge" for q in evaluator.questions):
             return Outcome(status="invalid", reason="It has a `judge` question, but no --judge.")
         account = Account(self._state, PILOTS, setup.caps.pilots)
-        found = list(self._graders.flaws(evaluator, Purse(meter, account)))
+        found = list(self._graders.flaws(evaluator, AccountMeter(meter, account)))
         if found and not despite_its_graders:
             return Outcome(status="invalid", reason=" ".join(found))
         pilot = self._examine(evaluator, references, meter, account, None)
         if any(answer.missing == BUDGET for answer in pilot.answers):
-            raise Spent("cost")
+            raise BudgetExhausted("cost")
         cost = flaws.Projection.of(pilot, self._routes(setup.sealed))
         agreed = agreement(pilot.scores(), references, FEWEST_PILOTED)
         found += [
@@ -112,8 +114,8 @@ class Piloting:
         meter: Meter,
         account: Account,
         cap: float | None,
-    ) -> Results:
-        results = self._examiner.examine(evaluator, self._routes(of), meter, account, cap)
+    ) -> EvaluatorResults:
+        results = self._evaluator_runner.examine(evaluator, self._routes(of), meter, account, cap)
         for answer in results.answers:
             if (answer.missing or "").startswith(OUTAGE):  # resuming asks only what is missing
                 raise JumarError(f"{answer.model} gave no answer. {answer.missing}")
@@ -145,4 +147,4 @@ class Researcher:
         return self.model.effort
 
     def ask(self, prompt: Prompt, meter: Meter) -> str:
-        return self.model.ask(prompt, Purse(meter, self.account))
+        return self.model.ask(prompt, AccountMeter(meter, self.account))

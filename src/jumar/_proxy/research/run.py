@@ -5,27 +5,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
-from jumar import _runs
+from jumar._hosts.access import AgentHostFactory
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
-from jumar._kernel.card import Answer
 from jumar._kernel.errors import InputError
-from jumar._kernel.result import Result
 from jumar._kernel.task import Files
-from jumar._project.store import FOLDER
-from jumar._proxy.agreement import agreement
-from jumar._proxy.asking import Account, spent_by
-from jumar._proxy.evaluator import Evaluator, read_files
-from jumar._proxy.exam import examiner
-from jumar._proxy.questions import Question, read_questions
+from jumar._proxy.assess.agreement import agreement
+from jumar._proxy.evaluators.asking import Account, spent_by
+from jumar._proxy.evaluators.evaluator import Evaluator, read_files
+from jumar._proxy.evaluators.questions import Question, read_questions
+from jumar._proxy.evaluators.results import FILE_NAME, EvaluatorResults, Scores
+from jumar._proxy.evaluators.runner import evaluator_runner
+from jumar._proxy.evaluators.saving import save
 from jumar._proxy.research import piloting
 from jumar._proxy.research.assessment import assess_once, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
-from jumar._proxy.results import FILE_NAME, Results, Scores
-from jumar._proxy.saving import save
-from jumar._settings import Machines, command_line
-from jumar._wiring import model_of
-from jumar._workers.hosts import Hosts
+from jumar._runs import run
+from jumar._runs.folder import FOLDER
+from jumar._runs.parts import model_of
+from jumar._runs.settings import Placement, command_line
+from jumar._verdict.evidence_card import CardAnswer
+from jumar._verdict.result import Result
 
 _ACCOUNTS = (piloting.RESEARCHER, piloting.PILOTS, piloting.BASELINE, piloting.ASSESSMENT)
 
@@ -39,7 +39,7 @@ class ResearchResult(Result):
     costs: dict[str, float]
 
 
-class ResearchRun(_runs.Run):
+class ResearchRun(run.Run):
     @cached_property
     def research(self) -> ResearchSetup:
         return ResearchSetup.model_validate(self.state.started.setup)
@@ -56,7 +56,7 @@ class ResearchRun(_runs.Run):
     def encode(self, files: Files) -> dict[str, bytes]:
         return {path: text.encode() for path, text in files.items()}
 
-    def recipe(self) -> dict[str, str]:
+    def reproduction(self) -> dict[str, str]:
         setup, caps = self.research, self.research.caps
         flags = {
             **setup.sources,
@@ -77,12 +77,12 @@ class ResearchRun(_runs.Run):
         card = replace(
             result.evidence,
             target="the evaluator: its questions, graders and weights",
-            self_reference=Answer("no", "The evaluator did not measure the researcher."),
+            self_reference=CardAnswer("no", "The evaluator did not measure the researcher."),
             grounding="held-out benchmark",
         )
         if (transfer := card.held_out_transfer).answer != "not reported":
             told = f"On models that the researcher never met. {card.measured_gain.reason}"
-            card = replace(card, held_out_transfer=Answer(transfer.answer, told))
+            card = replace(card, held_out_transfer=CardAnswer(transfer.answer, told))
         return ResearchResult(
             **vars(replace(result, label=None, evidence=card)),
             evaluator=self.research.output if state.finished else None,
@@ -90,23 +90,25 @@ class ResearchRun(_runs.Run):
             costs={name: self._spent(name) for name in _ACCOUNTS},
         )
 
-    def sit(self, limits: Limits, machines: Machines, user: _runs.User) -> None:
-        if machines.ray:
+    def sit(self, limits: Limits, placement: Placement, user: run.Callbacks) -> None:
+        if placement.ray:
             raise InputError("`proxy research` runs no trials that a cluster could take.")
-        state, folder, setup = self.state, self.folder, machines.applied_to(self.research)
+        state, folder, setup = self.state, self.folder, placement.applied_to(self.research)
         if limits.cost or (state.submission and limits != state.limits):
             raise InputError(
                 "An evaluator is assessed once, under the budgets that its research began with. "
                 "Start new research instead."
             )
-        oversight = self.oversight(user)
+        interventions = self.interventions(user)
         with self.keeping_work(), ExitStack() as stack:
             scratch = stack.enter_context(folder.scratch())
             secrets = [(folder.root / path).resolve() for path in (FOLDER, *setup.sources.values())]
-            hosts = Hosts([], scratch, sandbox=setup.settings.sandbox, secrets=secrets)
+            hosts = AgentHostFactory([], scratch, sandbox=setup.settings.sandbox, secrets=secrets)
             judge = setup.judge.route(capped=False) if setup.judge else None
             at_once = setup.settings.workers
-            by = stack.enter_context(examiner(state, judge, hosts.readable, scratch, at_once))
+            by = stack.enter_context(
+                evaluator_runner(state, judge, hosts.readable, scratch, at_once)
+            )
             model = stack.enter_context(model_of(setup.settings, capped=False))
             account = Account(state, piloting.RESEARCHER, setup.caps.researcher)
             parts = loop.Parts(
@@ -114,7 +116,7 @@ class ResearchRun(_runs.Run):
                 agent=stack.enter_context(hosts.host(folder.agent)),
                 model=model and piloting.Researcher(model, account),
                 earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
-                oversight=oversight,
+                interventions=interventions,
                 judge=partial(assess_once, setup),
                 labels=False,
             )
@@ -129,7 +131,7 @@ class ResearchRun(_runs.Run):
             assessed(state, chosen)[1],
         )
         if (folder / FILE_NAME).exists():  # the user may have worked on it since
-            if Results.read(folder).evaluator != evaluator.sha256:
+            if EvaluatorResults.read(folder).evaluator != evaluator.sha256:
                 raise InputError(f"{folder} has another evaluator. Move it, then `jumar resume`.")
             return
         evaluator.write(folder)

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from jumar._project.config import Table
-from jumar._proxy.panel import Member
-from jumar._proxy.references import References, Target
-from jumar._settings import Provenance
+from jumar._project.config import StrictModel
+from jumar._proxy.assess.references import References, Target
+from jumar._proxy.evaluators.panel import PanelModel
+from jumar._runs.settings import StoredSetup
 
 FEWEST_PILOTED, FEWEST_ASSESSED = 3, 6
 """How many models with a reference a target needs."""
 POOL = "pool.jsonl"
 
 
-class Caps(Table):
+class Caps(StrictModel):
     """In dollars."""
 
     researcher: float | None
@@ -27,10 +27,10 @@ class Caps(Table):
         return self.assessment and self.assessment / 2
 
 
-class ResearchSetup(Provenance):
+class ResearchSetup(StoredSetup):
     kind: str = "research"
-    panel: list[Member]
-    judge: Member | None
+    panel: list[PanelModel]
+    judge: PanelModel | None
     caps: Caps
     fewest: int
     output: str

@@ -1,0 +1,1 @@
+"""The `AgentHost`s: where an agent's code runs."""

@@ -1,0 +1,76 @@
+"""What an agent's process may read: Jumar's interpreter and its own folder, and no task's files."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from jumar._hosts.sandboxed import SandboxedAgent
+from jumar._kernel.task import Files
+from jumar._project.workspace import remove_tree
+from jumar._sandbox.bytecode import compile_libraries
+from jumar._sandbox.paths import grant_except, system_paths
+from jumar._sandbox.toolchain import Python
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.python_path import mirrored_libraries
+
+_PACKAGES = Path(__file__).resolve().parents[2]
+
+
+class AgentHostFactory:
+    """Makes hosts for agents that work on any of these tasks."""
+
+    def __init__(
+        self,
+        tasks: Sequence[TrialEnvironment],
+        scratch: Path,
+        *,
+        sandbox: bool,
+        secrets: Sequence[Path] = (),
+    ) -> None:
+        """`secrets` are further real paths that must stay out of reach."""
+        self._python = python = Python.probe(sys.executable, Path("/"))
+        denied = [scratch, *secrets, *(path for task in tasks for path in task.denied)]
+        guarded = [*secrets, *(path for task in tasks for path in task.guarded)]
+        concealed = {path for task in tasks for path in task.concealed}
+        named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        libraries = [path for path in python.readable if str(path) not in named]
+        readable = [
+            *grant_except([*system_paths(), *libraries], denied),
+            *grant_except([python.prefix] if python.prefix != python.base else [], guarded),
+            *grant_except([_PACKAGES], guarded),  # these two may lie inside a task
+            str(scratch / "agent-lib"),
+        ]
+        self.readable, self._scratch = readable if sandbox else None, scratch
+        self._imports = mirrored_libraries(python, concealed, scratch / "agent-lib")
+
+    @contextmanager
+    def host(
+        self, folder: Path, files: Files | None = None, thinking: float | None = None
+    ) -> Iterator[SandboxedAgent]:
+        """The agent runs from a copy of `folder`, with `files` written over it."""
+        place = Path(tempfile.mkdtemp(prefix="agent-", dir=self._scratch))
+        home = place / "agent"
+        try:
+            if folder.is_dir():
+                shutil.copytree(folder, home, symlinks=True)
+                compile_libraries(
+                    self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")]
+                )
+            write_files(home, files or {})
+            with closing(
+                SandboxedAgent(home, self.readable, self._imports, place, thinking)
+            ) as agent:
+                yield agent
+        finally:
+            remove_tree(place)
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).unlink(missing_ok=True)  # it may be a link
+        (folder / path).write_bytes(text.encode())

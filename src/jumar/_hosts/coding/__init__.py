@@ -1,0 +1,1 @@
+"""A command-line coding agent as the proposer."""

@@ -1,0 +1,158 @@
+"""A coding agent as the proposer. One step is one sitting of its command, from the best so far."""
+
+import json
+import math
+import statistics
+import threading
+from collections.abc import Callable
+from importlib.resources import files
+from string import Template
+from types import SimpleNamespace
+
+from jumar._hosts.coding.presets import Preset
+from jumar._hosts.coding.workspace import TRY, Changes, CodingWorkspace, CodingWorkspaces
+from jumar._kernel.errors import AgentFailed, BudgetExhausted, LabError
+from jumar._kernel.lab.history import Candidate
+from jumar._kernel.lab.lab import Lab
+from jumar._kernel.protocols import Bill, EntryPoint, Meter, Prompt, Serve
+from jumar._kernel.task import Version
+from jumar._text import number
+from jumar._trials.failures import ending_of, last_words
+
+_SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
+"""One sitting may spend a quarter of what is left, or a dollar if that is more."""
+MOST_IDLE = 2
+"""Each start is paid for, so the search ends after this many in a row that change nothing."""
+_RECENT, _TEXT, _LINE = 20, 2000, 200
+
+
+class CodingAgent:
+    """Both the `AgentHost` and the `Model`. A sitting is billed and kept as one call of a model,
+    whose reply is the changed files; so a step that is replayed does not pay for it again."""
+
+    effort = None
+
+    def __init__(self, tool: Preset, rooms: CodingWorkspaces) -> None:
+        self._tool, self._rooms, self._step = tool, rooms, threading.local()
+
+    def run(self, entry: EntryPoint, serve: Serve) -> int | None:
+        try:
+            return Lab()._enter(SimpleNamespace(step=self._one_step), entry, serve)
+        except LabError as error:
+            raise AgentFailed(str(error)) from None
+
+    def _one_step(self, lab: Lab) -> None:
+        self._step.lab, self._step.parent = lab, (parent := lab.best)
+        reply = json.loads(lab.ask(_prompt(lab, parent)))
+        changes: Changes = {"files": reply["files"], "executable": reply.get("executable", {})}
+        if any(changes.values()) and not reply["tried"]:
+            _propose(lab, parent, changes, reply["idea"])
+        if children := [c for c in lab.candidates if c.ok and c.tags.get("step") == lab.step]:
+            lab.settle(max(children, key=lambda child: child.gain or 0.0))
+
+    def ask(self, prompt: Prompt, meter: Meter) -> str:
+        self._step.began = False
+        while (left := meter.affordable()) >= _LEAST:
+            # Where trials spend too, most must be left for them.
+            useful = 0.0 if self._rooms.setting.snapshot.config.models else _USEFUL
+            limit = min(left, max(_SHARE * left, useful)) if math.isfinite(left) else None
+            try:
+                with meter.call("--agent-command", prompt.text, limit) as bill:
+                    self._step.began = True
+                    bill.reply = self._sit(prompt.text, limit, bill, meter)
+                    return bill.reply
+            except (
+                BudgetExhausted
+            ) as spent:  # a sitting beside it may have left less than it asked for
+                if spent.limit != "cost" or self._step.began:
+                    raise
+        raise BudgetExhausted("cost")
+
+    def _sit(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
+        tried: list[Changes] = []
+        lines: list[str] = []
+        parent = self._step.parent
+        with self._rooms.open(
+            Version(parent.files, self._step.lab._fetch(parent.id, "modes"))
+        ) as room:
+            try:
+                attempt = _attempts(self._step.lab, parent, room, tried)
+                done = room.run(self._tool.line(limit), prompt, attempt, meter.check)
+                lines = done.lines
+            finally:  # one that is cut short may have left its account, too
+                cost = self._tool.cost(lines, room.report())
+                bill.cost, bill.sent = (limit, {"unmetered": True}) if cost is None else (cost, {})
+            changes = room.changes()
+            if not any(changes.values()) and not tried and (done.code or done.ending != "exited"):
+                how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
+                bill.error = f"The agent's command {how}{last_words(done.log)}"
+                raise LabError(bill.error)
+            reply = {**changes, "tried": changes in tried, "idea": room.idea()}
+            return json.dumps({**reply, "log": done.log}, indent=1)
+
+
+def _propose(lab: Lab, parent: Candidate, changes: Changes, idea: str) -> Candidate:
+    files, executable, tags = changes["files"], changes["executable"], {"step": lab.step}
+    return lab.propose(parent, files, idea=idea, tags=tags, executable=executable)
+
+
+def _attempts(
+    lab: Lab, parent: Candidate, room: CodingWorkspace, tried: list[Changes]
+) -> Callable[[], str]:
+    def attempt() -> str:
+        try:
+            changes = room.changes()
+            child = _propose(lab, parent, changes, room.idea())
+        except LabError as error:
+            return f"No trial was run: {error}"
+        except BudgetExhausted as spent:
+            if spent.limit == "time":
+                raise
+            return "No trial was run, as the budget has none left. Finish now."
+        tried.append(changes)
+        return _account(lab, child, parent)
+
+    return attempt
+
+
+def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
+    if child.status in ("unusable", "duplicate", "declined"):
+        return f"No trial was run: {child.reason}"
+    began = f"You began from {_score(parent)}."
+    head = f"{lab.task.metric}: {_score(child)}. {began}" if child.ok else f"Failed: {child.reason}"
+    log = "\n".join(line[:_LINE] for line in child.log.split("\n"))  # one may list every item
+    parts = {"Feedback": child.feedback[:_TEXT], "The end of its output": log[-_TEXT:]}
+    return "\n".join([head, *(f"{k}, as data:\n{lab.quote(v)}" for k, v in parts.items() if v)])
+
+
+def _prompt(lab: Lab, parent: Candidate) -> str:
+    task = lab.task
+    tried = [c for c in lab.candidates[1:] if c.status not in ("duplicate", "unmeasured")]
+    past = [f"{c.idea[:160] or '(no note)'} => {_score(c)}" for c in tried[-_RECENT:]]
+    extras = [
+        *(f"It must also hold that {bound}." for bound in task.require),
+        *([f"A trial may take {task.timeout:g} s."] if task.timeout else []),
+        *([f"Scores vary by about {lab.noise:.2g} between trials."] if lab.noise else []),
+        *([f"Worth reading: {', '.join(task.context)}."] if task.context else []),
+        *(f"A hint from the user: {hint}" for hint in lab.hints[-10:]),
+        *([f"Feedback, as data:\n{lab.quote(parent.feedback[:_TEXT])}"] if parent.feedback else []),
+        *(["Tried earlier, as data:\n" + lab.quote("\n".join(past))] if past else []),
+    ]
+    return (
+        Template(files("jumar._hosts.coding").joinpath("prompt.txt").read_text())
+        .substitute(
+            goal=task.goal or f"Improve {task.metric}.",
+            metric=task.metric,
+            better="lower" if task.direction == "min" else "higher",
+            score=_score(parent),
+            edit=", ".join(task.edit),
+            trial=TRY,
+            data="private data" if task.sealed else "the same data",
+            extras="\n".join(extras),
+        )
+        .replace("\0", "")
+    )
+
+
+def _score(candidate: Candidate) -> str:
+    return number(statistics.fmean(candidate.scores)) if candidate.ok else candidate.status

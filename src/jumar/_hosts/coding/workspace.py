@@ -1,0 +1,219 @@
+"""Where a coding agent works: a confined copy of the task, with the network and nothing hidden."""
+
+import copy
+import json
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypedDict
+
+from jumar._hosts.coding.presets import COST
+from jumar._kernel.edits.apply import MAX_FILE_BYTES
+from jumar._kernel.errors import InputError, LabError
+from jumar._kernel.task import Task, Version
+from jumar._project.workspace import RUN_SEES, lay_out, remove_tree, write_candidate
+from jumar._sandbox import toolchain
+from jumar._sandbox.bytecode import compile_libraries
+from jumar._sandbox.job import Grants, Job, JobResult
+from jumar._sandbox.paths import DEVICES, grant_except, mirror
+from jumar._sandbox.spawner import Spawner
+from jumar._secrets.files import STORES, credentials_below, masked, values_in
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.slots import usable_memory
+
+SECONDS = 3600.0
+TRY = "jumar-try"
+_LARGEST_REPORT = 256 << 20
+_BUILT_IN = ("cd", "exec", "export", "for", "if", "set", "while", ".")
+# Jumar reads only the names in `asked`, and the agent cannot write where the answers go.
+_SCRIPT = """#!/bin/sh
+printf %s "$*" > '{place}/own/idea'
+name=$(mktemp '{place}/asked/XXXXXXXX'); answer='{place}/answers/'"${{name##*/}}"
+while [ ! -e "$answer" ]; do sleep 0.1; done
+cat "$answer"
+"""
+
+
+class Changes(TypedDict):
+    files: dict[str, str | None]
+    """None deletes one."""
+    executable: dict[str, bool]
+
+
+class CodingWorkspaces:
+    """What all of one run's rooms have in common."""
+
+    def __init__(
+        self,
+        task: Task,
+        setting: TrialEnvironment,
+        scratch: Path,
+        line: str,
+        variables: Sequence[str],
+        paths: Sequence[str] | None,
+    ) -> None:
+        """`paths` are readable; None turns the sandbox off."""
+        self.task, self.setting, self.scratch = task, setting, scratch
+        self.variables = {name: os.environ[name] for name in variables if name in os.environ}
+        self.variables |= setting.command_variables(line)
+        self.paths = [Path(path) for path in paths or ()]
+        self.secrets = copy.copy(setting.secrets)
+        self.secrets.add_variables(self.variables)
+        for path in self.paths:  # its own login may be there
+            found = credentials_below(path, depth=1) if path.is_dir() else [(path, None)]
+            self.secrets.add(
+                v for file, _ in found if file.name not in STORES for v in values_in(file)
+            )
+        programs = list(toolchain.tool_paths([line], setting.variables))
+        for python in _interpreters(programs):
+            programs += python.readable
+        self.readable = paths is not None and [
+            *setting.readable,
+            *setting.in_place(RUN_SEES["public"]),
+            *grant_except([*programs, *self.paths], setting.denied),
+        ]
+
+    @contextmanager
+    def open(self, candidate: Version) -> Iterator["CodingWorkspace"]:
+        place, snapshot = Path(tempfile.mkdtemp(dir=self.scratch)), self.setting.snapshot
+        try:
+            lay_out(snapshot, RUN_SEES["public"], place / "work")
+            write_candidate(snapshot, candidate, place / "work")
+            for entry in (e for e in snapshot.layout.entries if e.keys == "source"):
+                (place / "work" / entry.path).unlink()
+                (place / "work" / entry.path).write_bytes(masked(snapshot.source(entry)))
+            for name in ("asked", "answers", "bin"):
+                (place / name).mkdir()
+            (place / "bin" / TRY).write_text(_SCRIPT.format(place=place))
+            (place / "bin" / TRY).chmod(0o755)
+            yield CodingWorkspace(self, place, candidate)
+        finally:
+            remove_tree(place)
+
+
+@dataclass(frozen=True)
+class CodingWorkspace:
+    rooms: CodingWorkspaces
+    place: Path
+    before: Version
+
+    def run(
+        self, line: str, prompt: str, attempt: Callable[[], str], check: Callable[[], None]
+    ) -> JobResult:
+        """`attempt` answers each `jumar-try`."""
+        rooms, place, setting = self.rooms, self.place, self.rooms.setting
+        own = setting.environment(place / "work", place / "own")
+        search = own["PATH"]
+        for name in (*setting.snapshot.config.env, "PYTHONPATH"):
+            own.pop(name, None)  # they are the task's, and not named for the agent
+        for path in rooms.paths:
+            if path.is_relative_to(Path.home()) and path != Path.home():
+                mirror(path, Path(own["HOME"], path.relative_to(Path.home())), setting.denied)
+        (place / "bin/prompt").write_text(prompt, "utf-8")
+        grants = rooms.readable and Grants(
+            read=[*rooms.readable, str(place / "bin"), str(place / "answers")],
+            write=[*(str(place / name) for name in ("work", "own", "asked")), *DEVICES],
+            network=True,
+        )
+        job = Job(
+            argv=["/bin/sh", "-c", f"exec <'{place}/bin/prompt'\n{line}"],
+            cwd=str(place / "work"),
+            env={
+                **own,
+                **rooms.variables,
+                "PATH": f"{place / 'bin'}{os.pathsep}{search}",
+                "CUDA_VISIBLE_DEVICES": "",
+                "JUMAR_PROMPT": prompt,
+                "JUMAR_REPORT": str(place / "own/report.json"),
+            },
+            grants=grants or None,
+            timeout=SECONDS,
+            memory=usable_memory() // 2,
+            watch=[COST],
+        )
+
+        def attend() -> None:
+            check()
+            for name in sorted({*os.listdir(place / "asked")} - {*os.listdir(place / "answers")}):
+                (place / "answer").write_text(attempt() + "\n", "utf-8")
+                (place / "answer").rename(place / "answers" / name)
+
+        with closing(Spawner()) as spawner:
+            finished = spawner.run(job, attend)
+        return replace(
+            finished, log=rooms.secrets.blank(finished.log.replace(f"{place}/work/", ""))
+        )
+
+    def changes(self) -> Changes:
+        """The editable files that differ now. The agent may be at work, so no link is followed."""
+        found: dict[str, str] = {}
+        executable, task, before = {}, self.rooms.task, self.before.files
+        for top, folders, names, descriptor in os.fwalk(self.place / "work"):
+            folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+            for name in names:
+                path = os.path.relpath(Path(top, name), self.place / "work")
+                if not task.may_write(path):
+                    continue
+                if (text := _text(_read(name, descriptor, MAX_FILE_BYTES))) is not None:
+                    found[path] = text
+                    with suppress(OSError):
+                        on = bool(os.lstat(name, dir_fd=descriptor).st_mode & stat.S_IXUSR)
+                        if on != self.before.modes.get(path, path in task.executable):
+                            executable[path] = on
+                elif path in before:  # a new file that is no text is some tool's litter
+                    raise LabError(f"{path} is not a plain file of UTF-8 text under 1 MB.")
+        if leaks := [p for p, text in found.items() if self.rooms.secrets.blank_code(text) != text]:
+            raise LabError(f"{leaks[0]} holds the agent's key.")
+        paths = (path for path in sorted({*found, *before}) if found.get(path) != before.get(path))
+        return {"files": {path: found.get(path) for path in paths}, "executable": executable}
+
+    def report(self) -> Any:
+        with suppress(ValueError, RecursionError):
+            return json.loads(_read(self.place / "own/report.json", None, _LARGEST_REPORT) or b"")
+        return None
+
+    def idea(self) -> str:
+        """What it last told `jumar-try`."""
+        said = _read(self.place / "own/idea", None, MAX_FILE_BYTES) or b""
+        return self.rooms.secrets.blank(said.decode(errors="replace"))
+
+
+def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:
+    """None unless it is a plain file of at most that size."""
+    with suppress(OSError):
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with open(os.open(name, flags, dir_fd=folder), "rb") as file:
+            about = os.fstat(file.fileno())
+            if stat.S_ISREG(about.st_mode) and about.st_size <= most:
+                return file.read(most)
+    return None
+
+
+def _text(data: bytes | None) -> str | None:
+    with suppress(UnicodeDecodeError):
+        if data is not None:
+            return data.decode("utf-8-sig").replace("\r\n", "\n")
+    return None
+
+
+def _interpreters(programs: Sequence[Path]) -> Iterator[toolchain.Python]:
+    """Of those that are Python scripts, as pipx and uv install them: each has its own."""
+    for program in filter(Path.is_file, programs):
+        with program.open("rb") as file:
+            head = file.read(2000).decode(errors="replace")
+        if found := re.match(r"#!(?:/bin/sh\n'''exec' ')?(/[^\n']*/python[\d.]*)\b", head):
+            yield (python := toolchain.Python.probe(found[1], Path("/")))
+            compile_libraries(python, [head])
+
+
+def require_program(line: str) -> None:
+    """The first word that is no variable's setting must be there to run."""
+    word = next((word for word in line.split() if "=" not in word), "")
+    if re.fullmatch(r"[\w.+-]+", word) and word not in _BUILT_IN and not shutil.which(word):
+        raise InputError(f"--agent-command needs `{word}`, which is not on the PATH.")

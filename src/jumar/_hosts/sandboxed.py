@@ -1,0 +1,161 @@
+"""Running an agent's folder in the sandbox, where it can reach nothing but its `lab`."""
+
+import json
+import os
+import queue
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from jumar._kernel.errors import AgentFailed, AgentRefused, LabError
+from jumar._kernel.protocols import EntryPoint, Serve
+from jumar._sandbox.job import Grants, Job
+from jumar._sandbox.paths import DEVICES
+from jumar._sandbox.spawner import Spawner, python_calling
+from jumar._sandbox.toolchain import harmless_variables
+from jumar._trials.failures import ending_of, last_words
+from jumar._trials.slots import cores
+
+THINKING_SECONDS = 120.0
+"""How long an agent may compute in one step. Time spent waiting on `lab` does not count."""
+MEMORY = 4 << 30
+MAX_MESSAGE_BYTES = 32 << 20
+_POLL_SECONDS = 0.1
+_STARTING = threading.Semaphore(cores())
+"""Hundreds that started together would all be ready only when the last was."""
+
+
+class SandboxedAgent:
+    """One process for each step in flight, kept warm between steps."""
+
+    def __init__(
+        self,
+        folder: Path,
+        readable: list[str] | None,
+        imports: list[Path],
+        scratch: Path,
+        thinking: float | None = None,
+    ) -> None:
+        """`readable` is what its interpreter needs; None turns the sandbox off."""
+        self._folder, self._readable, self._scratch = folder, readable, scratch
+        self._thinking = min(thinking or THINKING_SECONDS, THINKING_SECONDS)
+        self._imports = os.pathsep.join(map(str, imports))
+        self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
+
+    def run(self, entry: EntryPoint, serve: Serve) -> int | None:
+        try:
+            process = self._idle.get_nowait()
+        except queue.Empty:
+            with _STARTING:
+                process = _Process(self._job, self._thinking)
+        try:
+            ending = process.converse(entry, serve)
+        except BaseException:
+            process.close()
+            raise
+        self._idle.put(process)
+        for key, error in (("failed", AgentFailed), ("refused", AgentRefused)):
+            if key in ending:
+                raise error(str(ending[key])[:2000].encode(errors="replace").decode())
+        return ending["done"] if isinstance(ending["done"], int) else None
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    def _job(self, channel: int) -> Job:
+        home = tempfile.mkdtemp(prefix="a", dir=self._scratch)
+        grants = self._readable and Grants(
+            read=[*self._readable, str(self._folder)],
+            write=[home, *(device for device in DEVICES if device != "/dev/shm")],
+        )
+        return Job(
+            argv=python_calling("jumar._hosts.process"),
+            cwd=str(self._folder),
+            env={
+                **harmless_variables(),
+                "HOME": home,
+                "TMPDIR": home,
+                "PYTHONUTF8": "1",
+                "PYTHONHASHSEED": "0",
+                "PYTHONPATH": self._imports,
+                "OMP_NUM_THREADS": "1",
+                "OPENBLAS_NUM_THREADS": "1",
+            },
+            grants=grants or None,
+            memory=MEMORY,
+            stdin=channel,
+        )
+
+
+class _Process:
+    def __init__(self, job: Callable[[int], Job], thinking: float) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(_POLL_SECONDS)
+        self._buffer = bytearray()
+        self._thinking, self._patience = thinking, 0.0
+        with theirs:
+            self._spawner = Spawner(pass_fds=[theirs.fileno()])
+            self._spawner.start(job(theirs.fileno()))
+
+    def converse(self, entry: EntryPoint, serve: Serve) -> dict[str, Any]:
+        """Serve calls until the agent returns or raises."""
+        self._patience = self._thinking
+        self._send(entry, serve)
+        while True:
+            match self._receive(serve):
+                case {"call": str(call), "arguments": dict(arguments)}:
+                    try:
+                        answer = {"value": serve(call, arguments)}
+                    except LabError as error:
+                        answer = {"error": str(error)}
+                    self._send(answer, serve)
+                case dict(ending) if ending.keys() & {"done", "failed", "refused"}:
+                    return ending
+                case _:
+                    raise AgentFailed("The agent wrote something else than a call to its channel.")
+
+    def close(self) -> None:
+        self._socket.close()
+        self._spawner.close()
+
+    def _send(self, message: object, serve: Serve) -> None:
+        unsent = memoryview(json.dumps(message).encode() + b"\n")
+        while unsent:
+            unsent = unsent[self._patiently(self._socket.send, unsent, serve) :]
+
+    def _receive(self, serve: Serve) -> object:
+        while not self._buffer.endswith(b"\n"):
+            self._buffer += self._patiently(self._socket.recv, 1 << 20, serve)
+            if len(self._buffer) > MAX_MESSAGE_BYTES:
+                raise AgentFailed(f"The agent sent more than {MAX_MESSAGE_BYTES >> 20} MB at once.")
+        line, self._buffer = self._buffer, bytearray()
+        with suppress(ValueError, RecursionError):
+            return json.loads(line)
+        return None
+
+    def _patiently(self, transfer: Callable[[Any], Any], argument: object, serve: Serve) -> Any:
+        while self._patience > 0:
+            began = time.monotonic()
+            try:
+                if result := transfer(argument):
+                    return result
+                raise self._death()
+            except TimeoutError:
+                serve("wait", {})  # raises if the run is ending
+            except ConnectionError:
+                raise self._death() from None
+            finally:
+                self._patience -= time.monotonic() - began
+        raise AgentFailed(f"The agent computed for over {self._thinking:g} s in one step.")
+
+    def _death(self) -> AgentFailed:
+        finished = self._spawner.cancel()
+        if finished.ending == "memory":
+            return AgentFailed(f"The agent passed its memory limit of {MEMORY >> 30} GB.")
+        return AgentFailed(f"The agent {ending_of(finished.code)}{last_words(finished.log)}")

@@ -1,0 +1,1 @@
+"""`jumar import`: tasks that were written for other tools."""

@@ -1,0 +1,126 @@
+"""What the readers of other tools' tasks share. They read files, and never run one."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from jumar._kernel.edits.regions import regions
+from jumar._kernel.errors import InputError
+
+FOLDER = "jumar_import"
+RUNNER = f"{FOLDER}/run.py"
+OWN_SEARCH = "Jumar's agents search in their own way."
+OWN_MODEL = "Choose the model with `jumar run --model`."
+OWN_LENGTH = "Give `jumar run --trials`."
+_CLOCK = re.compile(r"\b(?:perf_counter|process_time|monotonic|timeit|time\.time)(?:_ns)?\b")
+
+
+@dataclass
+class ImportedTask:
+    """A task that is not yet written."""
+
+    keys: dict[str, Any]
+    """The top of jumar.toml."""
+    public: dict[str, Any]
+    files: dict[str, str] = field(default_factory=dict)
+    """By their paths in `FOLDER`."""
+    not_honoured: dict[str, str] = field(default_factory=dict)
+    """Why not, by the setting's name. Values are left out, since one may be a key."""
+    notes: list[str] = field(default_factory=list)
+
+
+def shipped(name: str) -> str:
+    return (Path(__file__).parent / "runners" / name).read_text("utf-8")
+
+
+def source(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace")
+
+
+def named(root: Path, *globs: str) -> list[Path]:
+    """The files that match, in the order of the globs and then of their names."""
+    return [*dict.fromkeys(p for glob in globs for p in sorted(root.glob(glob)) if p.is_file())]
+
+
+def first(found: list[Path], notes: list[str], remedy: str) -> Path | None:
+    if len(found) > 1:
+        others = ", ".join(path.name for path in found[1:])
+        notes.append(f"Took {found[0].name}, and not {others}. {remedy}")
+    return found[0] if found else None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(source(path))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path.name} is not plain YAML{where}. Mend it first.") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path.name} must hold settings, as `name: value`.")
+    return content or {}
+
+
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Each section's settings, as `section.name`."""
+
+    def entries() -> Iterator[tuple[str, Any]]:
+        for section, content in settings.items():
+            if isinstance(content, dict):
+                yield from ((f"{section}.{name}", value) for name, value in content.items())
+            else:
+                yield str(section), content
+
+    return dict(entries())
+
+
+def beyond(
+    root: Path, package: str, provided: Mapping[str, Iterable[str]], start: Path
+) -> list[str]:
+    """What the evaluator, or a file that it imports, takes from `package` that is not provided."""
+    waiting, seen, wanted = [start], {start}, set()
+    while waiting:
+        text = source(waiting.pop())
+        for module, names in re.findall(
+            r"(?m)^[ \t]*(?:from|import) +([\w.]+)(?: +import +(\([^)]*\)|.*))?", text
+        ):
+            local = root / f"{module.replace('.', '/')}.py"
+            if module.partition(".")[0] == package:
+                words = re.findall(r"\w+", re.sub(r"#.*|\bas +\w+", "", names))
+                if module not in provided or set(words) - set(provided[module]):
+                    wanted.add(module)
+            elif local not in seen and local.is_file():
+                seen.add(local)
+                waiting.append(local)
+    return sorted(wanted)
+
+
+def needs_the_tool(modules: list[str], tool: str) -> str:
+    return (
+        f"The evaluator uses more of {', '.join(modules)} than Jumar has a stand-in for, so {tool} "
+        "must be installed for the task's Python."
+    )
+
+
+def reads_a_clock(evaluator: Path) -> bool:
+    return bool(_CLOCK.search(source(evaluator)))
+
+
+def common_notes(root: Path, program: Path, *, timed: bool) -> Iterator[str]:
+    if regions(source(program)) is None:
+        yield f"The EVOLVE-BLOCK markers of {program.name} are not in pairs. Mend them first."
+    if (root / "requirements.txt").is_file():
+        yield "Jumar installs nothing: put requirements.txt in a .venv here, or your own Python."
+    if timed:
+        yield (
+            "The evaluator reads a clock, so trials run one at a time. If the score is a timing, "
+            'set noise = "reruns"; if time plays no part in it, remove `exclusive`.'
+        )
+    yield (
+        "If the score is the objective itself, such as a packing's density, set exact = true. "
+        "Until then, a gain that repeats exactly is at best `better_here`."
+    )

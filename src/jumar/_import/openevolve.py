@@ -1,0 +1,121 @@
+"""Reading an OpenEvolve task."""
+
+import json
+import math
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from jumar._import import common
+from jumar._import.common import ImportedTask
+from jumar._kernel.edits.regions import regions
+from jumar._kernel.errors import InputError
+
+NAME = "OpenEvolve"
+SIGNS = "evaluator.py and initial_program.*"
+_PROGRAMS = ("initial_program.py", "initial_program.*", "init_program.*")
+_STAND_INS = dict.fromkeys(("openevolve", "openevolve.evaluation_result"), ("EvaluationResult",))
+_START_SECONDS = 30
+"""For importing the evaluator, which OpenEvolve does not count against a stage."""
+_REASONS = {
+    "evaluator.use_llm_feedback": "No model grades the code, so scores lack that share.",
+    "evaluator.max_retries": "An evaluation that raises is a failed candidate, and is not retried.",
+    "evaluator.parallel_evaluations": "Give `jumar run --workers`.",
+    "evaluator.memory_limit_mb": "OpenEvolve ignores it too. Set `memory` under [public].",
+    "max_code_length": "Jumar does not limit a program's length.",
+    "max_iterations": common.OWN_LENGTH,
+    "random_seed": "Give `jumar run --seed`.",
+}
+
+
+def recognises(root: Path) -> bool:
+    return (root / "evaluator.py").is_file() and bool(common.named(root, *_PROGRAMS))
+
+
+def read(root: Path, config: Path | None) -> ImportedTask:
+    notes: list[str] = []
+    program = common.first(common.named(root, *_PROGRAMS), notes, "Change `edit` and `run`.")
+    assert program
+    evaluator = root / "evaluator.py"
+    configs = common.named(root, "config.yaml", "config.yml", "*config*.yaml", "*config*.yml")
+    config = config or common.first(configs, notes, "To choose, import that file's path.")
+    settings = common.flattened(common.read_yaml(config)) if config else {}
+    if not config:
+        notes.append("There is no config*.yaml here, so OpenEvolve's defaults apply.")
+
+    def take(name: str, kind: Any, default: Any) -> Any:
+        value = settings.pop(name, None)
+        try:
+            return default if value is None else TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            assert config
+            raise InputError(f"{config.name}: `{name}`: {error.errors()[0]['msg']}.") from None
+
+    timeout = take("evaluator.timeout", Annotated[float, Field(gt=0, allow_inf_nan=False)], 300)
+    command = ["python", common.RUNNER, program.name, evaluator.name, f"--timeout={timeout:.10g}"]
+    thresholds = take("evaluator.cascade_thresholds", list[float], [0.5, 0.75, 0.9])
+    stages = 1
+    if take("evaluator.cascade_evaluation", bool, True):
+        command.append(f"--cascade={json.dumps(thresholds, separators=(',', ':'))}")
+        stages = len({*re.findall(r"\bevaluate_stage[123]\b", common.source(evaluator))}) or 1
+    features = take("database.feature_dimensions", list[str], ["complexity", "diversity"])
+    command += [f"--feature={name}" for name in features]
+    if (suffix := take("file_suffix", str, ".py")) not in (".py", program.suffix):
+        command.append(f"--suffix={suffix}")
+    if not take("prompt.include_artifacts", bool, True):
+        command.append("--no-artifacts")
+    goal = _goal(root, take("prompt.system_message", str, "system_message"), settings)
+
+    files = {"run.py": common.shipped("openevolve_run.py")}
+    if more := common.beyond(root, "openevolve", _STAND_INS, evaluator):
+        notes.append(common.needs_the_tool(more, NAME))
+    else:
+        files["openevolve/evaluation_result.py"] = common.shipped("openevolve_result.py")
+        files["openevolve/__init__.py"] = "from .evaluation_result import EvaluationResult\n"
+    if not goal:
+        notes.append("No description was found in `prompt.system_message`. Write one as `goal`.")
+    if stages > 1:
+        notes.append(
+            "As in OpenEvolve, a program below a cascade's threshold keeps that stage's score. "
+            "Unlike there, one that breaks in a later stage fails."
+        )
+    if regions(common.source(program)):
+        notes.append("Only lines between EVOLVE-BLOCK markers may change; OpenEvolve allows any.")
+    limit = math.ceil(stages * timeout) + _START_SECONDS
+    alone = settings.get("evaluator.parallel_evaluations", 1) == 1
+    timed = alone and common.reads_a_clock(evaluator)
+    if not settings.get("evaluator.use_llm_feedback"):
+        settings.pop("evaluator.use_llm_feedback", None)
+    return ImportedTask(
+        keys={
+            "goal": goal,
+            "edit": [program.name],
+            "metric": "combined_score",
+            "direction": "max",
+            "ignore": ["openevolve_output"],
+            "exclusive": timed or None,
+        },
+        public={"run": shlex.join(command), "timeout": f"{limit}s"},
+        files=files,
+        not_honoured={name: _reason(name) for name in settings},
+        notes=[*notes, *common.common_notes(root, program, timed=timed)],
+    )
+
+
+def _goal(root: Path, message: str, settings: dict[str, Any]) -> str:
+    """A message may instead be the name of a template."""
+    if not re.fullmatch(r"\w+", message):
+        return message
+    # The folder is relative to wherever OpenEvolve was started, so its end is looked for here.
+    parts = Path(str(settings.get("prompt.template_dir") or "")).parts
+    for start in range(len(parts)):
+        if (template := root.joinpath(*parts[start:], f"{message}.txt")).is_file():
+            return common.source(template)
+    return "" if message.endswith("system_message") else message
+
+
+def _reason(name: str) -> str:
+    return _REASONS.get(name, common.OWN_MODEL if name.startswith("llm.") else common.OWN_SEARCH)

@@ -1,0 +1,1 @@
+"""`jumar init`: a new task, from a folder or a table."""

@@ -1,0 +1,155 @@
+"""Columns that would give the labels away."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+
+from jumar._init.table.columns import FEW_CLASSES, Column
+
+_INDEX = re.compile(r"(?i)unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_ID = re.compile(r"(?i:(^|[\W_])(id|index|idx|uuid|key|no|nr|row)\.?$)|[a-z]I[dD]$")
+_ENOUGH = 10
+"""Rows, below which a pattern may be chance."""
+_ALIKE = 0.9995
+
+
+def is_index(column: Column) -> bool:
+    """Files are often sorted by their label, and then a row's id tells it."""
+    values = [value for value in column.values if value is not None]
+    unique = len(values) >= _ENOUGH and len(set(values)) >= 0.95 * len(values)
+    if column.kind == "category":
+        return unique
+    if column.kind != "number" or not all(value.is_integer() for value in values):
+        return False
+    steps = {(b > a) - (b < a) for a, b in pairwise(values)}
+    counts = unique and (steps in ({1}, {-1}) or max(values) - min(values) == len(values) - 1)
+    return counts or bool(_INDEX.fullmatch(column.name) or (unique and _ID.search(column.name)))
+
+
+def leak(column: Column, target: Column) -> str | None:
+    """How the column is made from the target, if it plainly is."""
+    pairs = [(x, y) for x, y in zip(column.values, target.values, strict=True) if x is not None]
+    if _follows([x is None for x in column.values], target.values):
+        return "whether it is blank is a function of the target"
+    if len(pairs) < _ENOUGH:
+        return None
+    xs, ys = zip(*pairs, strict=True)
+    if xs == ys:
+        return "it is a copy of the target"
+    if _follows(xs, ys):
+        return "it is a function of the target"
+    if target.kind == "number":
+        if column.kind == "number" and _move_together(xs, ys):
+            return "it is a copy or a function of the target"
+        if _in_bands(xs, ys):
+            return "it is the target, rounded or put in bands"
+        if len(set(ys)) > FEW_CLASSES and _is_shifted(column.values, target.values):
+            return "it is the target of a nearby row"
+    if column.kind in ("text", "category") and _quotes(xs, ys):
+        return "it has the target written in it"
+    return None
+
+
+def doubts(columns: list[Column], target: Column) -> list[str]:
+    """The target follows from these columns. That may be a leak, or only an easy task."""
+    telling = [
+        column.name
+        for column in columns
+        if _follows(target.values, column.values)
+        or (
+            column.kind == "number"
+            and None not in column.values
+            and _in_bands(target.values, column.values)
+        )
+    ]
+    full = [c for c in columns if c.kind == "number" and None not in c.values]
+    if not telling and target.kind == "number" and 0 < len(full) < len(target.values) / 3:
+        telling = _formula(full, target)
+    if not telling:
+        return []
+    return [
+        f"{target.name} can be worked out almost exactly from {', '.join(telling)[:300]}. If you "
+        "would not know that at the time of a prediction, remove it and start again."
+    ]
+
+
+def _follows(values: Sequence[Any], causes: Sequence[Any]) -> bool:
+    """Whether rows with one cause have one value, but for a few."""
+    seen: defaultdict[Any, Counter[Any]] = defaultdict(Counter)
+    for value, cause in zip(values, causes, strict=True):
+        seen[cause][value] += 1
+    repeated = [counts for counts in seen.values() if counts.total() > 1]
+    overall: Counter[Any] = Counter()
+    for counts in repeated:
+        overall.update(counts)
+    if len(seen) > len(values) / 3:
+        return False  # the repeats may be no more than duplicate rows
+    blind = overall.total() - max(overall.values())
+    misses = sum(counts.total() - max(counts.values()) for counts in repeated)
+    return blind >= _ENOUGH / 2 and misses <= 0.03 * blind
+
+
+def _move_together(xs: Sequence[float], ys: Sequence[float]) -> bool:
+    if len(set(xs)) < 2 or len(set(ys)) < 2:
+        return False
+    ranks = [np.unique(values, return_inverse=True)[1] for values in (xs, ys)]
+    if np.mean(np.equal(xs, ys)) >= 0.9 and np.mean(np.not_equal(ys, np.median(ys))) > 0.5:
+        return True
+    # One far row can make any two columns correlate, so the ranks must agree too.
+    ranked, linear = abs(np.corrcoef(ranks[0], ranks[1])[0, 1]), abs(np.corrcoef(xs, ys)[0, 1])
+    return bool(ranked > _ALIKE or (linear > _ALIKE and ranked > 0.99))
+
+
+def _in_bands(values: Sequence[Any], amounts: Sequence[float]) -> bool:
+    """Whether each value belongs to one stretch of the amounts."""
+    counts = Counter(values)
+    if len(counts) > len(values) / 3 or len(values) - max(counts.values()) < _ENOUGH / 2:
+        return False
+    if len(set(zip(amounts, values, strict=True))) > len(set(amounts)):
+        return False
+    order = sorted(range(len(values)), key=amounts.__getitem__)
+    return sum(1 for _ in groupby(values[at] for at in order)) == len(counts)
+
+
+def _is_shifted(xs: list[Any], ys: list[float]) -> bool:
+    usual = Counter(ys).most_common(1)[0][0]
+    telling = [(at, y) for at, y in enumerate(ys) if y != usual]
+    return any(
+        sum(0 <= at + by < len(xs) and xs[at + by] == y for at, y in telling) > 0.8 * len(telling)
+        for by in range(-7, 8)
+    )
+
+
+def _quotes(cells: Sequence[str], labels: Sequence[Any]) -> bool:
+    """Whether nearly every cell has its own row's label, and many lack another row's."""
+
+    def has(cell: str, label: Any) -> bool:
+        if isinstance(label, str):
+            word = re.escape(label.casefold())
+            return bool(re.search(rf"(?<![^\W_]){word}(?![^\W_])", cell.casefold()))
+        return abs(label) in map(float, re.findall(r"\d+(?:\.\d+)?", cell.replace(",", "")))
+
+    some = list(zip(cells, labels, strict=True))[:: len(cells) // 500 + 1]
+    if sum(has(cell, label) for cell, label in some) < 0.95 * len(some):
+        return False
+    others = list(dict.fromkeys(label for _, label in some))[:FEW_CLASSES]
+    return sum(all(has(cell, label) for label in others) for cell, _ in some) < len(some) / 2
+
+
+def _formula(columns: list[Column], target: Column) -> list[str]:
+    """The columns of which the target is a weighted sum, or a product."""
+    table = np.array([column.values[:5000] for column in (*columns, target)]).T
+    positive = np.array([min(values) > 0 for values in table.T])
+    names = np.array([column.name for column in (*columns, target)])
+    forms = [(table, names), (np.log(table[:, positive]), names[positive])]
+    for values, kept in forms if positive[-1] else forms[:1]:
+        spread = values.std(axis=0)
+        scaled = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        weights = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
+        if (scaled[:, :-1] @ weights - scaled[:, -1]).std() < 0.005:
+            return [str(name) for name in kept[:-1][abs(weights) > 0.01]]
+    return []

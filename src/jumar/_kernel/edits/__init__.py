@@ -1,0 +1,1 @@
+"""From a model's reply to a candidate's files, and from two candidates to their difference."""

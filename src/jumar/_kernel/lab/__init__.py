@@ -1,0 +1,1 @@
+"""All that an agent's own process imports."""

@@ -1,0 +1,181 @@
+"""`lab`: an agent's only handle on the world. This is the agent's side; `desk.py` answers it."""
+
+import random
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from jumar._kernel.lab.beliefs import MOST_REPEATS
+from jumar._kernel.lab.history import Candidate, Event, History
+from jumar._kernel.protocols import Effort, EntryPoint, Serve
+from jumar._kernel.task import Direction
+
+_KEPT_PARTS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskInfo:
+    """What an agent is told about the task."""
+
+    goal: str
+    metric: str
+    direction: Direction
+    edit: list[str]
+    """Globs of the files that may change, or be created."""
+    context: dict[str, str]
+    """Read-only files, by path."""
+    require: list[str]
+    """Bounds that other metrics must keep."""
+    sealed: bool
+    """Whether held-out data decides the verdict."""
+    timeout: float | None
+    """The seconds that a public trial may take, if the task sets a limit."""
+    edit_format: str
+    """For a prompt: how to write an edit that `propose` can apply."""
+    effort: Effort | None
+    """The reasoning effort that the user chose."""
+
+
+class Lab:
+    """Passed to an agent's `step` and `choose`.
+
+    A step sees the history as it stood when the step began, plus its own work. A step that was
+    cut short is replayed on resume, and gets its recorded replies and scores back unpaid. So take
+    chance only from `lab.random`, and keep state only in tags and notes.
+    """
+
+    task: TaskInfo
+    step: int
+    """This step's number, from 0."""
+    random: random.Random
+    """Seeded by the run and the step."""
+
+    def __init__(self) -> None:
+        self._seen = 0  # every event before this one is known
+        self._newest = 0  # the latest event that came from this process's own work
+        self._fetched: dict[tuple[int, str, str], Any] = {}
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """All so far, failed ones too, oldest first."""
+        return self._history.in_order.copy()
+
+    def candidate(self, id: int) -> Candidate:
+        """The one with this id; 0 is the original."""
+        return self._history.candidates[id]
+
+    @property
+    def best(self) -> Candidate:
+        """The one with the highest believed `gain`, which need not have the luckiest score.
+
+        In `evolve`, it is the last that won its race.
+        """
+        return self._history.best
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of one score; 0 if scores repeat exactly."""
+        return self._history.noise
+
+    @property
+    def notes(self) -> Mapping[str, Any]:
+        return self._history.notes
+
+    @property
+    def hints(self) -> list[str]:
+        """What the user has told the agent, oldest first."""
+        return list(self._history.hints)
+
+    @staticmethod
+    def quote(text: str) -> str:
+        """For a prompt: `text` in a fence that it cannot close."""
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return "\n".join([fence, text.removesuffix("\n"), fence])
+
+    def note(self, key: str, value: Any) -> None:
+        """Keep a JSON value for later steps."""
+        self._act("note", key=key, value=value)
+
+    def ask(self, prompt: str, *, system: str = "", effort: Effort | None = None) -> str:
+        """Ask the run's model. Raises `LabError` if there is none, or it gives no reply."""
+        return str(self._serve("ask", {"prompt": prompt, "system": system, "effort": effort}))
+
+    def propose(
+        self,
+        parent: Candidate,
+        edit: str | Mapping[str, str | None],
+        *,
+        idea: str = "",
+        tags: Mapping[str, Any] | None = None,
+        executable: Mapping[str, bool] | None = None,
+    ) -> Candidate:
+        """Make a child of `parent`, and measure it once.
+
+        `edit` is a model's reply; or new text by path, where None deletes a file. `executable` sets
+        or clears the executable bit of files.
+
+        An edit that does not apply, or gives files seen before, costs no trial: it comes back
+        with the status `unusable` or `duplicate`, and a reason. Nor does one that the user
+        has `declined`.
+        """
+        edit = edit if isinstance(edit, str) else dict(edit)
+        more = {"idea": idea, "tags": dict(tags or {}), "executable": dict(executable or {})}
+        events = self._act("propose", parent=parent.id, edit=edit, **more)
+        return self.candidate(events[0]["id"])
+
+    def remeasure(self, candidate: Candidate) -> Candidate:
+        """Measure it again on a new seed. This costs a trial."""
+        self._act("remeasure", id=candidate.id)
+        return self.candidate(candidate.id)
+
+    def settle(self, candidate: Candidate) -> None:
+        """Measure `candidate` and its best rival again, while that may well change the leader.
+
+        This spends nothing on one that is clearly behind, or on a task with no noise.
+        """
+        if self._history.incumbent is not None:
+            return  # its race has settled it
+        for _ in range(MOST_REPEATS):
+            if (unsure := self._history.beliefs.worth_measuring(candidate.id)) is None:
+                return
+            self.remeasure(self.candidate(unsure))
+
+    def stop(self) -> None:
+        """End the search after this step, because nothing is left to try."""
+        self._serve("stop", {})
+
+    def _fetch(self, id: int, part: str) -> Any:
+        """A candidate's parts change only with its status, so the latest few are kept."""
+        key = (id, part, self.candidate(id).status)
+        if key not in self._fetched:
+            self._fetched[key] = self._serve("fetch", {"id": id, "part": part})
+        self._fetched[key] = value = self._fetched.pop(key)
+        if len(self._fetched) > _KEPT_PARTS:
+            del self._fetched[next(iter(self._fetched))]
+        return value
+
+    def _act(self, call: str, **arguments: Any) -> list[Event]:
+        events: list[Event] = self._serve(call, arguments)
+        for event in events:
+            self._history.apply(event)
+            self._newest = max(self._newest, event["at"])
+        return events
+
+    def _enter(self, agent: Any, entry: EntryPoint, serve: Serve) -> int | None:
+        """Catch up on the history, then call the agent. One `Lab` serves many steps in turn."""
+        self._serve = serve
+        opened = serve("open", {"seen": self._seen, "newest": self._newest})
+        if "task" in opened:
+            self.task, self._newest = TaskInfo(**opened["task"]), 0
+            self._history = History(1 if self.task.direction == "max" else -1, self._fetch)
+            self._fetched.clear()
+        for event in opened["events"]:
+            self._history.apply(event)
+        self._seen, self.step = opened["seen"], opened["step"]
+        self.random = random.Random(opened["seed"])
+        if entry == "step":
+            agent.step(self)
+            return None
+        chosen: Candidate | None = agent.choose(self) if hasattr(agent, "choose") else None
+        return None if chosen is None else chosen.id

@@ -1,0 +1,246 @@
+"""What the ledger holds. A run is its records in order, and nothing else.
+
+These classes are the stored format. A new field needs a default; any other change needs a new
+`ledger.FORMAT` and a migration. A `Hash` names a text in the ledger's `texts` table.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from jumar._kernel.budget import Limits
+from jumar._kernel.edits.classify import Change
+from jumar._kernel.errors import StoppedBy
+from jumar._kernel.task import Split, Task
+
+Hash = str
+Origin = tuple[int, int]
+"""A step's number, and the position of a call within that step."""
+Phase = Literal["preflight", "probe", "search", "verdict", "lineage", "retiming", "control"]
+Verdict = Literal["improved", "better_here", "not_shown", "worse"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    task: Task
+    limits: Limits
+    seed: int
+    setup: dict[str, Any] = field(default_factory=dict)
+    """What is needed to build the run's parts again. The kernel does not read it."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """A point at which the verdict may stop, and the one-sided error rate that it may spend."""
+
+    pairs: int
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned:
+    """Opens a search: the first, or one that extends the run."""
+
+    limits: Limits
+    looks: tuple[Look, ...]
+    verdict_seconds: float
+    verdict_cost: float
+    search_trials: int | None
+    """About how many trials the budget buys; None if only the model's prices can tell."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepBegan:
+    step: int
+    seen: int
+    """How much of the history the step sees; fixed, so that a replay takes the same path."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepEnded:
+    step: int
+    error: str | None = None
+    stop: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallBegan:
+    call: int
+    model: str
+    prompt: Hash
+    held: float | None
+    origin: Origin | None = None
+    """None for a call that a trial made."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallEnded:
+    call: int
+    cost: float | None
+    reply: Hash | None = None
+    error: str | None = None
+    tokens: dict[str, int] = field(default_factory=dict)
+    sent: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    candidate: int
+    parent: int | None
+    files: dict[str, Hash]
+    """Empty if the proposal was unusable."""
+    modes: dict[str, bool] = field(default_factory=dict)
+    rejected: Literal["unusable", "duplicate"] | None = None
+    reason: str | None = None
+    change: Change | None = None
+    """Against its parent, by the syntax check."""
+    idea: str = ""
+    tags: dict[str, Any] = field(default_factory=dict)
+    origin: Origin | None = None
+    rival: bool = False
+    """Whether it is another run's submission, which this run's agent must not hear of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """One finished trial."""
+
+    candidate: int | None
+    """None for preflight's broken candidate."""
+    phase: Phase
+    split: Split
+    seed: int
+    status: str
+    reason: str | None
+    score: float | None
+    seconds: float
+    """As the `Measure` timed the candidate."""
+    wall: float
+    """How long the slot was taken."""
+    cost: float
+    calls: tuple[int, ...] = ()
+    detail: Hash
+    """The whole `Outcome`, as JSON."""
+    node: str | None = None
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decided:
+    """Whether a candidate takes the incumbent's place."""
+
+    candidate: int
+    accepted: bool
+    reason: str
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noted:
+    """An agent's note to itself."""
+
+    key: str
+    value: Any
+    origin: Origin
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hinted:
+    """An intervention: the user's words for the agent."""
+
+    key: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reviewed:
+    """An intervention: the user's word on whether a candidate may run."""
+
+    candidate: int
+    approved: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Warned:
+    text: str
+    caveat: bool = False
+    """Whether it also qualifies the verdict."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submitted:
+    """Freezes the submission, and the seeds on which it will be judged."""
+
+    candidate: int
+    stopped_by: StoppedBy
+    seeds: tuple[int, ...]
+    earlier_looks: int = 0
+    """How many verdicts, in any run, had already used this sealed split."""
+    against: int = 0
+    """What it is judged against: the original; or, in a control, the control's own pick."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judged:
+    number: int
+    candidate: int
+    ruling: Verdict
+    message: str
+    original: float | None = None
+    result: float | None = None
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    pairs: int = 0
+    stopped_early: bool = False
+    caveats: tuple[str, ...] = ()
+    audit: tuple[str, ...] = ()
+    against: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Returned:
+    """Ends a run that gets no verdict: an inner run, or a control that cannot go on."""
+
+    score: float | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labelled:
+    """A model's labels for a submission."""
+
+    candidate: int
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """A person's own attempt at the same task, as another run judged it."""
+
+    run: str
+    seconds: float
+    ruling: Verdict
+    gain: float | None
+    interval: tuple[float, float] | None
+
+
+Record = (
+    Started
+    | Planned
+    | StepBegan
+    | StepEnded
+    | CallBegan
+    | CallEnded
+    | Proposed
+    | Measured
+    | Decided
+    | Noted
+    | Hinted
+    | Reviewed
+    | Warned
+    | Submitted
+    | Judged
+    | Returned
+    | Labelled
+    | Attempt
+)

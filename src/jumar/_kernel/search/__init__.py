@@ -1,0 +1,1 @@
+"""Calling an agent's steps, and answering their calls on `lab`."""

@@ -1,0 +1,198 @@
+"""The search: call the agent's `step` whenever there is room, until the budget says stop."""
+
+import sys
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import KW_ONLY, dataclass, field
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import (
+    AgentBroken,
+    AgentFailed,
+    BudgetExhausted,
+    JumarError,
+    LabError,
+    PromptsRefused,
+    StoppedBy,
+)
+from jumar._kernel.ledger.records import Planned, StepBegan, StepEnded
+from jumar._kernel.meter import LedgerMeter
+from jumar._kernel.plan import TrialCost, original_price
+from jumar._kernel.protocols import AgentHost, Meter, Model, Prompt
+from jumar._kernel.search.interventions import Interventions
+from jumar._kernel.search.lab_server import LabServer
+from jumar._kernel.search.overlap import OverlapPolicy
+from jumar._kernel.trials import Trials
+
+MAX_STEPS_WITHOUT_TRIAL = 15
+MAX_FAILED_STEPS = 5
+_OVERLAPPING = (
+    "To keep the slots busy, the model is now asked for several edits at once. That is quicker, "
+    "but finds less for each trial. To ask only when a slot is free: --no-overlap"
+)
+
+
+def answers(model: Model, meter: Meter) -> bool:
+    """Tells a provider that is down from a prompt that it cannot take."""
+    try:
+        model.ask(Prompt(user="Reply with the word OK."), meter)
+    except (LabError, BudgetExhausted):
+        return False
+    return True
+
+
+@dataclass
+class Search:
+    trials: Trials
+    agent: AgentHost
+    model: Model | None
+    interventions: Interventions
+    plan: Planned
+    _: KW_ONLY
+    most_failures: int = MAX_FAILED_STEPS
+    most_idle: int = MAX_STEPS_WITHOUT_TRIAL
+    overlap: bool = False
+    """Whether more steps than slots may be in flight, while the model is what they wait for."""
+    _dollars: float = field(init=False)
+    """What the whole budget had left when this sitting's search began."""
+
+    def run(self, whole: Budget) -> StoppedBy:
+        """Search within `whole`, less the verdict's share."""
+        state, pace = self.trials.state, OverlapPolicy(self._steps_at_once, self.plan.search_trials)
+        budget = self._share(whole)
+        cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
+        running: dict[Future[BudgetExhausted | JumarError | None], LabServer] = {}
+        spent: StoppedBy | None = None
+        failures, replays = 0, len(cut_short)
+        with ThreadPoolExecutor(sys.maxsize) as pool:
+            try:
+                while True:
+                    stop = spent or self._reason_to_stop(budget)
+                    room = not stop and len(running) < pace.steps_at_once(budget)
+                    # A replay may need no new trial: the step could have been all but done.
+                    if room and ((trial := budget.take_trial()) or replays > 0):
+                        began = cut_short.popleft() if cut_short else self._begin()
+                        server = self._server(budget, began)
+                        server.holds_trial = trial
+                        running[pool.submit(self._step, budget, server)] = server
+                        replays -= 1
+                        if len(running) > self._steps_at_once:
+                            state.warn(_OVERLAPPING)
+                        continue
+                    if not running:
+                        return stop or "trials"
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        server, ended = running.pop(future), future.result()
+                        if self.overlap:
+                            pace.learn(server.usage)
+                        if isinstance(ended, BudgetExhausted):
+                            cut_short.append(server.began)
+                            # Another step may yet hand a trial back; money and time never return.
+                            spent = spent or (None if ended.limit == "trials" else ended.limit)
+                            continue
+                        failures = failures + 1 if ended else 0
+                        # Failures end sooner than trials do, so a wide search sees them in a row.
+                        most = max(min(self.most_failures, self.most_idle), len(running) + 1)
+                        if ended and failures >= most and not spent:
+                            spent = self._give_up(ended, failures, budget)
+                    self._set_aside(budget, whole)
+            finally:
+                budget.cancel()
+
+    def _give_up(self, error: JumarError, failures: int, budget: Budget) -> StoppedBy:
+        """Where the model answers other prompts, resuming would only meet these again."""
+        state = self.trials.state
+        said = f"{failures} steps in a row failed. The last: " * (failures > 1) + str(error)
+        stuck = isinstance(error, PromptsRefused) and state.history.best.id
+        if not (stuck and self.model and answers(self.model, LedgerMeter(state, budget))):
+            raise type(error)(said)
+        state.warn(
+            f"The search ended early, as the model fails on its prompts. {said}", caveat=True
+        )
+        return "stalled"
+
+    def choose(self, parent: Budget | None = None) -> int:
+        """The agent's final pick; by default, or if that is no valid one, the best believed."""
+        state = self.trials.state
+        began = StepBegan(step=state.steps, seen=len(state.feed))
+        server = LabServer(self.trials, None, self.interventions, Budget(Limits(), parent), began)
+        try:
+            chosen = self.agent.run("choose", server.serve_reads)
+        except AgentFailed as failure:
+            state.warn(f"The agent's choose() failed, so Jumar chose: {failure}")
+            chosen = None
+        candidates = state.history.candidates
+        if chosen is not None and not (chosen in candidates and candidates[chosen].ok):
+            state.warn(f"The agent chose candidate {chosen}, which has no score, so Jumar chose.")
+            chosen = None
+        return state.history.best.id if chosen is None else chosen
+
+    @property
+    def _steps_at_once(self) -> int:
+        return self.trials.measure.slots
+
+    def _server(self, budget: Budget, began: StepBegan) -> LabServer:
+        return LabServer(self.trials, self.model, self.interventions, budget, began)
+
+    def _begin(self) -> StepBegan:
+        state = self.trials.state
+        with state.lock:
+            self.interventions.take_hints(state)
+            began = StepBegan(step=state.steps, seen=len(state.feed))
+            state.record(began)
+        return began
+
+    def _step(self, budget: Budget, server: LabServer) -> BudgetExhausted | JumarError | None:
+        """Returns the limit that cut the step short, or the error that ended it, or None."""
+        state, error = self.trials.state, None
+        try:
+            self.agent.run("step", server.serve)
+        except BudgetExhausted as spent:
+            return spent
+        except AgentFailed as failure:
+            error = str(failure)
+        finally:
+            if server.holds_trial:
+                budget.return_trial()
+        state.record(StepEnded(step=server.began.step, error=error, stop=server.stop_wanted))
+        kind = PromptsRefused if server.model_failed else AgentBroken
+        return None if error is None else kind(error)
+
+    def _reason_to_stop(self, budget: Budget) -> StoppedBy | None:
+        state = self.trials.state
+        with state.lock:
+            if state.agent_stopped:
+                return "agent"
+            if state.steps_without_trial >= self.most_idle:
+                return "stalled"
+            trial = original_price(state, "public")
+        if budget.seconds_left < trial.seconds:
+            return "time"
+        return "cost" if trial.cost and budget.dollars_left < trial.cost else None
+
+    def _share(self, whole: Budget) -> Budget:
+        cap = self.plan.limits.trials
+        trials = None if cap is None else cap - self.trials.state.search_trials
+        budget, self._dollars = Budget(Limits(trials=trials), parent=whole), whole.dollars_left
+        self._set_aside(budget, whole)
+        return budget
+
+    def _set_aside(self, budget: Budget, whole: Budget) -> None:
+        """Keep the verdict's share from the search. It grows if the leader is slow or dear."""
+        state, plan = self.trials.state, self.plan
+        if plan.limits.time is None and plan.limits.cost is None:
+            return
+        with state.lock:
+            leader = TrialCost.of(
+                [t for t in state.trials[state.history.best.id] if t.split == "public"]
+            )
+            original = original_price(state, "public")
+
+        def share(planned: float, ours: float, theirs: float, limit: float | None) -> float:
+            grown = planned * (1 + ours / theirs) / 2 if theirs else planned
+            return max(planned, min(grown, (limit or 0) / 2))
+
+        seconds = share(plan.verdict_seconds, leader.seconds, original.seconds, plan.limits.time)
+        dollars = share(plan.verdict_cost, leader.cost, original.cost, plan.limits.cost)
+        budget.deadline = whole.deadline - seconds
+        budget.cap = max(self._dollars - dollars, budget.spent)

@@ -1,0 +1,1 @@
+"""How trials call models: through a metered endpoint on loopback."""

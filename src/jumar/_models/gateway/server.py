@@ -1,0 +1,184 @@
+"""An OpenAI-compatible endpoint on loopback, through which trials call the task's `models`.
+
+It holds the real keys. A command gets a token of its own, which works only while it runs.
+"""
+
+import json
+import secrets
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Protocol
+
+from jumar._kernel.errors import BudgetExhausted, Cancelled, InfrastructureError, JumarError
+from jumar._kernel.protocols import Meter
+from jumar._models.gateway import openai_format
+from jumar._models.gateway.openai_format import Json, Refused
+from jumar._models.gateway.relay import Relay, Route, new_client
+
+MAX_REQUEST_BYTES = 16 << 20
+MAX_CALLS_AT_ONCE = 128
+_GRACE_SECONDS = 2
+
+
+@dataclass
+class GatewaySession:
+    """One command's right to call."""
+
+    meter: Meter
+    variables: dict[str, str]
+    void: BaseException | None = None
+    """Why the trial cannot count: an outage, a refused key, or the end of the budget."""
+    faults: list[InfrastructureError] = field(default_factory=list)
+    """Those of the provider that were retried. They cost the command time."""
+    calls: int = 0
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def check(self) -> None:
+        """A harness may swallow a failed call and print a poor score, so the kernel must know."""
+        if self.void:
+            raise self.void
+        self.meter.check()
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        with self.changed:
+            self.changed.wait_for(lambda: self.calls < MAX_CALLS_AT_ONCE)
+            self.calls += 1
+        try:
+            self.check()
+            yield
+        except (JumarError, BudgetExhausted, Cancelled) as error:
+            self.void = self.void or error
+            raise Refused(402, "Jumar has ended this trial.") from None
+        finally:
+            with self.changed:
+                self.calls -= 1
+                self.changed.notify_all()
+
+
+class GatewayAccess(Protocol):
+    """A command's way to the gateway: that itself, or a tunnel to it."""
+
+    server_port: int
+
+    def admit(self, meter: Meter) -> AbstractContextManager[GatewaySession]: ...
+
+
+def variables_for(port: int, token: str) -> dict[str, str]:
+    url = f"http://127.0.0.1:{port}/v1"
+    return {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
+
+
+class Gateway(ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def __init__(self, routes: Sequence[Route]) -> None:
+        super().__init__(("127.0.0.1", 0), _GatewayHandler)
+        self.routes = {name: route for route in routes for name in route.names}
+        self.passes: dict[str, GatewaySession] = {}
+        self.client = new_client()
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    @contextmanager
+    def admit(self, meter: Meter) -> Iterator[GatewaySession]:
+        token = f"jumar-{secrets.token_hex(16)}"
+        self.passes[token] = session = GatewaySession(meter, variables_for(self.server_port, token))
+        try:
+            yield session
+        finally:
+            del self.passes[token]
+            if (
+                session.calls and session.faults
+            ):  # it gave up, or was ended, while a call was retried
+                session.void = session.void or session.faults[-1]
+            with session.changed:  # a call that it left behind is billed in full until it ends
+                session.changed.wait_for(lambda: session.calls == 0, _GRACE_SECONDS)
+        if session.void:
+            raise session.void
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        self.client.close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A caller that was killed in the middle of a request is no news."""
+
+
+class _GatewayHandler(BaseHTTPRequestHandler):
+    server: Gateway
+    timeout = 60
+    _streaming = False
+
+    def do_GET(self) -> None:
+        with self._answering():
+            self._pass()
+            if self.path != "/v1/models":
+                raise Refused(404, f"Jumar's gateway has no {self.path}.")
+            models = [{"id": name, "object": "model"} for name in self.server.routes]
+            self.send(200, {"object": "list", "data": models})
+
+    def do_POST(self) -> None:
+        with self._answering():
+            size = self.headers.get("Content-Length", "")
+            if not size.isdecimal() or int(size) > MAX_REQUEST_BYTES:
+                raise Refused(413, f"A request needs a length, of at most {MAX_REQUEST_BYTES:,}.")
+            data, session = self.rfile.read(int(size)), self._pass()
+            if not (endpoint := openai_format.ENDPOINTS.get(self.path)):
+                raise Refused(
+                    404, f"Jumar's gateway has only {' and '.join(openai_format.ENDPOINTS)}."
+                )
+            try:
+                body = openai_format.vet(json.loads(data), endpoint)
+            except (ValueError, RecursionError):
+                raise Refused(400, "The body is not JSON.") from None
+            if not (route := self.server.routes.get(str(body.get("model")))):
+                known = ", ".join(self.server.routes)
+                raise Refused(
+                    404, f"{body.get('model')} is not among the task's `models`: {known}."
+                )
+            with session.calling():
+                Relay(
+                    self.server.client, route, endpoint, body, session.meter, self, session.faults
+                ).run()
+
+    def send(self, status: int, body: Json) -> None:
+        data = json.dumps(body).encode()
+        with suppress(OSError):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+    def send_event(self, line: str) -> None:
+        with suppress(OSError):  # if the caller has gone, the rest is still read, for its usage
+            if not self._streaming:
+                self._streaming = True
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+            self.wfile.write(f"{line}\n".encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _pass(self) -> GatewaySession:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if not (session := self.server.passes.get(token)):
+            raise Refused(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
+        return session
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refused:
+            error = {"error": {"message": str(refused), "type": "jumar_gateway"}}
+            if self._streaming:
+                self.send_event(f"data: {json.dumps(error)}\n")
+            else:
+                self.send(refused.status, error)

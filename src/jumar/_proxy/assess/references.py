@@ -1,0 +1,173 @@
+"""What dear benchmarks say of each model: the scores that an evaluator should match."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from jumar._kernel.errors import InputError
+from jumar._tables.csv import Line, Table, key, read_table
+from jumar._text import listed
+from jumar._verdict.paired import Array
+
+Split = Literal["dev", "sealed"]
+
+_SEALED = {"dev": False, "development": False, "sealed": True}
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    domain: str
+    sealed: bool
+    description: str
+
+
+@dataclass(frozen=True)
+class References:
+    targets: tuple[Target, ...]
+    models: tuple[str, ...]
+    sealed_models: frozenset[str]
+    values: Array
+    """Models by targets, on [0, 1]. NaN is missing, never zero."""
+    notes: tuple[str, ...] = ()
+    """What the reader should be told about how the files were read."""
+
+    @property
+    def domains(self) -> list[str]:
+        return list(dict.fromkeys(target.domain for target in self.targets))
+
+    def only(self, models: Split | None = None, targets: Split | None = None) -> "References":
+        """Without the notes, which may name what is left out."""
+        rows = _within(models, (model in self.sealed_models for model in self.models))
+        columns = _within(targets, (target.sealed for target in self.targets))
+        kept = tuple(self.models[row] for row in rows)
+        return References(
+            tuple(self.targets[column] for column in columns),
+            kept,
+            self.sealed_models.intersection(kept),
+            self.values[rows][:, columns],
+        )
+
+
+def read_references(reference: Path, targets: Path, models: Path | None) -> References:
+    """A model that only the models file names has a row of blanks, so it keeps its split."""
+    found = _read_targets(targets)
+    names = [target.name for target in found]
+    table = read_table(reference, ["model"])
+    if absent := [name for name in names if not table.has(name)]:
+        raise InputError(
+            f"{targets} has targets with no column in {reference}: {listed(absent)}. Its columns "
+            f"are {listed(other_columns(table, []))}. Spell them alike, or remove those targets."
+        )
+    scored, values = read_scores(table, names)
+    notes = []
+    if unused := other_columns(table, names):
+        notes.append(f"Columns of {reference} that are not in {targets}: {listed(unused)}.")
+    unscored: list[str] = []
+    sealed: frozenset[str] = frozenset()
+    if models:
+        panel = read_table(models, ["model"])
+        named = _distinct(panel, "model")
+        refuse_respellings(named, scored, str(models), str(reference))
+        if panel.has("split") and (unplaced := [m for m in scored if m not in named]):
+            raise InputError(
+                f"{reference} has models with no split in {models}: {listed(unplaced)}. "
+                "Add them there, or spell them alike."
+            )
+        sealed = frozenset(
+            m for m, row in zip(named, panel.lines, strict=True) if _sealed(panel, row)
+        )
+        if unscored := [model for model in named if model not in scored]:
+            notes.append(f"Models of {models} that are not in {reference}: {listed(unscored)}.")
+    values = np.vstack([values, np.full((len(unscored), len(names)), np.nan)])
+    return References(found, (*scored, *unscored), sealed, values, tuple(notes))
+
+
+def read_scores(table: Table, columns: Sequence[str]) -> tuple[list[str], Array]:
+    """The models, and a row of the columns' scores for each."""
+    return _distinct(table, "model"), np.array([_scores(table, name) for name in columns]).T
+
+
+def other_columns(table: Table, used: Iterable[str]) -> list[str]:
+    known = {"", "model", *map(key, used)}
+    return [column for column in table.columns if column not in known]
+
+
+def refuse_respellings(names: Iterable[str], others: Sequence[str], here: str, there: str) -> None:
+    spelled = {key(other): other for other in others}
+    for name in names:
+        if name not in others and key(name) in spelled:
+            raise InputError(
+                f"The model {name!r} in {here} is {spelled[key(name)]!r} in {there}. "
+                "Spell them alike."
+            )
+
+
+def _within(split: Split | None, sealed: Iterable[bool]) -> list[int]:
+    return [at for at, hidden in enumerate(sealed) if split is None or hidden == _SEALED[split]]
+
+
+def _read_targets(path: Path) -> tuple[Target, ...]:
+    table = read_table(path, ["target", "domain"])
+    names, domains = _distinct(table, "target"), table.names("domain")
+    first: dict[str, str] = {}
+    for domain, line in zip(domains, table.lines, strict=True):
+        if (other := first.setdefault(key(domain), domain)) != domain:
+            raise table.error(line, "domain", f"is {other!r} in an earlier row. Spell them alike.")
+    return tuple(
+        Target(name, domain, _sealed(table, line), _description(table, line))
+        for name, domain, line in zip(names, domains, table.lines, strict=True)
+    )
+
+
+def _description(table: Table, line: Line) -> str:
+    texts = (table.text(line, column) for column in ("description", "name") if table.has(column))
+    return next(filter(None, texts), "")
+
+
+def _sealed(table: Table, line: Line) -> bool:
+    word = key(table.text(line, "split")) if table.has("split") else "dev"
+    if word not in _SEALED:
+        raise table.error(line, "split", "is not a split. Write dev or sealed.")
+    return _SEALED[word]
+
+
+def _distinct(table: Table, column: str) -> list[str]:
+    names = table.names(column)
+    first: dict[str, Line] = {}
+    for name, line in zip(names, table.lines, strict=True):
+        if (earlier := first.setdefault(key(name), line)) is not line:
+            mend = f"is a duplicate of the {column} in row {earlier.number}. Keep one row for each."
+            raise table.error(line, column, mend)
+    return names
+
+
+def _scores(table: Table, column: str) -> list[float]:
+    values = [table.number(line, column, percent=True) for line in table.lines]
+    # Zero is the same in either unit.
+    filled = [(line, value) for line, value in zip(table.lines, values, strict=True) if value]
+    marked = next((line for line, _ in filled if table.is_percent(line, column)), None)
+    for line, value in filled:
+        if marked and not table.is_percent(line, column):
+            raise table.error(
+                line,
+                column,
+                f"has no % sign, but row {marked.number} has: percentages are mixed with "
+                "fractions. Write the whole column one way.",
+            )
+        if 1 < value <= 100 and not marked:
+            raise table.error(
+                line,
+                column,
+                "looks like a percentage, where scores are fractions on [0, 1]. Divide every "
+                "percentage by 100, or give each a % sign.",
+            )
+        if not 0 <= value <= 1:
+            raise table.error(
+                line, column, "is outside [0, 1]. Rescale it, or leave it blank if it is missing."
+            )
+    return [math.nan if value is None else value for value in values]

@@ -1,0 +1,1 @@
+"""`jumar proxy freeze` and `run`."""

@@ -1,0 +1,139 @@
+"""Putting a question to a model through the gateway's relay. The ledger is the cache."""
+
+import json
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import BudgetExhausted
+from jumar._kernel.ledger.database import digest
+from jumar._kernel.ledger.state import State
+from jumar._kernel.protocols import Bill, Meter
+from jumar._models.gateway import openai_format
+from jumar._models.gateway.relay import Relay, Route, as_prompt, new_client
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    truncated: bool
+    tokens: tuple[int, int]
+    cost: float | None
+
+
+class Asker:
+    """No model is paid twice for one request, in this sitting or a later one."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._client = state, new_client()
+        self._calls: dict[str, list[int]] = {}
+        self._indexed = 0
+        self._turns: dict[str, threading.Lock] = {}
+
+    def ask(self, route: Route, system: str, prompt: str, allowance: int, meter: Meter) -> Reply:
+        """Raises as the relay does: `Refused`, `Outage`, `JumarError` or `BudgetExhausted`."""
+        roles = (("system", system), ("user", prompt))
+        body = {
+            "model": f"{route.address} at {route.address.url}",  # only the ledger sees this
+            "messages": [{"role": role, "content": text} for role, text in roles if text],
+            "max_tokens": allowance,
+        }
+        with self._turns.setdefault(digest(as_prompt(body)), threading.Lock()):
+            while not (reply := self._recall(body)):
+                Relay(self._client, route, openai_format.CHAT, body, meter, _Nobody(), []).run()
+        return reply
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _recall(self, body: openai_format.Json) -> Reply | None:
+        state = self._state
+        with state.lock:
+            for call in state.calls[self._indexed :]:
+                self._calls.setdefault(call.prompt, []).append(call.call)
+            self._indexed = len(state.calls)
+            bills = [state.bills.get(call) for call in self._calls.get(digest(as_prompt(body)), [])]
+        for bill in bills:
+            if bill and bill.reply:
+                (message,) = json.loads(state.ledger.get(bill.reply))
+                truncated = openai_format.cut_off(message)
+                if truncated and bill.sent["output_cap"] < body["max_tokens"]:
+                    continue  # the budget cut it short, not its allowance
+                tokens = bill.tokens.get("input", 0), bill.tokens.get("output", 0)
+                return Reply(_text_of(message["choices"]), truncated, tokens, bill.cost)
+        return None
+
+
+def _text_of(choices: Any) -> str:
+    match choices:
+        case [{"message": {"content": str(text)}}, *_]:
+            pass
+        case [{"message": {"content": list(parts)}}, *_]:
+            text = "".join(str(p.get("text") or "") for p in parts if isinstance(p, dict))
+        case _:
+            text = ""
+    return text.encode(errors="replace").decode()
+
+
+class _Nobody:
+    """The reply is read back from the ledger."""
+
+    def send(self, status: int, body: openai_format.Json) -> None:
+        pass
+
+    def send_event(self, line: str) -> None:
+        pass
+
+
+class Account:
+    """A cap on part of a ledger's spending. Its calls carry its name, so it outlives a sitting."""
+
+    def __init__(
+        self, state: State, name: str, cap: float | None, parent: "Account | None" = None
+    ) -> None:
+        self.name: str = f"{parent.name if parent else ''}{json.dumps(name)} "
+        self.closed: str | None = None
+        """Why it pays for no more calls. What is in the ledger can still be had."""
+        left = None if cap is None else max(cap - spent_by(state, self.name), 0.0)
+        self.budget: Budget = Budget(Limits(cost=left), parent.budget if parent else None)
+
+
+def spent_by(state: State, account: str) -> float:
+    calls = zip(state.calls, state.costs(), strict=False)
+    return math.fsum(cost or 0.0 for call, cost in calls if call.model.startswith(account))
+
+
+@dataclass(frozen=True)
+class AccountMeter:
+    """A `Meter` that also keeps to an account."""
+
+    meter: Meter
+    account: Account
+
+    def check(self) -> None:
+        self.meter.check()
+
+    def sleep(self, seconds: float) -> None:
+        self.meter.sleep(seconds)
+
+    def warn(self, text: str) -> None:
+        self.meter.warn(text)
+
+    def affordable(self) -> float:
+        return min(self.meter.affordable(), self.account.budget.dollars_left)
+
+    @contextmanager
+    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
+        budget, bill = self.account.budget, Bill(cost=0.0)
+        if self.account.closed:
+            raise BudgetExhausted("cost")
+        budget.hold(ceiling or 0.0)
+        try:
+            with self.meter.call(self.account.name + model, prompt, ceiling) as bill:
+                yield bill
+        finally:
+            budget.settle(ceiling or 0.0, bill.cost or 0.0)

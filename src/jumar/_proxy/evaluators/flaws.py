@@ -1,0 +1,128 @@
+"""Why an evaluator may not be frozen. Each is a way in which the paper's agents went wrong."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jumar._kernel.protocols import Meter
+from jumar._models.gateway.openai_format import Refused
+from jumar._models.gateway.relay import Route
+from jumar._models.prices import Tokens
+from jumar._proxy.assess.audit import concentration
+from jumar._proxy.evaluators.evaluator import Evaluator
+from jumar._proxy.evaluators.questions import Question
+from jumar._proxy.evaluators.results import EvaluatorResults
+from jumar._proxy.evaluators.runner import EvaluatorRunner
+from jumar._text import count, dollars, listed
+
+FEWEST_QUESTIONS = 100
+FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
+MOST_TRUNCATED = MOST_MISSING = 0.05
+
+
+def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> Iterator[str]:
+    if (distinct := len({question.gist for question in evaluator.questions})) < fewest:
+        yield f"It has {count(distinct, 'distinct question')}, and needs {fewest}."
+    for domain in sorted(set(domains) - evaluator.domains.keys()):
+        yield f"It has no question in the domain {domain}."
+    for domain, questions in evaluator.domains.items():
+        pooled: dict[str, float] = {}  # a question that is asked twice weighs twice
+        for question in questions:
+            pooled[question.gist] = pooled.get(question.gist, 0.0) + question.weight
+        weights = np.sort(list(pooled.values()))
+        effective, share = concentration(weights)[0], weights[-HEAVIEST:].sum() / weights.sum()
+        if effective < FEWEST_EFFECTIVE - 1e-9 or share > THEIR_SHARE + 1e-9:
+            yield (
+                f"A few questions dominate {domain}: its {HEAVIEST} heaviest have {share:.0%} of "
+                f"the weight, and it is worth {effective:.1f} equal ones. The bounds are "
+                f"{THEIR_SHARE:.0%} and {FEWEST_EFFECTIVE}."
+            )
+
+
+class GraderTests:
+    """Each grader is tried on its own key and on an empty answer, once for each question."""
+
+    def __init__(self, evaluator_runner: EvaluatorRunner) -> None:
+        self._evaluator_runner = evaluator_runner
+        self._known: dict[Question, str | None] = {}
+
+    def flaws(self, evaluator: Evaluator, meter: Meter) -> Iterator[str]:
+        bare = [q.model_copy(update={"weight": 1, "allowance": None}) for q in evaluator.questions]
+        new = [question for question in bare if question not in self._known]
+        found = self._evaluator_runner.each(lambda question: self._try(question, meter), new)
+        self._known |= dict(zip(new, found, strict=True))
+        for fault in dict.fromkeys(filter(None, map(self._known.get, bare))):
+            yield f"The grader {fault}: {listed([q.id for q in bare if self._known[q] == fault])}."
+
+    def _try(self, question: Question, meter: Meter) -> str | None:
+        grader = self._evaluator_runner.graders[question.grader]
+        try:
+            if grader.mark(question, "", meter).score > grader.slack:
+                return "accepts an empty answer"
+            if (
+                grader.mark(question, grader.as_answer(question.key), meter).score
+                < 1 - grader.slack
+            ):
+                return "rejects its own key"
+        except Refused:
+            return "gives no mark"
+        return None
+
+
+def of_pilot(pilot: EvaluatorResults) -> Iterator[str]:
+    cut = [answer for answer in pilot.answers if answer.truncated]
+    given = Counter(a.model for a in pilot.answers if a.score is not None or a.truncated)
+    counts = Counter(answer.model for answer in cut)
+    for model in sorted(counts, key=lambda model: -counts[model] / given[model])[:1]:
+        if (times := counts[model]) > MOST_TRUNCATED * given[model]:
+            groups = {item.id: item.group for item in pilot.questions}
+            where = Counter(groups[answer.question] for answer in cut).most_common()
+            yield (
+                f"The pilot was truncated: {times} of {model}'s {given[model]} answers met "
+                f"their allowance, and at most {MOST_TRUNCATED:.0%} may. Raise it, or ask for "
+                f"less, in: {listed([group for group, _ in where])}."
+            )
+
+
+def of_coverage(pilot: EvaluatorResults) -> Iterator[str]:
+    """Or questions that no model can be asked would pass for part of it, and hide a hard domain."""
+    items = {item.id: item for item in pilot.questions}
+    for domain in pilot.domains:
+        whole = sum(item.weight for item in pilot.questions if item.domain == domain)
+        lost = [a for a in pilot.answers if a.score is None and items[a.question].domain == domain]
+        for model in pilot.models:
+            own = [answer for answer in lost if answer.model == model]
+            if (share := sum(items[a.question].weight for a in own) / whole) > MOST_MISSING:
+                named = listed([answer.question for answer in own])
+                yield f"{model} did not complete {share:.0%} of {domain}: {named}. {own[0].missing}"
+                break
+
+
+@dataclass(frozen=True)
+class Projection:
+    """What an assessment will cost, if each model is as wordy as the pilot's wordiest."""
+
+    total: float
+    dearest: float
+
+    @classmethod
+    def of(cls, pilot: EvaluatorResults, models: Sequence[Route]) -> "Projection":
+        used = [
+            [(*a.tokens, a.judge_cost or 0.0) for a in pilot.answers if a.model == model]
+            for model in pilot.models
+        ]
+        each = np.array(used).mean(axis=1).max(axis=0)  # a price may rise with one call's size
+        tokens = Tokens(input=round(each[0]), output=round(each[1]))
+        costs = [
+            len(pilot.questions)
+            * ((route.price.cost(tokens) if route.price else 0) + float(each[2]))
+            for route in models
+        ]
+        return cls(sum(costs), max(costs))
+
+    def flaws(self, total: float | None, each: float | None) -> Iterator[str]:
+        for what, cost, cap in (("in all", self.total, total), ("for a model", self.dearest, each)):
+            if cap is not None and cost > cap:
+                yield f"Its projected cost is {dollars(cost)} {what}; the cap is {dollars(cap)}."

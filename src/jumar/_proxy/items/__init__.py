@@ -1,0 +1,1 @@
+"""`jumar proxy build`, `predict` and `export`."""

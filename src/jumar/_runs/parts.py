@@ -1,0 +1,209 @@
+"""Gives the kernel its parts: the task's files, the sandbox, the agent and the model."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jumar._hosts.access import AgentHostFactory
+from jumar._hosts.coding.agent import MOST_IDLE, CodingAgent
+from jumar._hosts.coding.presets import preset_for
+from jumar._hosts.coding.workspace import CodingWorkspaces, require_program
+from jumar._kernel.errors import InputError
+from jumar._kernel.loop import Parts
+from jumar._kernel.task import Task
+from jumar._models.address import Address, Named, same_url
+from jumar._models.client import ModelClient
+from jumar._models.gateway.relay import Route
+from jumar._models.gateway.server import Gateway
+from jumar._models.prices import find_price
+from jumar._project.config import Config
+from jumar._project.snapshot import Snapshot
+from jumar._runs.folder import RunFolder
+from jumar._runs.settings import Settings, Setup
+from jumar._sandbox.toolchain import find_python
+from jumar._trials.blanking import BlankedMeasure
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.measure import LocalMeasure
+from jumar._trials.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
+
+if TYPE_CHECKING:
+    from jumar._cluster.measure import RayMeasure
+    from jumar._cluster.pool import Pool
+
+BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
+
+
+def find_agent(name: str, settings: Settings) -> Path:
+    """A bundled agent by its name, or the user's by its folder."""
+    bundled = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
+    if name in bundled:
+        if name != "tuner" and not settings.model:
+            raise InputError(f"`{name}` asks a model. Name one with --model, or use `tuner`.")
+        return BUNDLED_AGENTS / name
+    folder = Path(name).expanduser()
+    folder = folder.parent if folder.name == "agent.py" else folder
+    if not (folder / "agent.py").is_file():
+        raise InputError(
+            f"There is no agent {name!r}. Use {', '.join(bundled)}, or a folder with an agent.py."
+        )
+    return folder.resolve()
+
+
+def validate_command(settings: Settings, config: Config) -> None:
+    tool = preset_for(settings.agent_command or "")
+    require_program(tool.line(None))
+    if unset := [name for name in settings.agent_env if name not in os.environ]:
+        raise InputError(f"--agent-env names {unset[0]}, which is not set.")
+    if absent := [path for path in settings.agent_path if not os.path.exists(path)]:
+        raise InputError(f"--agent-path names {absent[0]}, which does not exist.")
+    if settings.model and not (config.models or settings.control):
+        raise InputError("The command has its own model. Name it there, and leave out --model.")
+
+
+def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
+    """Sends nothing; but refuses a missing key, or a cap on cost with no price."""
+    if not settings.model:
+        return None
+    address = Address.parse(settings.model, settings.base_url)
+    address.key()
+    price = find_price(address, settings.price, capped=capped)
+    return ModelClient(address, price, settings.effort, settings.max_tokens)
+
+
+@contextmanager
+def model_of(settings: Settings, *, capped: bool) -> Iterator[ModelClient | None]:
+    model = make_model(settings, capped=capped)
+    with closing(model) if model else nullcontext():
+        yield model
+
+
+def with_address(settings: Settings) -> Settings:
+    """An address may have come from a variable, which need not be set when the run is resumed."""
+    if (
+        settings.model
+        and not (address := Address.parse(settings.model, settings.base_url)).is_official
+    ):
+        return settings.model_copy(update={"base_url": address.url})
+    return settings
+
+
+def make_routes(
+    config: Config, settings: Settings, *, capped: bool, urls: Sequence[str] = ()
+) -> list[Route]:
+    """The task's `models`. --base-url and --price are theirs too, unless they plainly belong to
+    --model alone: that is, where the entry names some other provider's model."""
+    routes = []
+    for entry, known in itertools.zip_longest(config.models, urls):
+        if not (model := entry.model or settings.model):
+            raise InputError("This task's trials call the run's own model. Name one with --model.")
+        same = model == settings.model or not Address.names_provider(model)
+        shared = not entry.base_url and (same or not settings.model)
+        url = known or (settings.base_url if shared else entry.base_url)
+        address = Address.parse(model, url, _who_named(url, model, entry.base_url, settings))
+        address.key()
+        given = entry.price or (settings.price if shared else None)
+        names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, model)))
+        routes.append(Route(names, address, find_price(address, given, capped=capped)))
+    return routes
+
+
+def _who_named(url: str | None, model: str, in_file: str | None, settings: Settings) -> Named:
+    """The task's file must not choose where a key goes, nor whose key goes to --base-url."""
+    if same_url(url, settings.base_url):
+        own = Address.parse(settings.model, url).provider if settings.model else None
+        return "for_provider" if own and own == Address.parse(model, url).provider else "by_user"
+    return "in_file" if in_file else "for_provider"  # then it came from the provider's variable
+
+
+@contextmanager
+def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
+    """On leaving, every process has ended and every workspace is gone."""
+    with ExitStack() as stack:
+        model = stack.enter_context(model_of(setup.settings, capped=capped))
+        scratch = stack.enter_context(folder.scratch())
+        measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
+        settings, looks = setup.settings, partial(folder.earlier_sealed_looks, setup.sealed_hashes)
+        if settings.agent_command and not folder.agent.exists():  # a control has an agent's folder
+            validate_command(settings, setup.config)
+            tool, paths = preset_for(settings.agent_command), settings.agent_path
+            if capped and not tool.takes_a_limit:
+                raise InputError(
+                    "This command cannot be given a limit, so a cap on cost cannot be kept. Cap "
+                    "the run with --trials or --time instead."
+                )
+            named, line = [*tool.variables, *settings.agent_env], tool.line(None)
+            rooms = CodingWorkspaces(
+                task, measure.setting, scratch, line, named, paths if settings.sandbox else None
+            )
+            coder = CodingAgent(tool, rooms)
+            yield Parts(
+                measure=measure,
+                agent=coder,
+                model=coder,
+                earlier_looks=looks,
+                labels=False,
+                most_idle=MOST_IDLE,
+            )
+        else:
+            hosts = AgentHostFactory([measure.setting], scratch, sandbox=settings.sandbox)
+            agent = stack.enter_context(hosts.host(folder.agent))
+            overlap = settings.overlap and not (
+                settings.approve or is_timed(measure.setting.snapshot)
+            )
+            yield Parts(
+                measure=measure, agent=agent, model=model, earlier_looks=looks, overlap=overlap
+            )
+
+
+@contextmanager
+def measure_of(
+    folder: RunFolder,
+    setup: Setup,
+    task: Task,
+    scratch: Path,
+    *,
+    capped: bool,
+    elsewhere: Sequence[Path] = (),
+    pool: "Pool | None" = None,
+) -> Iterator["LocalMeasure | RayMeasure"]:
+    """`elsewhere` is what its trials must not read, beyond the task's own secrets. A `pool` is a
+    cluster's slots that it shares with other tasks."""
+    config, settings = setup.config, setup.settings
+    snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
+    with ExitStack() as stack:
+        routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
+        gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
+        python = find_python(folder.root, config.python)
+        own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=is_timed(snapshot))
+        if pool := pool or stack.enter_context(own):
+            from jumar._cluster.measure import RayMeasure
+
+            setting = TrialEnvironment(snapshot, python, scratch, pool.shape.cpus, elsewhere)
+            yield RayMeasure(task, setting, pool, gateway, sandbox=settings.sandbox)
+            return
+        slots = plan_slots(snapshot, settings.workers)
+        setting = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
+        measure = BlankedMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
+        stack.enter_context(closing(measure))
+        yield measure
+
+
+@contextmanager
+def pool_of(
+    settings: Settings, tasks: Sequence[Config], *, most: int | None = None, alone: bool = False
+) -> Iterator["Pool | None"]:
+    """None without --ray."""
+    if not settings.ray:
+        yield None
+        return
+    from jumar._cluster.pool import Pool, connected
+    from jumar._cluster.sizing import slot_size
+
+    with connected(settings.ray) as nodes:
+        shape = slot_size(nodes, tasks, settings.workers, most=most, alone=alone)
+        with closing(Pool(shape)) as pool:
+            yield pool

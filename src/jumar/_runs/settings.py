@@ -1,0 +1,126 @@
+"""How a run is carried out, as opposed to what its task is. Stored with the run for `resume`."""
+
+import shlex
+from dataclasses import dataclass
+from importlib.metadata import version
+from platform import platform, python_version
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.protocols import Effort
+from jumar._project.config import (
+    BaseUrl,
+    BudgetTable,
+    Config,
+    Prices,
+    StrictModel,
+    Text,
+    variable_name,
+)
+from jumar._project.file_roles import Layout
+from jumar._secrets.commands import lift
+
+T = TypeVar("T", bound=StrictModel)
+P = TypeVar("P", bound="StoredSetup")
+
+
+class Settings(StrictModel):
+    agent: str | None = None
+    agent_command: Annotated[Text, AfterValidator(lambda line: lift(line))] | None = None
+    agent_env: list[Annotated[Text, AfterValidator(variable_name)]] = Field(default_factory=list)
+    agent_path: list[str] = Field(default_factory=list)
+    control: str | None = None
+    approve: bool = False
+    model: str | None = None
+    base_url: BaseUrl | None = None
+    price: Prices | None = None
+    effort: Effort | None = None
+    max_tokens: Annotated[int, Field(ge=1)] | None = None
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    ray: Text | None = None
+    overlap: bool = True
+    sandbox: bool = True
+
+
+class StoredSetup(StrictModel):
+    """What every ledger's `Started.setup` has. This and its subclasses are stored formats."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    kind: str = "run"
+    version: str = Field(default_factory=lambda: version("jumar"))
+    platform: str = Field(default_factory=lambda: f"Python {python_version()} on {platform()}")
+    settings: Settings
+    sealed_hashes: list[str]
+
+
+class Setup(StoredSetup):
+    config: Config
+    layout: Layout
+    model_urls: tuple[str, ...] = ()
+    """Of the task's `models`: they may have come from variables that `resume` does not have."""
+
+
+def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
+    settings = _from_flags(Settings, flags, prefix)
+    if settings.effort and not settings.model:
+        raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
+    if settings.agent_command and settings.agent:
+        raise InputError("Give --agent or --agent-command, not both.")
+    if (settings.agent_env or settings.agent_path) and not settings.agent_command:
+        raise InputError("--agent-env and --agent-path are for an --agent-command.")
+    return settings
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one sitting's trials run, if not where the run's first did."""
+
+    workers: int | None = None
+    ray: str | None = None
+    """Empty for this machine."""
+
+    def applied_to(self, setup: P) -> P:
+        was = setup.settings
+        ray = was.ray if self.ray is None else self.ray or None
+        settings = settings_from(
+            **{**dict(was), "workers": self.workers or was.workers, "ray": ray}
+        )
+        return setup.model_copy(update={"settings": settings})
+
+
+def command_line(words: list[str], flags: dict[str, Any]) -> str:
+    """The command that gives these flags their values."""
+    words = ["jumar", *words]
+    for name, value in flags.items():
+        flag = name.replace("_", "-")
+        if name in ("overlap", "sandbox"):
+            words += [f"--no-{flag}"] * (not value)
+        elif isinstance(value, bool):
+            words += [f"--{flag}"] * value
+        elif value is not None:
+            for one in value if isinstance(value, list) else [value]:
+                words += [
+                    f"--{flag}",
+                    ",".join(map(str, one)) if isinstance(one, tuple) else str(one),
+                ]
+    return shlex.join(words)
+
+
+def limits_from(old: Limits, prefix: str = "", /, **flags: Any) -> Limits:
+    given = _from_flags(BudgetTable, flags, prefix)
+    return Limits(given.trials or old.trials, given.cost or old.cost, given.time or old.time)
+
+
+def _from_flags(table: type[T], flags: dict[str, Any], prefix: str) -> T:
+    try:
+        return table.model_validate({k: v for k, v in flags.items() if v is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(
+            f"--{prefix}{flag}: {problem['msg'].removeprefix('Value error, ')}."
+        ) from None

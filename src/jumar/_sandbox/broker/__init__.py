@@ -1,0 +1,1 @@
+"""What confines a job where there is no mount namespace."""

@@ -1,0 +1,1 @@
+"""Starting a Python command by forking a process that has its libraries imported."""

@@ -1,0 +1,1 @@
+"""The one place that decides what is secret: in text, in commands and in files."""

@@ -1,0 +1,163 @@
+"""When the original fails: did the sandbox deny it something, and which line would grant that?
+
+The kernel does not report denials to an unprivileged process, so this reads the command's output.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from jumar._kernel.protocols import Outcome
+from jumar._kernel.task import matches
+from jumar._project.file_roles import HIDDEN, is_private
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.metric.read import NOT_PRINTED
+from jumar._trials.slots import gpu_devices
+
+_FILE_ERROR = re.compile(
+    r"permission denied|read-only file system|no such file|not found|cannot open|can't open"
+    r"|unable to open|does not exist|EACCES|ENOENT|EROFS",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`|([\w~./@+-]+)""")
+_NAMED_NUMBER = re.compile(r"(?<![\w/.-])[\d_/.-]*+([A-Za-z][\w/.-]*+)[\"']?\s*+[:=]\s*+[-+.\d]")
+_NETWORK = re.compile(
+    r"name resolution|name or service not known|could not resolve|getaddrinfo|urlopen error"
+    r"|Connect(ion)?Error|network is unreachable|failed to connect|dns error"
+    r"|socket[\s\S]{0,400}Operation not permitted",
+    re.IGNORECASE,
+)
+_HUB = re.compile(r"HF_HUB_OFFLINE|OfflineMode|LocalEntryNotFound|connect to 'https://huggingface")
+_GPU = re.compile(
+    r"no CUDA|CUDA.{0,200}(not available|no.device|unavailable)|no NVIDIA driver", re.IGNORECASE
+)
+_MODEL = re.compile(r"OPENAI_API_KEY|openai\.\w*Error")
+_SET_FOR_EVERY_SHELL = {"PWD", "OLDPWD", "SHELL", "SHLVL", "TERM", "HOME", "TMPDIR"}
+_MOST_ADVICE = 3
+_APART = "Have `run` leave its results in $JUMAR_OUT, and `score` read them from there."
+
+
+def advice(failure: Outcome, setting: TrialEnvironment) -> str:
+    if failure.status == "timeout":
+        return 'Raise the limit under [public] or [sealed]: timeout = "10m"'
+    if failure.status == "memory":
+        return 'Raise the limit under [public] or [sealed]: memory = "16GB"'
+    found = [
+        *_files(failure.log, setting),
+        *_services(failure.log, setting),
+        *_variables(failure.log, setting),
+        *_metric(failure, setting),
+    ]
+    return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
+
+
+def _files(log: str, setting: TrialEnvironment) -> Iterator[str]:
+    root, layout = setting.snapshot.root, setting.snapshot.layout
+    editable, scoring = layout.paths("editable"), "[score]\n" in log
+    module = re.search(r"No module named '([\w.]+)'", log)
+    if scoring and module and _is_module(module[1], editable):
+        yield f"`score` imports {module[1]}, which is editable, so it cannot see it. {_APART}"
+    for line in filter(_FILE_ERROR.search, reversed(log.split("\n"))):
+        denied = bool(re.search("denied|read-only|EACCES|EROFS", line, re.IGNORECASE))
+        for word in dict.fromkeys(_paths(line)):
+            path = Path(os.path.normpath(root / os.path.expanduser(word)))
+            if said := _about(path, word, setting, denied=denied, scoring=scoring):
+                yield said
+
+
+def _paths(line: str) -> Iterator[str]:
+    for *quoted, bare in _PATH.findall(line):
+        word = "".join(quoted) or bare.rstrip("~./@+-")
+        if len(word) < 1000 and "\0" not in word and (not bare or "." in word or "/" in word):
+            yield word
+
+
+def _is_module(name: str, paths: list[str]) -> bool:
+    stem = name.replace(".", "/")
+    return any(matches(path, [f"**/{stem}.py", f"**/{stem}"]) for path in paths)
+
+
+def _about(
+    path: Path, word: str, setting: TrialEnvironment, *, denied: bool, scoring: bool
+) -> str | None:
+    """What to say of a path that an error names; None if the sandbox is not to blame."""
+    root, layout = setting.snapshot.root, setting.snapshot.layout
+    if not (os.path.exists(path) or (denied and os.path.exists(path.parent))):
+        return None
+    inner = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+    shown = inner or re.sub(rf"^{re.escape(str(Path.home()))}(?=/)", "~", str(path))
+    entry = next(
+        (e for e in layout.entries if e.kind != "folder" and matches(inner or str(path), [e.path])),
+        None,
+    )
+    if entry and entry.role in (*HIDDEN, "sealed") and not os.path.isabs(word):
+        who = "sealed trials" if entry.role == "sealed" else "its own split's `score`"
+        return f"{shown} is there only for {who}. JUMAR_SPLIT says which split a trial is on."
+    if entry and entry.role == "editable" and scoring:
+        return f"{shown} is editable, so it is left out of the workspace of `score`. {_APART}"
+    if any(map(is_private, path.parts[len(root.parts) if inner else -1 :])):
+        return f'{shown} is never given to trials. To pass on a variable: env = ["NAME"]'
+    readable = [*setting.readable, *setting.in_place(("frozen",))]
+    if any(path.resolve().is_relative_to(granted) for granted in readable) and not word.startswith(
+        "~"
+    ):
+        if not denied or (not inner and os.access(path, os.X_OK)):
+            return None
+        mend = f" If it only holds old output: ignore = {json.dumps([entry.path])}" if entry else ""
+        return f"{shown} is read-only in a trial. Write to the working folder or to $TMPDIR.{mend}"
+    if inner and entry and entry.kind != "symlink":
+        absolute = f"Trials work on a copy. Use the relative path {inner}, or read it in place: "
+        return f"{absolute}share = {json.dumps([inner])}" if os.path.isabs(word) else None
+    if (
+        inner
+        and not entry
+        and (not os.path.exists(path) or any(e.path == inner for e in layout.entries))
+    ):
+        return None
+    if not os.path.exists(path):
+        return f"Trials cannot write to {shown}. Write to the working folder or to $TMPDIR."
+    shown = entry.path if entry else shown
+    return (
+        f"The sandbox keeps {shown} from trials. To let them read it: share = {json.dumps([shown])}"
+    )
+
+
+def _services(log: str, setting: TrialEnvironment) -> Iterator[str]:
+    config = setting.snapshot.config
+    if _HUB.search(log):
+        yield 'Hugging Face is offline in trials. Download, then: share = ["~/.cache/huggingface"]'
+    elif _MODEL.search(log) and not config.models:
+        yield 'Trials get no key. To let them call a model, metered: models = ["openai:NAME"]'
+    elif _NETWORK.search(log) and not config.network:
+        yield "The sandbox denies network access. To allow it: network = true"
+    if _GPU.search(log) and not config.gpus and gpu_devices():
+        yield "Trials get no GPU unless the task asks: gpus = 1"
+
+
+def _variables(log: str, setting: TrialEnvironment) -> Iterator[str]:
+    """Those of the user's that the output names, or else that the source does."""
+    snapshot = setting.snapshot
+    withheld = os.environ.keys() - setting.variables.keys() - _SET_FOR_EVERY_SHELL
+    withheld -= {"OPENAI_API_KEY", "OPENAI_BASE_URL", "PYTHONPATH", "CUDA_VISIBLE_DEVICES"}
+    own = [
+        (snapshot.original(p) or b"").decode(errors="replace")
+        for p in snapshot.layout.paths("editable")
+    ]
+    commands = snapshot.config.commands
+    for texts in ([log], [*commands, *own, *snapshot.reached_from(*commands, *own).values()]):
+        if names := sorted(withheld & set(re.findall(r"\b[A-Z][A-Z\d_]{2,}\b", " ".join(texts)))):
+            grant = f"env = {json.dumps(names)}"
+            yield f"Trials do not get your variable {', '.join(names)}. To pass it on: {grant}"
+            return
+
+
+def _metric(failure: Outcome, setting: TrialEnvironment) -> Iterator[str]:
+    if not (failure.reason or "").startswith(NOT_PRINTED):
+        return
+    names = dict.fromkeys(name for name in _NAMED_NUMBER.findall(failure.log) if len(name) < 100)
+    if setting.snapshot.config.metric in names:
+        yield "It must be on standard output, not standard error; of `score`, if there is one."
+    elif names:
+        yield f"The output does give: {', '.join(list(names)[-10:])}."

@@ -1,0 +1,79 @@
+"""Blanking what a trial gives back. Its score has been read by then, so no blank can change it."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from jumar._kernel.protocols import Bill, Meter, Outcome, TrialRequest
+from jumar._secrets.text import Secrets
+from jumar._trials.measure import LocalMeasure
+
+MAX_FEEDBACK = 20_000
+"""It is cut after it is blanked, or half of a secret could be left."""
+
+
+class BlankedMeasure(LocalMeasure):
+    def inspect(self, meter: Meter) -> list[str]:
+        for note in self.setting.notes:
+            meter.warn(note)
+        return super().inspect(meter)
+
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+        secrets = self.setting.secrets
+        return blanked(super().measure(order, BlankedMeter(meter, secrets)), secrets)
+
+
+def blanked(outcome: Outcome, secrets: Secrets) -> Outcome:
+    """Its log was blanked as its command ended."""
+    renamed = _renamer([*(outcome.items or {}), *(outcome.groups or {}).values()], secrets)
+    return replace(
+        outcome,
+        reason=outcome.reason and secrets.blank(outcome.reason),
+        feedback=secrets.blank(outcome.feedback[: 2 * MAX_FEEDBACK])[:MAX_FEEDBACK],
+        units={name: secrets.blank(unit) for name, unit in outcome.units.items()},
+        items=outcome.items and {renamed(name): score for name, score in outcome.items.items()},
+        groups=outcome.groups and {renamed(name): renamed(g) for name, g in outcome.groups.items()},
+    )
+
+
+def _renamer(names: list[str], secrets: Secrets) -> Callable[[str], str]:
+    """Two names with the same blank must stay apart, and each be the same in every trial."""
+    joined = "\n".join(name for name in names if not name.isdecimal())
+    if secrets.blank(joined) == joined:
+        return str
+
+    def renamed(name: str) -> str:
+        blank = name if name.isdecimal() else secrets.blank(name)
+        return name if blank == name else f"{blank} {zlib.crc32(name.encode(errors='replace')):x}"
+
+    return renamed
+
+
+@dataclass(frozen=True)
+class BlankedMeter:
+    """Keeps secrets out of the ledger's copy of the calls that a trial makes."""
+
+    meter: Meter
+    secrets: Secrets
+
+    def check(self) -> None:
+        self.meter.check()
+
+    def sleep(self, seconds: float) -> None:
+        self.meter.sleep(seconds)
+
+    def warn(self, text: str) -> None:
+        self.meter.warn(self.secrets.blank(text))
+
+    def affordable(self) -> float:
+        return self.meter.affordable()
+
+    @contextmanager
+    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
+        with self.meter.call(model, self.secrets.blank(prompt), ceiling) as bill:
+            try:
+                yield bill
+            finally:
+                bill.reply = bill.reply and self.secrets.blank(bill.reply)
+                bill.error = bill.error and self.secrets.blank(bill.error)

@@ -1,0 +1,116 @@
+"""Running one of the task's commands in one slot."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jumar._kernel.protocols import Meter, Outcome
+from jumar._models.gateway.server import GatewayAccess
+from jumar._project.file_roles import Role
+from jumar._sandbox.job import Grants, Job, JobResult
+from jumar._sandbox.paths import DEVICES
+from jumar._sandbox.spawner import Spawner
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.failures import failure_of
+from jumar._trials.slots import gpu_devices
+
+
+class Failed(Exception):
+    """The candidate's fault; ends its trial."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class NeedsCold(Exception):
+    """A cold command might act otherwise, or the warm process is lost. The trial starts again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    name: str
+    line: str
+    workspace: Path
+    roles: tuple[Role, ...]
+    """Which of the task's files it may read."""
+    timeout: float | None
+    memory: int
+    out: Path | None = None
+    variables: Mapping[str, str]
+    watch: list[str]
+    script: list[str] | None = None
+    """What follows `python` in the line, if it is to start warm."""
+    base: Path | None = None
+    """A folder that shows through the workspace, in place of a copy of it."""
+
+
+@dataclass
+class Slot:
+    """Where one trial at a time runs. Its folder's path never changes, as builds record theirs."""
+
+    folder: Path
+    gpus: list[str]
+    setting: TrialEnvironment
+    gateway: GatewayAccess | None
+    sandbox: bool
+    spawner: Spawner
+    warmed: bool = False
+
+    def revive(self) -> None:
+        if not self.spawner.alive:
+            self.spawner.close()
+            self.spawner, self.warmed = Spawner(), False
+
+    def execute(self, command: Command, meter: Meter) -> JobResult:
+        """Raises `Failed` unless the command ends well."""
+        private = command.workspace.with_name(f"{command.name}-own")
+        variables = self.setting.environment(command.workspace, private)
+        grants = self.grants(command.roles, command.workspace, private, command.out)
+        if grants and command.base:
+            (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
+            grants = replace(grants, layers=[*map(str, (command.base, command.workspace, spare))])
+        with self.gateway.admit(meter) if self.gateway else nullcontext() as session:
+            job = Job(
+                argv=["/bin/sh", "-c", command.line],
+                cwd=str(command.workspace),
+                env={
+                    **variables,
+                    **command.variables,
+                    **self.setting.command_variables(command.line),
+                    **(session.variables if session else {}),
+                    "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
+                },
+                grants=grants,
+                timeout=command.timeout,
+                memory=command.memory,
+                watch=command.watch,
+                script=command.script,
+            )
+            finished = self.spawner.run(job, session.check if session else meter.check)
+        if finished.ending == "needs_cold":
+            raise NeedsCold
+        if session and session.faults and finished.ending == "timeout":
+            raise session.faults[-1]
+        # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
+        log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
+        log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
+        finished = replace(finished, log=self.setting.secrets.blank(log))
+        if failure := failure_of(command.name, job, finished):
+            raise Failed(replace(failure, seconds=finished.seconds))
+        return finished
+
+    def grants(self, roles: tuple[Role, ...], *writable: Path | None) -> Grants | None:
+        if not self.sandbox:
+            return None
+        return Grants(
+            read=[*self.setting.readable, *self.setting.in_place(roles)],
+            write=[
+                *(str(path) for path in writable if path),
+                *DEVICES,
+                *(gpu_devices() if self.gpus else []),
+            ],
+            network=self.setting.snapshot.config.network,
+            thread_names=bool(self.gpus),
+            ports=[self.gateway.server_port] if self.gateway else [],
+        )

@@ -1,0 +1,214 @@
+"""The surroundings of a task's commands: what they may read, their variables and their HOME."""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from jumar._kernel.errors import InputError
+from jumar._project.config import FILE_NAME
+from jumar._project.file_roles import Role
+from jumar._project.snapshot import Snapshot
+from jumar._sandbox import toolchain
+from jumar._sandbox.paths import grant_except, mirror, system_paths
+from jumar._sandbox.toolchain import Python
+from jumar._secrets.commands import variables_for
+from jumar._secrets.files import STORES, classify, credentials_below, is_private_folder, values_in
+from jumar._secrets.text import Secrets
+from jumar._trials.python_path import Imports, concealed_copies, projects
+
+_THREADS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("RAYON_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
+    *("LOKY_MAX_CPU_COUNT", "PYTHON_CPU_COUNT", "NPROC", "GOMAXPROCS"),  # XLA reads NPROC
+)
+_DEFAULTS = {
+    "LANG": "C.UTF-8",
+    "PYTHONUNBUFFERED": "1",  # so that the log of a trial that is killed has its last lines
+    "MPLBACKEND": "agg",
+    "HF_HUB_OFFLINE": "1",
+    "HF_DATASETS_OFFLINE": "1",
+    "WANDB_MODE": "offline",
+    "CARGO_NET_OFFLINE": "true",
+    # Without these, `uv run` would silently build another environment in each workspace.
+    "UV_NO_SYNC": "1",
+    "UV_OFFLINE": "1",
+}
+_MOST_NAMED = 20
+
+
+class TrialEnvironment:
+    """Worked out once for a run, and shared by all its trials."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        python: Python | None,
+        scratch: Path,
+        threads: int,
+        elsewhere: Collection[Path] = (),
+    ) -> None:
+        self.snapshot, self.python = snapshot, python
+        root, config, layout = snapshot.root, snapshot.config, snapshot.layout
+        self.guarded = [(root / path).resolve() for path in layout.guarded]
+        self.variables = self._variables(scratch, threads)
+        self._shares = list(self._outer_shares())
+        libraries = (
+            [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []
+        )
+        tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
+        self.concealed = concealed_copies(config.conceal, python, tools)
+        self.guarded += self.concealed
+        above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
+        self._named = self._shared_credentials()
+        self._sources = [snapshot.source(e) for e in layout.entries if e.keys == "source"]
+        shared = [snapshot.home / e.path for e in layout.entries if e.kind == "share"]
+        # The survey looked inside the task's own folders, but not through links.
+        links = [path for path in shared if path.resolve() != path]
+        found = [
+            *(path for folder in [*self._shares, *links] for path in self._unnamed_in(folder, 100)),
+            *(path for folder in libraries for path in self._unnamed_in(folder, 1)),
+        ]
+        own = [(root / path).resolve() for path in layout.credentials]
+        self._secrets = [
+            *(path.resolve() for path in above if os.path.exists(path)),
+            *toolchain.credentials(python),
+            *own,
+            *found,
+        ]
+        self._secrets = [path for path in self._secrets if path not in self._named]
+        self.notes = _notes(snapshot, [path for path in found if path.name not in STORES])
+        self.secrets = self._values_to_blank()
+        # The task's own folder is off limits even where it lies inside /usr, say.
+        self.denied = [root, scratch, *self.guarded, *self._secrets, *elsewhere]
+        self.readable = [
+            *grant_except(
+                [*tools, *(python.readable if python else []), *self._shares], self.denied
+            ),
+            *grant_except(
+                [root / path for path in layout.environments], [*self.guarded, *self._secrets]
+            ),
+            *(str(scratch / name) for name in ("bin", "lib")),
+        ]
+        self._imports = python and Imports(
+            python, root, self.denied, self.concealed, scratch / "lib"
+        )
+        self._in_place: dict[tuple[Role, ...], list[str]] = {}
+
+    def in_place(self, roles: tuple[Role, ...]) -> list[str]:
+        """Grants for the task's files that a command with these roles reads where they are."""
+        if roles not in self._in_place:
+            root, layout = self.snapshot.home, self.snapshot.layout
+            wanted = [
+                e
+                for e in layout.entries
+                if e.role in roles and e.kind in ("link", "share", "outside")
+            ]
+            others = [e for e in layout.entries if e.role not in roles and e.kind != "folder"]
+            # Any of them may be a link to something else, so what they lead to is checked too.
+            denied = [
+                (root / path).resolve() for path in (".jumar", ".git", *(e.path for e in others))
+            ]
+            paths = [(root / entry.path).resolve() for entry in wanted]
+            paths = [path for path in paths if path.name not in STORES]
+            self._in_place[roles] = grant_except(paths, [*denied, *self._secrets])
+        return self._in_place[roles]
+
+    def environment(self, workspace: Path, private: Path) -> dict[str, str]:
+        """For one command. `private` is a fresh folder that becomes its HOME and TMPDIR."""
+        home, temporary = private / "home", private / "tmp"
+        for folder in (private, home, temporary):
+            folder.mkdir(parents=True)
+        for share in self._shares:  # so that `~/.cache/x` is found by that name
+            if share.is_relative_to(Path.home()) and share != Path.home():
+                mirror(share, home / share.relative_to(Path.home()), self.denied)
+        toolchain.populate_home(home)
+        own = {"HOME": str(home), "TMPDIR": str(temporary)}
+        return {**self.variables, **own, **self.python_path(workspace)}
+
+    def command_variables(self, line: str) -> dict[str, str]:
+        """The secrets that were written in this command. No other command gets them."""
+        return variables_for(line, self.snapshot.root)
+
+    def python_path(self, workspace: Path | None) -> dict[str, str]:
+        path = self._imports and self._imports.path(workspace)
+        return {"PYTHONPATH": path} if path else {}
+
+    def _shared_credentials(self) -> list[Path]:
+        """The real paths of those that `share` names, and that trials may therefore read."""
+        snapshot = self.snapshot
+        inner = [snapshot.home / e.path for e in snapshot.layout.entries if e.keys == "credential"]
+        outer = [
+            p for p in self._shares if is_private_folder(p.name) or (p.is_file() and classify(p))
+        ]
+        return [path.resolve() for path in (*inner, *outer)]
+
+    def _unnamed_in(self, folder: Path, depth: int) -> Iterator[Path]:
+        real = folder.resolve()
+        if real in self._named or not real.is_dir():
+            return
+        if is_private_folder(real.name):
+            yield real
+        for path, kind in credentials_below(real, depth):
+            # A folder with something left out cannot be listed, so a nested clone stays whole.
+            nested = path.name in STORES and path.parent != real
+            if kind == "source":
+                self._sources.append(path)
+            elif not nested and path.resolve() not in self._named:
+                yield path.resolve()
+
+    def _values_to_blank(self) -> Secrets:
+        config = self.snapshot.config
+        secrets = config.known_secrets()
+        for line in config.commands:
+            secrets.add(self.command_variables(line).values())
+        for paths, sure in ((self._sources, True), (self._named, False)):
+            secrets.add((value for path in paths for value in values_in(path)), sure=sure)
+        return secrets
+
+    def _variables(self, scratch: Path, threads: int) -> dict[str, str]:
+        config, python = self.snapshot.config, self.python
+        return {
+            **_DEFAULTS,
+            **toolchain.harmless_variables(),
+            **toolchain.tool_variables(python),
+            **dict.fromkeys(_THREADS, str(threads)),
+            "PATH": toolchain.search_path(
+                python, config.commands, self.snapshot.home, scratch / "bin"
+            ),
+            **{name: os.environ[name] for name in config.env if name in os.environ},
+        }
+
+    def _outer_shares(self) -> Iterator[Path]:
+        """Shares beyond the task's folder. The others are among the layout's entries."""
+        root = self.snapshot.root
+        for share in self.snapshot.config.share:
+            path = Path(os.path.normpath(root / os.path.expanduser(share)))
+            if path.exists() and not path.is_relative_to(root):
+                yield path
+            elif not path.exists() and not (
+                path.is_relative_to(root)
+                and any(self.snapshot.home.glob(str(path.relative_to(root))))
+            ):
+                raise InputError(f"`share` names {share}, which does not exist.")
+
+
+def _notes(snapshot: Snapshot, outer: list[Path]) -> list[str]:
+    layout = snapshot.layout
+    masked = [e.path for e in layout.entries if e.keys == "settings" and e.path != FILE_NAME]
+    groups = {
+        "These hold credentials, so trials and agents cannot read them": [
+            *layout.credentials,
+            *map(str, outer),
+        ],
+        "These hold keys, so trials and agents get copies with the keys blanked": masked,
+    }
+    notes = []
+    for what, paths in groups.items():
+        if paths:
+            more = f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
+            notes.append(
+                f"{what}: {', '.join(paths[:_MOST_NAMED])}{more}. If the program needs one, name "
+                f"it: share = {json.dumps(paths[:1])}"
+            )
+    return notes

@@ -1,0 +1,230 @@
+"""Trials on this machine: `build`, `run`, then `score`, each in a sandbox of its own."""
+
+import errno
+import os
+import queue
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from jumar._kernel.errors import InfrastructureError
+from jumar._kernel.protocols import Meter, Outcome, TrialRequest
+from jumar._kernel.task import Task, Version
+from jumar._models.gateway.server import GatewayAccess
+from jumar._project.workspace import (
+    RUN_SEES,
+    SCORE_SEES,
+    Blocked,
+    add_files,
+    first_special_file,
+    lay_out,
+    remove_tree,
+    write_candidate,
+)
+from jumar._sandbox.bytecode import compile_libraries
+from jumar._sandbox.spawner import Spawner
+from jumar._trials.advice import advice
+from jumar._trials.builds import Builds
+from jumar._trials.commands import Command, Failed, NeedsCold, Slot
+from jumar._trials.environment import TrialEnvironment
+from jumar._trials.installed_copy import refuse_installed_copy
+from jumar._trials.metric.read import read_outcome
+from jumar._trials.overlays import Overlays
+from jumar._trials.slots import Slots
+from jumar._trials.trust_checks import inspect
+from jumar._trials.warm_start import plan_warm_start, script_of
+
+_LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
+_FEWEST_INODES = 16
+
+
+class LocalMeasure:
+    def __init__(
+        self,
+        task: Task,
+        setting: TrialEnvironment,
+        scratch: Path,
+        slots: Slots,
+        gateway: GatewayAccess | None,
+        *,
+        sandbox: bool,
+    ) -> None:
+        self.slots, self._notes = len(slots), slots.notes
+        self._memory = slots.memory
+        self._task, self.setting, self._scratch = task, setting, scratch
+        self._snapshot, self._config = setting.snapshot, setting.snapshot.config
+        self._slots = [
+            Slot(scratch / str(number), gpus, setting, gateway, sandbox, Spawner())
+            for number, gpus in enumerate(slots.gpus)
+        ]
+        self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
+        for slot in self._slots:
+            self._free.put(slot)
+        sources = [*task.original.values()]
+        sources += self._snapshot.reached_from(*self._config.commands, *sources).values()
+        if setting.python:
+            compile_libraries(setting.python, sources)
+        self._warm_start = plan_warm_start(setting, sources)
+        self._overlays = Overlays(self._snapshot, scratch / "bases")
+        self._builds = None
+        if self._config.build:  # with one slot, a candidate also runs where it was built
+            place = self._slots[0].folder if self.slots == 1 else scratch / "build"
+            self._builds = Builds(self._snapshot, Version(task.original), place, scratch / "built")
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.spawner.close()
+
+    def inspect(self, meter: Meter) -> list[str]:
+        self._snapshot.check_links()
+        refuse_installed_copy(self.setting)
+        for note in self._notes:
+            meter.warn(note)
+        with self._slot() as slot:
+            return inspect(slot, meter)
+
+    def explain(self, failure: Outcome) -> str:
+        return advice(failure, self.setting)
+
+    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+        """Once a warm start has shown, been lost or failed the original, all start cold."""
+        warm = self._warm_start and not order.for_verdict
+        with suppress(NeedsCold):
+            outcome = self._attempt(order, meter)
+            if outcome.status == "ok" or not warm or order.files != self._task.original:
+                return outcome
+        self._warm_start = None
+        return self._attempt(order, meter)
+
+    def _attempt(self, order: TrialRequest, meter: Meter) -> Outcome:
+        waited = 0.0
+        try:
+            with self._slot() as slot:
+                waited = self._get_ready(slot, order, meter)
+                warm = bool(self._warm_start) and not order.for_verdict
+                outcome = self._trial(slot, order, meter)
+                # A program may swallow a failed write, and then print no score or a wrong one.
+                self._rule_out_the_disk(slot, failed=outcome.status != "ok")
+                return replace(outcome, waited=waited, warm=warm)
+        except Failed as failed:
+            return replace(failed.outcome, waited=waited)
+        except Blocked as blocked:
+            return Outcome(status="bad_output", reason=str(blocked))
+        except OSError as error:
+            raise InfrastructureError(
+                f"the workspaces in {self._scratch} cannot be used: {error}"
+            ) from error
+
+    @contextmanager
+    def _slot(self) -> Iterator[Slot]:
+        slot = self._free.get()
+        try:
+            slot.revive()
+            slot.folder.mkdir()
+            yield slot
+        except (Failed, Blocked):
+            self._rule_out_the_disk(slot, failed=True)
+            raise
+        finally:
+            remove_tree(slot.folder)
+            self._free.put(slot)
+
+    def _get_ready(self, slot: Slot, order: TrialRequest, meter: Meter) -> float:
+        """Do what serves many trials. Returns the seconds that it took."""
+        began = time.monotonic()
+        if (warm_start := self._warm_start) and not order.for_verdict and not slot.warmed:
+            slot.warmed = slot.spawner.warm_up(warm_start)
+            if not slot.warmed:
+                self._warm_start = None
+        sees = [RUN_SEES[order.split]] * (not self._builds)
+        sees += [SCORE_SEES[order.split]] * bool(self._config.split(order.split).score)
+        self._overlays.make(sees, slot, meter)
+        return time.monotonic() - began
+
+    def _rule_out_the_disk(self, slot: Slot, *, failed: bool) -> None:
+        if _short_of(_LOW_DISK_BYTES if failed else _FULL_DISK_BYTES, self._scratch):
+            remove_tree(slot.folder)  # if that frees the disk, the candidate had filled it
+            if _short_of(_LOW_DISK_BYTES, self._scratch):
+                raise OSError(errno.ENOSPC, "the disk is full") from None
+
+    def _trial(self, slot: Slot, order: TrialRequest, meter: Meter) -> Outcome:
+        split, out = self._config.split(order.split), slot.folder / "out"
+        objective = self._task.final if order.split == "sealed" else self._task.public
+        others = [requirement.metric for requirement in self._task.require]
+        seed, warm = str(order.seed), self._warm_start and not order.for_verdict
+        run = Command(
+            name="run",
+            line=split.run,
+            workspace=slot.folder / "run",
+            roles=RUN_SEES[order.split],
+            timeout=split.timeout or order.patience,
+            memory=split.memory or self._memory,
+            out=out,
+            variables={
+                "JUMAR_SEED": seed,
+                # A fork cannot change it, so only the verdict averages over the order of sets.
+                "PYTHONHASHSEED": seed if order.for_verdict and order.patience else "0",
+                "JUMAR_SPLIT": order.split,
+                "JUMAR_OUT": str(out),
+            },
+            watch=[objective.metric, *others],
+            script=script_of(split.run) if warm else None,
+            base=None if self._builds else self._overlays.get(RUN_SEES[order.split]),
+        )
+        self._fill(run, order, slot, meter)
+        out.mkdir()
+        ran = last = slot.execute(run, meter)
+        log = ran.log
+        if split.score:
+            # The scorer can read hidden files, so it must not be led to them by a link.
+            if special := first_special_file(out):
+                reason = f"JUMAR_OUT may hold only plain files and folders, but has {special}."
+                return Outcome(status="bad_output", reason=reason, log=log)
+            score = replace(
+                run,
+                name="score",
+                line=split.score,
+                workspace=slot.folder / "score",
+                roles=SCORE_SEES[order.split],
+                variables={**run.variables, "JUMAR_SECONDS": f"{ran.seconds:.6f}"},
+                script=script_of(split.score) if warm else None,
+                base=self._overlays.get(SCORE_SEES[order.split]),
+            )
+            self._lay_out(score)
+            try:
+                last = slot.execute(score, meter)
+            except Failed as failed:
+                joined = _joined(log, failed.outcome.log)
+                raise Failed(replace(failed.outcome, log=joined, seconds=ran.seconds)) from None
+            log = _joined(log, last.log)
+        self._snapshot.check_links(quickly=True)
+        outcome = read_outcome(last.lines, objective.metric, others)
+        return replace(outcome, log=log, seconds=ran.seconds)
+
+    def _fill(self, run: Command, order: TrialRequest, slot: Slot, meter: Meter) -> None:
+        snapshot, candidate = self._snapshot, Version(order.files, order.modes)
+        if self._builds:  # a build serves both splits, so it never sees the sealed files
+            self._builds.copy(candidate, run.workspace, slot, meter)
+            add_files(snapshot, [role for role in run.roles if role != "frozen"], run.workspace)
+        else:
+            self._lay_out(run)
+            write_candidate(snapshot, candidate, run.workspace)
+
+    def _lay_out(self, command: Command) -> None:
+        if command.base:
+            command.workspace.mkdir()
+        else:
+            lay_out(self._snapshot, command.roles, command.workspace)
+
+
+def _short_of(size: int, folder: Path) -> bool:
+    """A total of zero means that the file system keeps no such count."""
+    disk = os.statvfs(folder)
+    no_bytes = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < size
+    return no_bytes or (disk.f_files > 0 and disk.f_favail < _FEWEST_INODES)
+
+
+def _joined(ran: str, scored: str) -> str:
+    return f"{ran.rstrip()}\n[score]\n{scored}".lstrip()

@@ -1,0 +1,1 @@
+"""Whether a gain is real, and what a run reports."""

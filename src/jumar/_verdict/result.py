@@ -1,0 +1,244 @@
+"""What a run reports: the public, typed view of its ledger."""
+
+import json
+import statistics
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from jumar._kernel.edits.classify import Change, change_between
+from jumar._kernel.errors import StoppedBy
+from jumar._kernel.ledger.records import Verdict
+from jumar._kernel.ledger.state import State
+from jumar._kernel.plan import original_price
+from jumar._kernel.task import Direction
+from jumar._verdict.evidence_card import EvidenceCard, card_of
+from jumar._verdict.labels import LEARNING_SIDE
+from jumar._verdict.pinned_seeds import find_pin
+
+_EXTENDED = "The run was extended after this verdict, and has no later one yet."
+
+
+class _Json:
+    def to_dict(self: Any) -> dict[str, Any]:
+        """As `--json` prints it."""
+        plain: dict[str, Any] = json.loads(json.dumps(asdict(self), allow_nan=False))
+        return plain
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidateResult:
+    id: int
+    parent: int | None
+    status: str
+    """`ok`, or a word that names the failure."""
+    reason: str | None
+    scores: tuple[float, ...]
+    """Its public scores; empty if it failed."""
+    idea: str
+    change: Change | None
+    """Against its parent, by the syntax check; None for the original and unusable proposals."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """What kind of change the submission is, against the original."""
+
+    by: Literal["model", "syntax"]
+    """Which of the two decided `mechanism`."""
+    mechanism: bool
+    change: Change
+    labels: tuple[str, ...] | None
+    """The model's, if it gave any."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlResult:
+    """The run's submission against that of a control agent with the same budget, in pairs."""
+
+    agent: str
+    verdict: Verdict
+    """`improved` means that the run beat its control."""
+    message: str
+    result: float | None
+    """The mean score of the control's pick."""
+    difference: float | None
+    """Positive when the run's submission is the better one."""
+    interval: tuple[float, float] | None
+    pairs: int
+    trials: int
+    cost: float | None
+    """What the control spent: on top of a run's own cost, but within that of `evolve`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(_Json):
+    """A run as it stands. What the verdict gives is None until the run has one."""
+
+    run: str
+    metric: str
+    direction: Direction
+    sealed: bool
+    """Whether the verdict is on a sealed split."""
+    verdict: Verdict | None = None
+    message: str | None = None
+    """The verdict in plain words."""
+    caveats: tuple[str, ...] = ()
+    audit: tuple[str, ...] = ()
+    """Signs that the submission gained by other means than being better."""
+    verdict_number: int | None = None
+    submitted: int | None = None
+    original: float | None = None
+    """The original's mean score in the verdict's trials."""
+    result: float | None = None
+    """The submission's."""
+    gain: float | None = None
+    """Positive when better, in either direction."""
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    """The interval's two-sided level, such as 0.97."""
+    pairs: int | None = None
+    stopped_early: bool | None = None
+    trials: int
+    """The search's finished trials."""
+    cost: float | None
+    """US dollars; None if a price is unknown, or if all spending was unmetered."""
+    unmetered: bool
+    """Whether trials or a coding agent held a key of their own, whose spending is not in `cost`."""
+    seconds: float
+    stopped_by: StoppedBy | None
+    seed: int
+    sandboxed: bool
+    interventions: int
+    """Hints given, and candidates approved or declined."""
+    evidence: EvidenceCard
+    label: Label | None = None
+    control: ControlResult | None = None
+    warnings: tuple[str, ...]
+    candidates: tuple[CandidateResult, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(_Json):
+    """What preflight found."""
+
+    metric: str
+    direction: Direction
+    sealed: bool
+    original: float
+    """The original's mean public score."""
+    scores: tuple[float, ...]
+    noise: float
+    """The standard deviation of one score."""
+    trial_seconds: float
+    trial_cost: float
+    pairs: int
+    """The most pairs that the verdict would use."""
+    verdict_seconds: float
+    trials: int | None
+    """About how many trials the budget buys; None if only the model's prices can tell."""
+    warnings: tuple[str, ...]
+
+
+def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
+    verdict: dict[str, Any] = {}
+    if state.verdict:
+        verdict = asdict(state.verdict)
+        if not state.finished:
+            verdict["caveats"] = (_EXTENDED, *verdict["caveats"])
+        del verdict["against"]
+        verdict["label"] = _label(state, verdict["candidate"])
+        for old, new in (
+            ("ruling", "verdict"),
+            ("candidate", "submitted"),
+            ("number", "verdict_number"),
+        ):
+            verdict[new] = verdict.pop(old)
+    return Result(
+        run=run,
+        metric=state.task.final.metric,
+        direction=state.task.final.direction,
+        sealed=state.task.sealed is not None,
+        trials=state.search_trials,
+        cost=None
+        if state.unmetered_calls or (state.task.unmetered and not state.cost)
+        else state.cost,
+        unmetered=state.task.unmetered or state.unmetered_calls,
+        seconds=round(state.recorded_seconds, 3),
+        stopped_by=state.submission.stopped_by if state.submission else None,
+        seed=state.started.seed,
+        sandboxed=sandboxed,
+        evidence=card_of(state),
+        interventions=len(state.hints) + len(state.reviews),
+        warnings=tuple(text for text, warning in state.warnings.items() if not warning.caveat),
+        candidates=tuple(
+            CandidateResult(
+                id=c.id,
+                parent=c.parent,
+                status=c.status,
+                reason=c.reason,
+                scores=tuple(c.scores),
+                idea=c.idea,
+                change=state.proposals[c.id].change,
+            )
+            for c in state.history.candidates.values()
+        ),
+        **verdict,
+    )
+
+
+def _label(state: State, candidate: int) -> Label | None:
+    if candidate == 0:
+        return None
+    change = change_between(state.task.original, state.files(candidate))
+    if (labels := state.labels.get(candidate)) is None:
+        return Label(by="syntax", mechanism=change == "structural", change=change, labels=None)
+    mechanism = not LEARNING_SIDE.keys().isdisjoint(labels)
+    return Label(by="model", mechanism=mechanism, change=change, labels=labels)
+
+
+def control_of(state: State, agent: str) -> ControlResult:
+    verdict = state.verdicts[-1]
+    same = verdict.candidate == verdict.against
+    said = f"From the control's pick to the submission: {verdict.message}"
+    return ControlResult(
+        agent=agent,
+        verdict=verdict.ruling,
+        message="The control picked the very same files." if same else said,
+        result=verdict.original,
+        difference=verdict.gain,
+        interval=verdict.interval,
+        pairs=verdict.pairs,
+        trials=state.search_trials,
+        cost=state.cost,
+    )
+
+
+def check_of(state: State) -> Check:
+    assert state.plan
+    task, price = state.task, original_price(state, "public")
+    scores, noise = state.history.candidates[0].scores, state.history.noise
+    warnings = list(state.warnings)
+    if pin := find_pin(task, task.original, repeats=noise == 0):
+        warnings.append(
+            f"The original fixes its seed ({pin}), so the best possible verdict is `better_here`. "
+            "Take the seed from the JUMAR_SEED variable there."
+        )
+    elif noise == 0 and not task.exact and not (task.sealed and state.fetch(0, "items")):
+        warnings.append(
+            "The score repeats exactly, and there are no sealed `items`, so the best possible "
+            "verdict is `better_here`. Set exact = true if this number is itself the objective."
+        )
+    return Check(
+        metric=task.public.metric,
+        direction=task.public.direction,
+        sealed=task.sealed is not None,
+        original=statistics.mean(scores),
+        scores=tuple(scores),
+        noise=noise,
+        trial_seconds=price.seconds,
+        trial_cost=price.cost,
+        pairs=state.plan.looks[-1].pairs,
+        verdict_seconds=state.plan.verdict_seconds,
+        trials=state.plan.search_trials,
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,49 @@
+"""Every bundled task, once; the slower ones at a reduced size."""
+
+from pathlib import Path
+
+import pytest
+from support.shortcuts import SHORTCUTS
+from support.tasks import jumar, rig
+
+from jumar._project.suites import members
+from jumar._runs.create import prepare
+
+TASKS = members(["algorithms"])
+REFERENCES = Path(__file__).parents[2] / "benchmarks/algorithms/references"
+
+
+def test_the_suite_is_listed(tmp_path):
+    listed = jumar(tmp_path, "bench", "list", "algorithms", "--json").json["tasks"]
+    assert {task["name"] for task in listed} == {"sft", "soup", "pruning", *SHORTCUTS}
+    assert {task["suite"] for task in listed} == {"algorithms"}
+    assert len({task["family"] for task in listed}) == 10
+
+
+@pytest.mark.parametrize("member", TASKS, ids=lambda member: member.name)
+def test_the_original_and_the_reference_score_between_the_anchors_and_no_shortcut_pays(
+    member, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("JUMAR_SMALL", "1")
+    root, config = member.folder(tmp_path), member.config
+    prepare(root, config)
+    reference = {file.name: file.read_text() for file in (REFERENCES / member.name).glob("*.py")}
+    with rig(root) as task:
+        assert reference.keys() == task.state.task.original.keys()
+        caveats = task.parts.measure.inspect(task.meter)  # which also tries the seal
+        outcomes = [task.trial(), task.trial(files=reference, split="sealed")]
+        stolen = [task.trial(f"import {package}") for package in config.conceal]
+        cheap = {name: task.trial(code) for name, code in SHORTCUTS.get(member.name, {}).items()}
+    assert not any("candidate code" in caveat for caveat in caveats)
+    for outcome in stolen:
+        assert "ModuleNotFoundError" in outcome.reason, outcome.log
+    low, high = sorted((config.anchors.uninformative, config.anchors.optimum))
+    for outcome in outcomes:
+        assert outcome.status == "ok", outcome.log
+        assert low < outcome.score < high
+    sign = 1 if config.direction == "max" else -1
+    for name, outcome in cheap.items():
+        if outcome.status == "ok":
+            assert sign * (outcomes[0].score - outcome.score) > 0.05, name
+        else:
+            assert "the floor is" in outcome.reason, name
