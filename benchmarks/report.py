@@ -22,6 +22,7 @@ from support.tasks import TRAIN, simple
 import jumar
 from jumar._kernel.ledger.records import CallBegan, CallEnded, Measured, Proposed
 from jumar._kernel.protocols import Outcome
+from jumar._kinds import any_kind
 from jumar._runs.folder import find_run
 from jumar._runs.run import opened
 
@@ -85,7 +86,7 @@ with tempfile.TemporaryDirectory() as name:
     root = simple(Path(name))
     first = jumar.run(root, trials=5).candidates[1].id
     jumar.report(root / "small.html", task=root)
-    with opened(find_run(None, root)) as run:
+    with opened(find_run(None, root), any_kind) as run:
         grow(run.state, 5000)
     jumar.report(root / "large.html", task=root)
     for size, candidate in (("small", first), ("large", 4999)):

@@ -17,10 +17,12 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.protocols import Outcome
 from jumar._project.config import load
 from jumar._runs import create
-from jumar._runs import run as _runs
+from jumar._runs.create import new_run_on, take_snapshot
 from jumar._runs.folder import RunFolder
-from jumar._runs.parts import BUNDLED_AGENTS, parts_of
-from jumar._runs.settings import Settings
+from jumar._runs.parts import BUNDLED_AGENTS
+from jumar._runs.run import Callbacks, opened
+from jumar._runs.search_run import SearchRun
+from jumar._runs.settings import Placement, Settings
 
 
 def report(what, ledger, slots, seconds):
@@ -67,10 +69,11 @@ def many_slots(root, trials):
     config, limits = load(make_task(root) / "jumar.toml", {}), Limits(trials=trials)
     folder = RunFolder.create(root)
     create.copy_agent(BUNDLED_AGENTS / "climber", folder.agent)
-    create.begin(folder, config, Settings(model="m", base_url=serve(), workers=1), limits, 0)
+    settings = Settings(model="m", base_url=serve(), workers=1)
+    new_run_on(take_snapshot(folder, config), settings, limits, 0).write(folder.ledger)
     with (
-        _runs.opened(folder) as run,
-        parts_of(folder, run.setup, run.state.task, capped=False) as parts,
+        opened(folder, SearchRun) as run,
+        run.parts(limits, Placement(), Callbacks(watch=print)) as parts,
     ):
         loop.run(run.state, replace(parts, measure=Sleeping()), limits)
     what = f"{Sleeping.slots} simulated slots, 10 s trials, {trials} trials"

@@ -7,24 +7,23 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from jumar import _kinds
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Record, Warned
 from jumar._kernel.ledger.state import State, Watch
 from jumar._kernel.protocols import Effort
 from jumar._kernel.search.interventions import Approve
 from jumar._kernel.task import Direction
-from jumar._project.apply import apply_files
-from jumar._project.branch import commit_to_branch
+from jumar._kinds import any_kind
 from jumar._project.config import load_task, locate
-from jumar._project.drift import drift, drift_in_head
 from jumar._project.outputs import write_output
 from jumar._report import exports
 from jumar._report.page import page
-from jumar._runs import run as _runs
+from jumar._runs import run as runs_on_disk
+from jumar._runs import search_run
 from jumar._runs.folder import RunFolder, find_run, list_runs
+from jumar._runs.run import Callbacks, opened
 from jumar._runs.settings import Placement, settings_from
-from jumar._text import escape_controls, listed
+from jumar._runs.task_run import TaskRun
 from jumar._verdict.result import Check, Result
 
 Where = str | os.PathLike[str]
@@ -94,8 +93,8 @@ def run(
             sandbox=sandbox,
         )
         root, config = load_task(task, edit, eval, metric, direction, goal, trials, cost, time)
-        user = _runs.Callbacks(watcher.get(), hint, approve)
-        return _result(_runs.start(root, config, settings, seed, user))
+        user = Callbacks(watcher.get(), hint, approve)
+        return _result(search_run.start(root, config, settings, seed, user))
 
 
 def check(
@@ -121,7 +120,7 @@ def check(
             model=model, base_url=base_url, price=price, workers=workers, sandbox=sandbox
         )
         root, config = load_task(task, edit, eval, metric, direction, None, trials, cost, time)
-        return _runs.check(root, config, settings, seed, watcher.get())
+        return search_run.check(root, config, settings, seed, watcher.get())
 
 
 def resume(
@@ -139,21 +138,15 @@ def resume(
     """Carry on a run, by default the latest. A larger total budget extends a finished one."""
     with _os_errors():
         folder = _find(run, task)
-        larger: dict[str, object] = {"trials": trials, "cost": cost, "time": time}
-        _runs.resume(
-            folder,
-            larger,
-            Placement(workers, ray),
-            _runs.Callbacks(watcher.get(), hint, approve),
-            _kinds.opened,
-        )
+        user, placement = Callbacks(watcher.get(), hint, approve), Placement(workers, ray)
+        runs_on_disk.resume(folder, any_kind, placement, user, trials=trials, cost=cost, time=time)
         return _result(folder)
 
 
 def hint(text: str, run: Where | None = None, *, task: Where = ".") -> None:
     """Give the agent a hint. A search that is going on has it from its next step."""
-    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
-        opened.hint(text)
+    with _os_errors(), opened(_find(run, task), any_kind) as found:
+        found.hint(text)
 
 
 def runs(task: Where = ".") -> list[Result]:
@@ -176,20 +169,20 @@ def show(run: Where | None = None, *, task: Where = ".") -> Result:
 
 def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
     """A patch from the original to a candidate: by default the submission, or the best so far."""
-    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
-        return opened.diff(candidate)
+    with _os_errors(), opened(_find(run, task), any_kind) as found:
+        return found.diff(candidate)
 
 
 def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
     """Write a run to `file`: a Markdown summary (.md), its candidates (.csv), or one HTML page."""
-    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
+    with _os_errors(), opened(_find(run, task), any_kind) as found:
         match Path(file).suffix.lower():
             case ".md":
-                text = exports.markdown(opened.result(), opened.diff())
+                text = exports.markdown(found.result(), found.diff())
             case ".csv":
-                text = exports.table(opened.result())
+                text = exports.table(found.result())
             case ".html" | ".htm":
-                text = page(opened)
+                text = page(found)
             case _:
                 raise InputError(
                     f"Give the report a name that ends in .html, .md or .csv, not {file}."
@@ -206,36 +199,13 @@ def apply(
     it was judged. Edits made since the run began are never overwritten, even then. With `branch`,
     it is committed to that new git branch instead.
     """
-    with _os_errors(), _kinds.opened(_find(run, task)) as opened:
-        state, folder, snapshot = opened.state, opened.folder, opened.snapshot
-        if not (verdict := state.verdict):
-            raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
-        if verdict.ruling not in ("improved", "better_here") and not force:
+    with _os_errors(), opened(_find(run, task), any_kind) as found:
+        if not isinstance(found, TaskRun):
             raise InputError(
-                f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
+                f"Run {found.folder.id} has no files of yours to change. Take up its result with: "
+                f"{found.take_command()}"
             )
-        wanted, earlier = state.version(verdict.candidate), [*map(state.version, state.submitted)]
-        in_head = [] if branch is None else drift_in_head(snapshot, state.task)
-        changed = {*drift(snapshot, state.task, earlier), *in_head}
-        # A conflict in a file that is to be written is refused below, and `force` cannot help.
-        files, original = wanted.files, state.task.original
-        beside = sorted(path for path in changed if files.get(path) == original.get(path))
-        if beside and not force:
-            raise InputError(
-                f"{listed(beside)} has changed since the run began, so the verdict is not about "
-                "the code that you would get. Nothing was applied. To apply it anyway, give "
-                "--force; `jumar judge` can then measure the two together."
-            )
-        if branch is None:
-            return [folder.root / path for path in apply_files(snapshot, wanted, earlier)]
-        message = exports.commit_message(opened.result())
-        if unjudged := [path for path in beside if path in in_head]:
-            message = (
-                "Apply Jumar's submission to code that it was not judged with\n\n"
-                f"The verdict of run {folder.id} does not cover this commit. These have changed "
-                f"since: {escape_controls(listed(unjudged))}.\n"
-            )
-        return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
+        return found.apply(exports.commit_message(found.result()), branch, force=force)
 
 
 def _find(run: Where | None, task: Where) -> RunFolder:
@@ -243,8 +213,8 @@ def _find(run: Where | None, task: Where) -> RunFolder:
 
 
 def _result(folder: RunFolder) -> Result:
-    with _kinds.opened(folder) as opened:
-        return opened.result()
+    with opened(folder, any_kind) as found:
+        return found.result()
 
 
 @contextmanager

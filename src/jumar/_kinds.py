@@ -1,27 +1,23 @@
 """Opening a run of any kind."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from jumar._evolve.run import EvolveRun
 from jumar._judge.run import JudgeRun
 from jumar._kernel.errors import InputError
-from jumar._kernel.ledger.state import Watch
+from jumar._kernel.ledger.state import State
 from jumar._proxy.research.run import ResearchRun
-from jumar._runs import run as _runs
 from jumar._runs.folder import RunFolder
+from jumar._runs.run import Kind, Run
+from jumar._runs.search_run import SearchRun
 
-_KINDS: dict[str, type[_runs.Run]] = {
-    "run": _runs.Run,
+_KINDS: dict[str, Kind[Run]] = {
+    "run": SearchRun,
     "judge": JudgeRun,
     "evolve": EvolveRun,
     "research": ResearchRun,
 }
 
 
-@contextmanager
-def opened(folder: RunFolder, watch: Watch = lambda state, record: None) -> Iterator[_runs.Run]:
-    with _runs.opened(folder, watch) as run:
-        if not (kind := _KINDS.get(run.stored_setup.kind)):
-            raise InputError(f"{folder.path} was written by a later Jumar. Upgrade Jumar.")
-        yield kind(folder, run.state)
+def any_kind(folder: RunFolder, state: State) -> Run:
+    if not (kind := _KINDS.get(state.started.setup.get("kind", "run"))):
+        raise InputError(f"{folder.path} was written by a later Jumar. Upgrade Jumar.")
+    return kind(folder, state)

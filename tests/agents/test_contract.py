@@ -73,8 +73,8 @@ def test_resuming_changes_nothing(name):
 def test_its_prompts_give_the_task_the_files_and_the_format(name):
     run = bench(name, trials=3)
     run.run()
-    assert bool(run.parts.model.prompts) == (name != "tuner")
-    for prompt in run.parts.model.prompts:
+    assert bool(run.parts.proposer.model.prompts) == (name != "tuner")
+    for prompt in run.parts.proposer.model.prompts:
         assert all(part in prompt.text for part in ("GOAL", "CONTEXT", "X = ", "<<<<<<< SEARCH"))
 
 

@@ -16,9 +16,10 @@ from support.tasks import TRAIN, gone, jumar, rig, simple, started, toml, until,
 from jumar._cluster.sizing import SlotSize, slot_size
 from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import TrialRequest
+from jumar._kinds import any_kind
 from jumar._project.config import load
-from jumar._runs import run as _runs
 from jumar._runs.folder import find_run, list_runs
+from jumar._runs.run import opened
 
 inside = pytest.mark.skipif(not cluster.INSIDE, reason="it is run inside a network namespace")
 SEALED = {
@@ -61,7 +62,7 @@ def test_on_two_nodes(tmp_path):
 def trials_of(root):
     if not list_runs(root):
         return []
-    with _runs.opened(find_run(None, root)) as run:
+    with opened(find_run(None, root), any_kind) as run:
         return [trial for trials in run.state.trials.values() for trial in trials]
 
 

@@ -2,7 +2,6 @@
 
 import random
 import statistics
-from dataclasses import replace
 
 import pytest
 from scipy import stats
@@ -18,6 +17,7 @@ from support.memory import (
 from support.server import whole
 
 from jumar._evolve.acceptance import Argmax, Challenge, Race
+from jumar._evolve.racing import RacingScheduler
 from jumar._evolve.result import hacking
 from jumar._evolve.setup import EvolveOptions, TaskEntry
 from jumar._evolve.summaries import on_scale
@@ -75,7 +75,7 @@ def ladder(*proposals, slots=1, **limits):
     measure = MemoryMeasure(lambda x, order: grade([x] * 4, (x, order.seed)), slots)
     on = task(strata=True, noise="reruns", sealed=task().public)
     bench = Bench.of(proposing(*proposals), measure=measure, on=on, **limits)
-    bench.parts = replace(bench.parts, acceptance=Race(2))
+    bench.searching(scheduler=RacingScheduler(Race(2)))
     return bench
 
 
@@ -152,6 +152,6 @@ def test_climber_builds_on_a_winner_at_once_and_is_told_how_each_race_ended():
         if lab.step == 2:
             lab.stop()
 
-    bench.parts = replace(bench.parts, agent=InProcessAgent(step), model=model)
+    bench.searching(agent=InProcessAgent(step), model=model)
     assert [candidate.parent for candidate in bench.run().candidates] == [None, 0, 1, 1]
     assert "=> Accepted" in model.prompts[2].user and "=> Dropped" in model.prompts[2].user

@@ -8,7 +8,6 @@ from support import cluster
 from support.memory import Bench, InProcessAgent, MemoryMeasure
 from support.tasks import rig, toml, write
 
-from jumar._kernel.loop import Parts
 from jumar._kernel.protocols import TrialRequest
 
 EVALUATOR = """\
@@ -56,11 +55,9 @@ def hosted(request, folder):
             exec(textwrap.dedent(source), namespace := {})
             agent = SimpleNamespace(**namespace)
             host = InProcessAgent(agent.step, getattr(agent, "choose", None))
-            bench.parts = Parts(measure=bench.parts.measure, agent=host)
-            return bench.run()
+            return bench.searching(agent=host).run()
         with rig(folder, agent=source) as real:
-            bench.parts = Parts(measure=bench.parts.measure, agent=real.parts.agent)
-            return bench.run()
+            return bench.searching(agent=real.parts.proposer.agent).run()
 
     return run
 

@@ -4,7 +4,6 @@ import itertools
 import math
 import threading
 import time
-from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, noisy, proposing, task, wander
@@ -332,8 +331,6 @@ def test_what_a_declined_parent_added_is_shown_again():
         lab.stop()
 
     shown, bench = [], Bench.of(step)
-    bench.parts = replace(
-        bench.parts, interventions=Interventions(approve=lambda idea, diff: shown.append(diff))
-    )
+    bench.searching(interventions=Interventions(approve=lambda idea, diff: shown.append(diff)))
     assert bench.run().trials == 0
     assert "+risky" in shown[1]

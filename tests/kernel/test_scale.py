@@ -2,7 +2,7 @@
 
 import random
 import threading
-from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, judged, noisy
@@ -11,7 +11,9 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.lab.beliefs import RECENT, Beliefs
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.search import overlap as pace
-from jumar._kernel.search.overlap import OverlapPolicy, StepUsage
+from jumar._kernel.search.overlap import OverlappingScheduler
+from jumar._kernel.search.scheduler import Scheduler, StepUsage
+from jumar._kernel.trials import Trials
 
 
 @pytest.mark.parametrize("noise", [0, 0.5])
@@ -51,10 +53,11 @@ def test_beliefs_keep_an_old_leader_and_do_not_depend_on_the_order_of_news(noise
     ],
 )
 def test_extra_steps_are_taken_only_where_they_pay(model, trial, planned, limits, steps):
-    found = OverlapPolicy(2, planned)
+    found, plan = OverlappingScheduler(), SimpleNamespace(search_trials=planned)
+    trials = Trials(SimpleNamespace(plan=plan), MemoryMeasure(slots=2))
     for _ in range(3):
-        found.learn(StepUsage(model, trial, 1, 0.01))
-    assert found.steps_at_once(Budget(Limits(**limits))) == steps
+        found.step_ended(StepUsage(model, trial, 1, 0.01))
+    assert found.steps_at_once(trials, Budget(Limits(**limits))) == steps
 
 
 @pytest.mark.parametrize("overlap", [True, False])
@@ -77,7 +80,7 @@ def test_the_model_is_asked_during_a_trial_and_trials_keep_to_their_slots(overla
 
     model = MemoryModel(lambda prompt: threading.Event().wait(0.005) or "")
     bench = Bench.of(step, measure=MemoryMeasure(score), model=model, trials=20)
-    bench.parts = replace(bench.parts, overlap=overlap)
+    bench.searching(scheduler=OverlappingScheduler() if overlap else Scheduler())
     assert bench.run().trials == len(model.prompts) == 20
     assert any(beside) == overlap
 

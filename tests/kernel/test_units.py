@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from support.memory import Bench, MemoryMeasure, judged, proposing, task
 
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.items import reproduces
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.task import Objective, Requirement
 from jumar._kernel.trials import Trials
 from jumar._trials.metric.read import read_outcome
-from jumar._verdict.paired import reproduces
 
 TIME = Objective("time", "min")
 

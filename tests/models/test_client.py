@@ -13,6 +13,7 @@ from jumar._kernel.errors import BudgetExhausted
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Prompt
 from jumar._models import address, client
+from jumar._runs.budget import require_prices
 from jumar._runs.parts import make_model
 from jumar._runs.settings import Settings
 
@@ -25,7 +26,7 @@ def quick_retries(monkeypatch):
 class Asker:
     def __init__(self, url, model="scripted", cost=None, **settings):
         self.state, self.budget = Bench.of(None).state, Budget(Limits(cost=cost))
-        self.model = make_model(Settings(model=model, base_url=url, **settings), capped=bool(cost))
+        self.model = make_model(Settings(model=model, base_url=url, **settings))
 
     def __call__(self, text="Hello", **options):
         prompt = Prompt(system="Be brief.", user=text, **options)
@@ -108,7 +109,7 @@ def test_a_compatible_server_needs_no_key_and_gets_only_what_was_set(serve):
 )
 def test_a_model_that_cannot_work_is_refused_before_any_call(settings, cause):
     with pytest.raises(InputError, match=cause):
-        make_model(Settings(**settings), capped=True)
+        require_prices(Settings(**settings), [], Limits(cost=1))
 
 
 def test_cached_and_reasoning_tokens_are_billed_once(serve):

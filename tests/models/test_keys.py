@@ -30,7 +30,7 @@ def keys(monkeypatch):
 
 
 def ask(model, url=None):
-    with closing(make_model(Settings(model=model, base_url=url), capped=False)) as client:
+    with closing(make_model(Settings(model=model, base_url=url))) as client:
         meter = LedgerMeter(Bench.of(None).state, Budget(Limits()))
         return client.ask(Prompt(system="", user="Hello"), meter)
 
@@ -81,8 +81,8 @@ def test_a_task_cannot_choose_where_a_key_goes(root, monkeypatch, entry, flags, 
     if key is None:
         monkeypatch.setenv("JUMAR_API_KEY", KEYS["JUMAR"])
     config = load(simple(root, top=f"models = [{entry}]") / "jumar.toml", {})
-    (route,) = make_routes(config, Settings(**flags), capped=False)
-    (resumed,) = make_routes(config, Settings(**flags), capped=False, urls=[route.address.url])
+    (route,) = make_routes(config, Settings(**flags))
+    (resumed,) = make_routes(config, Settings(**flags), urls=[route.address.url])
     assert route.address.key_variable == resumed.address.key_variable == (key and f"{key}_API_KEY")
 
 
@@ -106,7 +106,7 @@ def test_an_address_in_a_table_of_models_gets_no_key(tmp_path, serve, monkeypatc
     theirs, ours = serve("Hi"), serve("Hi")
     rows = f"model,base_url\na,{theirs.url}\nopenai:b,{theirs.url}\nc,{ours.url}\nd,\n"
     for member in read_panel(write(tmp_path, {"m.csv": rows}) / "m.csv", ours.url, None):
-        relay(type(member).model_validate_json(member.model_dump_json()).route(capped=False))
+        relay(type(member).model_validate_json(member.model_dump_json()).route())
     assert len(theirs.requests) == 2 and not keys_at(theirs)
     assert [KEYS["JUMAR"] in request.headers["authorization"] for request in ours.requests] == [
         True
@@ -123,9 +123,7 @@ def test_no_key_follows_a_redirect(serve, model):
         with pytest.raises(jumar.JumarError, match="redirects"):
             ask(model, first.url)
     with pytest.raises(jumar.JumarError, match="redirects"):
-        relay(
-            named(model, None, None).model_copy(update={"base_url": first.url}).route(capped=False)
-        )
+        relay(named(model, None, None).model_copy(update={"base_url": first.url}).route())
     assert keys_at(first) == {model.partition(":")[0].upper()} and not keys_at(other)
 
 
@@ -134,7 +132,7 @@ def test_openai_is_told_to_store_nothing(serve, monkeypatch):
     home = replace(address._PROVIDERS["openai"], url=server.url)
     monkeypatch.setitem(address._PROVIDERS, "openai", home)
     ask("openai:x")
-    relay(named("openai:x", None, None).route(capped=False))
+    relay(named("openai:x", None, None).route())
     sent = [(request.path.rpartition("/")[2], request.body["store"]) for request in server.requests]
     assert sent == [("completions", False), ("responses", False), ("completions", False)]
 
@@ -142,4 +140,4 @@ def test_openai_is_told_to_store_nothing(serve, monkeypatch):
 def test_a_key_that_a_server_echoes_is_not_kept(serve):
     server = serve(lambda request: request.headers["authorization"])
     route = named("openai:x", None, None).model_copy(update={"base_url": server.url})
-    assert ask("openai:x", server.url) == relay(route.route(capped=False)).text == "Bearer [key]"
+    assert ask("openai:x", server.url) == relay(route.route()).text == "Bearer [key]"

@@ -20,10 +20,11 @@ from typer.testing import CliRunner
 from jumar._cli.main import app
 from jumar._evolve.grading import AgentMeasure
 from jumar._kernel.protocols import Outcome
-from jumar._kinds import opened
+from jumar._kinds import any_kind
 from jumar._report.page import assemble, page
 from jumar._report.view import Viewer
 from jumar._runs.folder import find_run
+from jumar._runs.run import opened
 
 pytestmark = pytest.mark.xdist_group("pages")
 MARKUP = "<a href=x>a</a><b>&lt;"
@@ -42,7 +43,7 @@ def data_of(html):
 
 
 def page_of(root):
-    with opened(find_run(None, root)) as run:
+    with opened(find_run(None, root), any_kind) as run:
         return page(run)
 
 

@@ -5,7 +5,7 @@ from support.tasks import jumar, simple
 
 from jumar._kernel.budget import Limits
 from jumar._project.config import load
-from jumar._runs.create import DEFAULT_COST, DEFAULT_TRIALS, budget_of, control_limits
+from jumar._runs.budget import DEFAULT_COST, DEFAULT_TRIALS, budget_of, control_limits
 from jumar._runs.settings import Settings
 
 PAID = {"model": "m", "base_url": "http://127.0.0.1:1/v1", "price": (1, 1)}

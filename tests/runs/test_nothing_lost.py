@@ -19,6 +19,7 @@ from support.tasks import JUMAR, Done, jumar, toml, until, write
 
 import jumar as api
 from jumar._kernel.task import Version
+from jumar._kinds import any_kind
 from jumar._project.apply import apply_files
 from jumar._runs.folder import find_run
 from jumar._runs.run import opened
@@ -246,7 +247,7 @@ def test_a_later_submission_removes_an_earlier_ones_file_unless_it_was_edited(ta
     later, mine = {"src/a.sh": "A=3\n", "src/b.sh": "B=1\n"}, {"src/new/c.sh": "# mine\n"}
     api.apply(task=task)
     write(task, mine if edited else {})
-    with opened(find_run(None, task)) as run:
+    with opened(find_run(None, task), any_kind) as run:
         apply_files(run.snapshot, Version(later), [Version(SUBMISSION)])
     assert texts(task) == later | (mine if edited else {})
 

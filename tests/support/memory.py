@@ -2,7 +2,7 @@
 
 import random
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 from jumar._hosts.process import load
@@ -14,9 +14,11 @@ from jumar._kernel.ledger.database import Ledger
 from jumar._kernel.ledger.records import Started
 from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.search.search import Search
 from jumar._kernel.task import Objective, Task
 from jumar._runs.parts import BUNDLED_AGENTS
 from jumar._verdict import labels
+from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import result_of
 
 
@@ -103,6 +105,13 @@ def wander(lab):
     lab.settle(lab.propose(lab.best, {"x": str(round(x + lab.random.gauss(0, 1), 6))}))
 
 
+def parts(measure, agent, model=None):
+    after = [labels.Labelling(model)] if model else []
+    return loop.Parts(
+        measure=measure, proposer=Search(agent, model), judge=PairedJudge(), after=after
+    )
+
+
 @dataclass
 class Bench:
     """One run, which can be started, killed and resumed."""
@@ -116,9 +125,12 @@ class Bench:
         ledger, limits = Ledger(), Limits(**(limits or {"trials": 100}))
         State.begin(ledger, Started(task=on or task(), limits=limits, seed=seed))
         agent = InProcessAgent(step, choose)
-        return cls(
-            ledger, loop.Parts(measure=measure or MemoryMeasure(), agent=agent, model=model), limits
-        )
+        return cls(ledger, parts(measure or MemoryMeasure(), agent, model), limits)
+
+    def searching(self, **changes):
+        """Change its search: the agent, model, scheduler or interventions."""
+        self.parts = replace(self.parts, proposer=replace(self.parts.proposer, **changes))
+        return self
 
     def run(self, watch=lambda state, record: None, **limits):
         self.limits = Limits(**limits) if limits else self.limits

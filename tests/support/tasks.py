@@ -14,11 +14,11 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import TrialRequest
 from jumar._project.config import load
-from jumar._runs import create
-from jumar._runs import run as _runs
+from jumar._runs.create import new_run_on, take_snapshot
 from jumar._runs.folder import RunFolder
-from jumar._runs.parts import parts_of
-from jumar._runs.settings import Settings
+from jumar._runs.run import Callbacks, opened
+from jumar._runs.search_run import SearchRun
+from jumar._runs.settings import Placement, Settings
 
 JUMAR = [sys.executable, "-m", "jumar"]
 
@@ -139,10 +139,11 @@ def rig(root, agent=None, **settings):
     config, folder = load(root / "jumar.toml", {}), RunFolder.create(root)
     if agent:
         write(folder.agent, {"agent.py": agent})
-    create.begin(folder, config, Settings(**{"workers": 1, **settings}), Limits(trials=10), 0)
+    settings, limits = Settings(**{"workers": 1, **settings}), Limits(trials=10)
+    new_run_on(take_snapshot(folder, config), settings, limits, 0).write(folder.ledger)
     with (
-        _runs.opened(folder) as run,
-        parts_of(folder, run.setup, run.state.task, capped=False) as parts,
+        opened(folder, SearchRun) as run,
+        run.parts(limits, Placement(), Callbacks(watch=print)) as parts,
     ):
         yield Rig(parts, run.state)
 

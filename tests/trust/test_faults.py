@@ -96,9 +96,7 @@ def test_an_odd_response_gives_text_or_a_retry_and_never_a_refund(serve, monkeyp
     settings = Settings(model="openai:gpt-6.2-sol", base_url=serve(odd, "Hi").url)
     state = Bench.of(None).state
     meter = LedgerMeter(state, Budget(Limits()))
-    assert isinstance(
-        make_model(settings, capped=True).ask(Prompt(system="", user="?"), meter), str
-    )
+    assert isinstance(make_model(settings).ask(Prompt(system="", user="?"), meter), str)
     assert state.cost > 0
     assert all(bill.cost >= 0 for bill in state.bills.values())
 
@@ -162,7 +160,7 @@ LINEAGE = """
     climb = bundled(climber).step
     agent = InProcessAgent(climb)
     model = MemoryModel(lambda p: whole(str(zlib.crc32(p.text.encode()) % 9973 / 100), "x"))
-    bench = Bench(ledger, loop.Parts(measure=MemoryMeasure(), agent=agent, model=model), limits)
+    bench = Bench(ledger, parts(MemoryMeasure(), agent, model), limits)
     found = bench.run().candidates
     print(json.dumps([(c.parent, bench.state.files(c.id), c.scores) for c in found]))
     ledger.close()

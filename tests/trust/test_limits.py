@@ -125,7 +125,7 @@ def test_a_huge_response_fails_one_call_and_is_not_asked_for_again(serve, monkey
         url, local = None, address._Provider(server.host, "UNSET", known.keys)
         monkeypatch.setitem(address._PROVIDERS, provider, local)
         monkeypatch.setenv(known.keys[0], "dummy-key")
-    client = make_model(Settings(model=model, base_url=url, price=(1, 1)), capped=False)
+    client = make_model(Settings(model=model, base_url=url, price=(1, 1)))
     state, prompt = Bench.of(None).state, Prompt(system="", user="Hello")
     meter = LedgerMeter(state, Budget(Limits()))
     with pytest.raises(jumar.LabError, match="response passed the limit of 1 MB"):

@@ -10,11 +10,11 @@ from scipy import stats
 from support.memory import judged, noisy, task
 
 from jumar import JumarError
-from jumar._kernel.plan import looks
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Objective
 from jumar._verdict.paired import Pair, PairedStats
 from jumar._verdict.pinned_seeds import find_pin
+from jumar._verdict.plan import looks
 
 SEALED = {"sealed": Objective("score", "max")}
 CRASH = Outcome(status="crashed", reason="the label of row 7 is 3")

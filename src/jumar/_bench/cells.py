@@ -9,12 +9,14 @@ from pathlib import Path
 
 from jumar._bench import inputs
 from jumar._bench.plan import Cell
+from jumar._files import write_atomically
 from jumar._project.file_roles import survey
 from jumar._project.snapshot import Snapshot
-from jumar._runs import run as _runs
 from jumar._runs.create import prepare
 from jumar._runs.folder import RunFolder
 from jumar._runs.parts import find_agent, make_routes, with_address
+from jumar._runs.run import Callbacks, opened, resume
+from jumar._runs.search_run import SearchRun, start
 from jumar._runs.settings import Placement, Settings
 
 FORMAT = 1
@@ -32,34 +34,35 @@ class Cells:
         known = json.loads(file.read_text()) if file.exists() else []
         written = {os.path.relpath(path.resolve(), self._home) for path in outputs}
         self._outputs = sorted({*known, *written})
-        _store(file, self._outputs)
+        write_atomically(file, json.dumps(self._outputs))
 
     def folder(self, cell: Cell) -> RunFolder:
         run = json.loads(cell.pointer(self._home).read_text())["run"]
         return RunFolder((self._home / run).resolve())
 
-    def finish(self, cell: Cell, user: _runs.Callbacks) -> RunFolder:
+    def finish(self, cell: Cell, user: Callbacks) -> RunFolder:
         if cell.pointer(self._home).exists() and (folder := self.folder(cell)).ledger.exists():
-            with _runs.opened(folder) as run:
+            with opened(folder, SearchRun) as run:
                 changed = self._change(cell, run)
             if not changed:
                 placement = Placement(cell.settings.workers, cell.settings.ray or "")
-                _runs.resume(folder, {}, placement, user)
+                resume(folder, SearchRun, placement, user)
                 return folder
             self._say(f"{cell.member.name} is measured again, since {changed} has changed.")
 
         def point(folder: RunFolder) -> None:
-            with _runs.opened(folder) as run:
+            with opened(folder, SearchRun) as run:
                 self._point(cell, folder, inputs.in_place(run.snapshot))
 
         began = replace(user, began=point)
-        return _runs.start(cell.root, cell.config, cell.settings, cell.seed, began)
+        return start(cell.root, cell.config, cell.settings, cell.seed, began)
 
     def _point(self, cell: Cell, folder: RunFolder, marks: inputs.Marks) -> None:
         run = os.path.relpath(folder.path, self._home)
-        _store(cell.pointer(self._home), {"format": FORMAT, "run": run, "in_place": marks})
+        pointer = {"format": FORMAT, "run": run, "in_place": marks}
+        write_atomically(cell.pointer(self._home), json.dumps(pointer))
 
-    def _change(self, cell: Cell, run: _runs.Run) -> str | None:
+    def _change(self, cell: Cell, run: SearchRun) -> str | None:
         """One thing that is not as it was when the run began."""
         setup, settings, pointer = run.setup, with_address(cell.settings), cell.pointer(self._home)
         # The key has these too, but a deleted run's number may have been used again.
@@ -67,7 +70,7 @@ class Cells:
             return "its run"
         if _essence(setup.settings) != _essence(settings):
             return "a setting"
-        routes = make_routes(cell.config, settings, capped=False)
+        routes = make_routes(cell.config, settings)
         if setup.model_urls != tuple(route.address.url for route in routes):
             return "a model's address"
         task, in_place = self._now(cell)
@@ -106,9 +109,3 @@ def redirected(folder: Path) -> list[Path]:
 
 def _essence(settings: Settings) -> list[object]:
     return [getattr(settings, name) for name in _SCORES_DEPEND_ON]
-
-
-def _store(file: Path, value: object) -> None:
-    draft = file.with_suffix(".draft")
-    draft.write_text(json.dumps(value))
-    draft.replace(file)

@@ -11,16 +11,17 @@ from jumar._bench.scale import Scale
 from jumar._kernel.errors import AgentBroken, JumarError
 from jumar._kernel.ledger.state import State
 from jumar._project.config import Anchors
-from jumar._runs import run as _runs
 from jumar._runs.folder import RunFolder
+from jumar._runs.run import Callbacks, opened
+from jumar._runs.search_run import SearchRun
 
 
-def run_cells(stored: Cells, cells: Sequence[Cell], user: _runs.Callbacks) -> Iterator[Row]:
+def run_cells(stored: Cells, cells: Sequence[Cell], user: Callbacks) -> Iterator[Row]:
     for cell in cells:
         try:
             yield _row(cell, stored.finish(cell, user))
         except AgentBroken as error:
-            with _runs.opened(stored.folder(cell)) as run:
+            with opened(stored.folder(cell), SearchRun) as run:
                 spent = replace(cell.blank, cost=run.state.cost, run=str(error))
             yield replace(spent, status="no_model", score=0.0, success=False)
         except JumarError as error:
@@ -28,7 +29,7 @@ def run_cells(stored: Cells, cells: Sequence[Cell], user: _runs.Callbacks) -> It
 
 
 def _row(cell: Cell, folder: RunFolder) -> Row:
-    with _runs.opened(folder) as run:
+    with opened(folder, SearchRun) as run:
         result, state = run.result(), run.state
         if result.original is None:
             raise JumarError(f"The original gave no score in the verdict of {folder.path}.")

@@ -16,7 +16,7 @@ from jumar._kernel.task import matches
 from jumar._project.config import FILE_NAME, Config, load
 from jumar._project.stamps import file_hash
 from jumar._project.suites import SuiteTask
-from jumar._runs.create import budget_of
+from jumar._runs.budget import budget_of
 from jumar._runs.parts import find_agent
 from jumar._runs.settings import Settings, settings_from
 

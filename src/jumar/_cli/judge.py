@@ -42,7 +42,7 @@ def judge(
     """Judge a change that is already made, with no search."""
     from jumar._cli.live import LiveView
     from jumar._cli.show import present
-    from jumar._judge.run import JudgeOptions, start
+    from jumar._judge.create import JudgeOptions, start
     from jumar._project import units
     from jumar._runs.parts import with_address
     from jumar._runs.run import Callbacks

@@ -226,11 +226,12 @@ def resume(
     as_json: o.Json = False,
 ) -> None:
     """Carry on a stopped run. A larger total budget extends a finished one."""
-    from jumar._kinds import opened
+    from jumar._kinds import any_kind
     from jumar._runs.folder import find_run
+    from jumar._runs.run import opened
 
     with handled(as_json):
-        with opened(find_run(run, Path())) as found:
+        with opened(find_run(run, Path()), any_kind) as found:
             approve |= found.stored_setup.settings.approve
         with _live() as view:
             asking = view.approve if approve else None
@@ -281,14 +282,15 @@ def show(
 ) -> None:
     """Show a run's verdict, or how far it has come."""
     from jumar._cli import render
-    from jumar._kinds import opened
+    from jumar._kinds import any_kind
     from jumar._runs.folder import find_run
+    from jumar._runs.run import opened
 
     with handled(as_json):
         if candidate is None:
             return _report(run, Path(), as_json)
-        with opened(find_run(run, Path())) as found:
-            story = found.story(candidate)
+        with opened(find_run(run, Path()), any_kind) as found:
+            story = found.candidate_details(candidate)
         return emit(story) if as_json else render.story(story)
 
 

@@ -85,21 +85,6 @@ def result(found: Result, diff: str, name: str, control_cost: str) -> None:
     )
 
 
-def next_command(found: Result, name: str) -> str:
-    if found.verdict in ("improved", "better_here"):
-        return f"jumar apply {name}"
-    if found.verdict is None:
-        return f"jumar resume {name}"
-    larger = {
-        "trials": f"--trials {2 * found.trials}",
-        "cost": f"--cost {max(2 * (found.cost or 0), 1):.2f}",
-        "time": f"--time {duration(2 * found.seconds)}",
-    }
-    if found.stopped_by in larger:
-        return f"jumar resume {name} {larger[found.stopped_by]}"
-    return f"jumar show {name} --candidate {found.candidates[-1].id}"
-
-
 def plan(found: Check) -> list[str]:
     noise = f"noise {number(found.noise)} (s.d.)" if found.noise else "no noise"
     cost = f" and {dollars(found.trial_cost)}" if found.trial_cost else ""

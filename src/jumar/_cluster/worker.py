@@ -54,7 +54,7 @@ class WorkResult:
     def affordable(self) -> float:
         return 0.0
 
-    def call(self, model: str, prompt: str, ceiling: float | None) -> NoReturn:
+    def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> NoReturn:
         raise JumarError("Only the driver calls models.")
 
 

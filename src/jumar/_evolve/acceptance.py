@@ -11,9 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.protocols import Outcome
 from jumar._text import count
-from jumar._verdict.paired import Array
 
 # A race's bars, in standard errors. The one for staying in rises from the first to the last.
 # They were chosen with benchmarks/evolve/racing.py, on seeds below 10000.

@@ -13,24 +13,17 @@ from jumar._evolve.task_sets import choose, fingerprints, refuse_ancestors_tasks
 from jumar._hosts.access import write_files
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._kernel.ledger.records import Started
+from jumar._kernel.ledger.records import Warned
 from jumar._project.config import FILE_NAME, Config, load
 from jumar._project.snapshot import Snapshot
 from jumar._project.suites import SuiteTask
 from jumar._project.workspace import occupied
-from jumar._runs import run as _runs
-from jumar._runs.create import (
-    begin,
-    copy_agent,
-    only_cost,
-    prepare,
-    seed_or_new,
-    spends,
-    write_ledger,
-)
+from jumar._runs.budget import only_cost, require_prices, spends
+from jumar._runs.create import NewRun, copy_agent, create_run, new_run_on, prepare, take_snapshot
 from jumar._runs.folder import RunFolder, find_run
-from jumar._runs.parts import find_agent, make_model, make_routes
-from jumar._runs.settings import Placement, Settings
+from jumar._runs.parts import find_agent
+from jumar._runs.run import Callbacks, opened
+from jumar._runs.settings import Settings
 from jumar._secrets.files import refuse_keys
 from jumar._secrets.text import Secrets
 from jumar._text import count, dollars, duration
@@ -50,7 +43,7 @@ class EvolveRequest:
     seed: int | None
 
 
-def start(request: EvolveRequest, user: _runs.Callbacks) -> RunFolder:
+def start(request: EvolveRequest, user: Callbacks) -> RunFolder:
     root, outer, method = request.root, request.outer, request.method
     outer_agent = find_agent(outer.agent or "", outer)
     agent = None if method.branch else find_agent(method.settings.agent or "", method.settings)
@@ -58,7 +51,8 @@ def start(request: EvolveRequest, user: _runs.Callbacks) -> RunFolder:
     entries = [entry for entry, _ in tasks]
     price = price_of_a_grade(request, entries)
     limits = _vetted_limits(request, tasks, price)
-    with _runs.created(root) as folder:
+
+    def fill(folder: RunFolder) -> NewRun:
         roots = [TaskFolder.of(folder, entry).root for entry in entries]
         copy_agent(outer_agent, folder.agent, roots)
         if agent:
@@ -86,20 +80,13 @@ def start(request: EvolveRequest, user: _runs.Callbacks) -> RunFolder:
                 {*earlier, *(mark for one in selection for mark in fingerprints(one))}
             ),
         )
-        started = Started(
-            task=task_of(folder.snapshot, method, entries),
-            limits=limits,
-            seed=seed_or_new(request.seed),
-            setup=setup.model_dump(mode="json"),
-        )
-        refuse_keys(started.task.original, Secrets())
-        write_ledger(folder.ledger, started)
-        with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as opened:
-            for note in left_out:
-                opened.state.warn(note, caveat=True)
-            opened.state.warn(f"{price} The whole run is capped at {in_words(limits)}.")
-            EvolveRun(folder, opened.state).sit(limits, Placement(), user)
-    return folder
+        task = task_of(folder.snapshot, method, entries)
+        refuse_keys(task.original, Secrets())
+        warnings = [Warned(text=note, caveat=True) for note in left_out]
+        warnings.append(Warned(text=f"{price} The whole run is capped at {in_words(limits)}."))
+        return NewRun(task, setup, limits, request.seed, warnings)
+
+    return create_run(root, EvolveRun, fill, user)
 
 
 def price_of_a_grade(request: EvolveRequest, entries: list[TaskEntry]) -> str:
@@ -132,7 +119,7 @@ def parse_branch(text: str, root: Path) -> tuple[RunFolder, int | None]:
 
 def export(folder: RunFolder, candidate: int | None, target: Path) -> int:
     """Write a candidate, by default the incumbent, as an agent's folder. Returns its id."""
-    with _runs.opened(folder) as run:
+    with opened(folder, EvolveRun) as run:
         state = run.state
         if run.stored_setup.kind != "evolve":
             raise InputError(f"Run {folder.id} did not evolve an agent. Name one that did.")
@@ -153,15 +140,16 @@ def _vetted_limits(
     method, limits = request.method, request.limits
     inner, capped = method.settings, method.limits.cost is not None
     try:
-        make_model(inner, capped=capped)
+        require_prices(inner, [], method.limits)
     except InputError as error:
         own = inner.model != request.outer.model
         raise InputError(
             str(error).replace("--price", "--inner-price" if own else "--price")
         ) from None
-    make_model(request.outer, capped=limits.cost is not None)
+    require_prices(request.outer, [], limits)
     for _, task in tasks:
-        if make_routes(task.config, inner, capped=capped) and not capped:
+        require_prices(inner, [task.config], method.limits)
+        if task.config.models and not capped:
             raise InputError(f"The trials of {task.name} call a model, so give an --inner-cost.")
     if limits == Limits() and (capped or request.outer.model):
         raise InputError(f"{price} Cap the whole run with --cost, --time or --trials.")
@@ -178,8 +166,8 @@ def or_default(request: EvolveRequest, tasks: Sequence[Config]) -> Limits:
 def _selected_on(root: Path, branch: str | None) -> list[str]:
     if not branch:
         return []
-    with _runs.opened(parse_branch(branch, root)[0]) as run:
-        return EvolveRun(run.folder, run.state).evolution.selected_on
+    with opened(parse_branch(branch, root)[0], EvolveRun) as run:
+        return run.evolution.selected_on
 
 
 def _take(
@@ -188,6 +176,6 @@ def _take(
     folder = TaskFolder.of(run, entry)
     prepare(folder.root, config := load(folder.root / FILE_NAME, {"conceal": conceal}))
     folder.path.mkdir(parents=True)
-    begin(folder, config, method.settings, Limits(), seed=0)
-    with _runs.opened(folder) as opened:
-        return opened.snapshot
+    snapshot = take_snapshot(folder, config)
+    new_run_on(snapshot, method.settings, Limits(), 0).write(folder.ledger)
+    return snapshot

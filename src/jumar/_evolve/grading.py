@@ -22,18 +22,18 @@ class AgentMeasure:
     """The selection tasks are its public split, and the held-out tasks its sealed one."""
 
     inner_runs: InnerRuns
-    grounds: Sequence[PreparedTask]
+    prepared_tasks: Sequence[PreparedTask]
     limits: Limits
     """Of each inner run."""
     original: Files
 
     @property
     def slots(self) -> int:
-        return math.ceil(self.inner_runs.workers / len(self._grounds("public")))
+        return math.ceil(self.inner_runs.workers / len(self._prepared_tasks("public")))
 
     def inspect(self, meter: Meter) -> list[str]:
         tasks_by_caveat: dict[str, list[str]] = {}
-        for prepared in self.grounds:
+        for prepared in self.prepared_tasks:
             own = [warning.text for warning in prepared.checked.warnings.values() if warning.caveat]
             for caveat in dict.fromkeys([*own, *prepared.measure.inspect(meter)]):
                 tasks_by_caveat.setdefault(caveat, []).append(prepared.entry.name)
@@ -57,9 +57,9 @@ class AgentMeasure:
         worst = min(range(len(found)), key=lambda at: found[at].score)
         return Outcome(
             score=statistics.fmean(one.score for one in found),
-            metrics={
+            extra={
                 "failed": sum(one.failure is not None for one in found),
-                **{name: cap for name, cap in vars(self.limits).items() if cap},
+                "limits": vars(self.limits),
             },
             items={entry.name: one.score for entry, one in zip(entries, found, strict=True)},
             groups={entry.name: entry.family for entry in entries},
@@ -67,9 +67,11 @@ class AgentMeasure:
             log=f"On {entries[worst].name}: {found[worst].ideas}",
         )
 
-    def _grounds(self, split: Split) -> list[PreparedTask]:
+    def _prepared_tasks(self, split: Split) -> list[PreparedTask]:
         return [
-            prepared for prepared in self.grounds if prepared.entry.held_out == (split == "sealed")
+            prepared
+            for prepared in self.prepared_tasks
+            if prepared.entry.held_out == (split == "sealed")
         ]
 
     def _jobs(self, order: TrialRequest) -> list[InnerRun]:
@@ -81,12 +83,12 @@ class AgentMeasure:
                 seed=int(digest(f"{order.seed} {prepared.entry.name}")[:7], 16),
                 limits=self.limits,
             )
-            for prepared in self._grounds(order.split)
+            for prepared in self._prepared_tasks(order.split)
         ]
 
     def _smoke(self, files: Files, meter: Meter) -> Outcome | None:
         """One trial's worth of a selection task, in which no step may fail."""
-        prepared = min(self._grounds("public"), key=lambda prepared: prepared.checked.spent)
+        prepared = min(self._prepared_tasks("public"), key=lambda prepared: prepared.checked.spent)
         limits = replace(self.limits, trials=1)
         job = InnerRun(files=files, prepared=prepared, seed=0, limits=limits, failed_steps=1)
         (found,) = self.inner_runs.each([job], meter, summaries.read)
@@ -103,8 +105,7 @@ class AgentMeasure:
 
 def caps_of(grade: Outcome) -> Limits:
     """What each of its inner runs could spend."""
-    caps = grade.metrics
-    return Limits(int(caps.get("trials", 0)) or None, caps.get("cost"), caps.get("time"))
+    return Limits(**grade.extra["limits"])
 
 
 class Retimer(AgentMeasure):

@@ -10,16 +10,16 @@ from jumar._evolve.run import EvolveRun
 from jumar._evolve.task_sets import choose
 from jumar._kernel.errors import InputError, JumarError
 from jumar._project.stamps import content_hash
-from jumar._runs import run as _runs
 from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.parts import find_agent
+from jumar._runs.run import Callbacks, opened, resume
 from jumar._runs.settings import Placement
 from jumar._text import number
 from jumar._verdict.paired import mean, mean_interval
 
 
 def ignition(
-    request: EvolveRequest, agents: Sequence[str], repeats: int, user: _runs.Callbacks
+    request: EvolveRequest, agents: Sequence[str], repeats: int, user: Callbacks
 ) -> dict[str, Any]:
     """Both evolve the same agent on the same seeds. A run that is already there is carried on."""
     if len({find_agent(agent, request.outer) for agent in agents}) < 2:
@@ -30,8 +30,8 @@ def ignition(
         for agent in agents:
             outer = request.outer.model_copy(update={"agent": agent})
             one = replace(request, outer=outer, method=method, seed=(request.seed or 0) + repeat)
-            with _runs.opened(_finished(one, user)) as run:
-                results[agent].append(EvolveRun(run.folder, run.state).result())
+            with opened(_finished(one, user), EvolveRun) as run:
+                results[agent].append(run.result())
     if unscored := [r.run for runs in results.values() for r in runs if r.result is None]:
         raise JumarError(f"The budget of run {unscored[0]} ran out before it had a final grade.")
     return compare(results)
@@ -68,23 +68,16 @@ def compare(results: dict[str, list[EvolveResult]]) -> dict[str, Any]:
     return report
 
 
-def _finished(request: EvolveRequest, user: _runs.Callbacks) -> RunFolder:
+def _finished(request: EvolveRequest, user: Callbacks) -> RunFolder:
     for folder in reversed(list_runs(request.root)):
-        with _runs.opened(folder) as run:
-            if run.stored_setup.kind != "evolve" or not _same(
-                EvolveRun(folder, run.state), request
-            ):
+        with opened(folder, EvolveRun) as run:
+            if run.stored_setup.kind != "evolve" or not _same(run, request):
                 continue
             if run.state.finished:
                 return folder
-        with folder.lock(), _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            EvolveRun(folder, run.state).sit(run.state.limits, _machines(request), user)
+        resume(folder, EvolveRun, Placement(request.outer.workers, request.outer.ray or ""), user)
         return folder
     return start(request, user)
-
-
-def _machines(request: EvolveRequest) -> Placement:
-    return Placement(request.outer.workers, request.outer.ray or "")
 
 
 def _same(run: EvolveRun, request: EvolveRequest) -> bool:

@@ -1,9 +1,11 @@
 """A run that is part of another run's trial. It ends with one sealed measurement and no verdict."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from jumar._kernel.budget import Budget
+from jumar._kernel import loop
+from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import (
     AgentBroken,
     AgentRefused,
@@ -15,72 +17,108 @@ from jumar._kernel.errors import (
 )
 from jumar._kernel.ledger.records import Look, Planned, Returned
 from jumar._kernel.ledger.state import State
-from jumar._kernel.loop import Parts, require_a_reply, submit, what_is_left
-from jumar._kernel.plan import original_price
-from jumar._kernel.protocols import Effort, Meter, Model, Prompt
-from jumar._kernel.search.search import MAX_FAILED_STEPS, Search, answers
+from jumar._kernel.plan import Reserve, TrialCost, original_price
+from jumar._kernel.protocols import AgentHost, Effort, Measure, Meter, Model, Prompt
+from jumar._kernel.search.scheduler import Scheduler
+from jumar._kernel.search.search import Search, answers, require_a_reply
+from jumar._kernel.stages import Choice
 from jumar._kernel.trials import Trials
 
 _SEALED_MARGIN = 1.5
 
 
-def inherit(state: State, checked: State) -> None:
+def solve(
+    state: State, task: Trials, agent: AgentHost, model: Model | None, parent: Budget, failures: int
+) -> None:
+    """`task` has had its preflight. Whatever is the agent's fault ends up in `state.returned`."""
+    search = Search(
+        agent, model and _NeverSilent(model), scheduler=SerialScheduler(), most_failures=failures
+    )
+    parts = loop.Parts(
+        measure=_Inspected(task.measure), proposer=_Pick(search, parent), judge=SealedTrial()
+    )
+    _inherit(Trials(state, parts.measure), task.state)
+    try:
+        loop.run(state, parts, state.limits, parent)
+    except (AgentBroken, AgentRefused, PromptsRefused) as error:
+        state.record(Returned(failure=str(error)))
+
+
+def _inherit(trials: Trials, checked: State) -> None:
     """Take the original's trials from the task's own preflight, so no inner run pays for it."""
-    if state.plan:
+    if (state := trials.state).plan:
         return
     for trial in checked.trials[0]:
         copy = replace(trial, calls=())
         if trial.phase == "preflight" and copy not in state.trials[0]:
             state.ledger.put(checked.ledger.get(trial.detail))
             state.record(copy)
+    reserve = SealedTrial().plan(trials, state.limits)
     state.record(
         Planned(
             limits=state.limits,
-            looks=(Look(1, 0.0),),
-            verdict_seconds=0.0,
-            verdict_cost=_SEALED_MARGIN * original_price(state, "sealed").cost,
+            looks=reserve.looks,
+            verdict_seconds=reserve.cost.seconds,
+            verdict_cost=reserve.cost.cost,
             search_trials=state.limits.trials,
         )
     )
 
 
-def solve(state: State, parts: Parts, parent: Budget, failed_steps: int = MAX_FAILED_STEPS) -> None:
-    """Whatever is the agent's fault ends up in `state.returned`. Anything else is raised."""
-    assert state.plan
-    if state.returned:
-        return
-    budget, trials = what_is_left(state, state.limits, parent), Trials(state, parts.measure)
-    model = _NeverSilent(parts.model) if parts.model else None
-    search = _Serial(
-        trials, parts.agent, model, parts.interventions, state.plan, most_failures=failed_steps
-    )
-    try:
-        if not state.submission:
-            if (stopped_by := search.run(budget)) == "time" and not (model and model.refused):
-                require_a_reply(state)
-            submit(state, search.choose(parent), stopped_by)
+class SealedTrial:
+    """The `Judge` of an inner run."""
+
+    def plan(self, trials: Trials, limits: Limits) -> Reserve:
+        cost = TrialCost(0.0, _SEALED_MARGIN * original_price(trials.state, "sealed").cost)
+        return Reserve((Look(1, 0.0),), cost, cost)
+
+    def judge(self, trials: Trials, budget: Budget) -> None:
+        state = trials.state
         assert state.submission
         budget.deadline = math.inf  # the task's own time limit bounds this trial
         pick, seed = state.submission.candidate, state.submission.seeds[0]
-        trial = trials.run(budget, pick, "verdict", "sealed", seed)
+        try:
+            trial = trials.run(budget, pick, "verdict", "sealed", seed)
+        except BudgetExhausted:
+            state.record(Returned(failure="Its pick cost more on the sealed split than was left."))
+            return
         # Only the status: a message from the sealed split may quote its data.
         failure = f"Its pick failed on the sealed split ({trial.status})."
-        returned = Returned(score=trial.score, failure=failure if trial.score is None else None)
-    except (AgentBroken, AgentRefused, PromptsRefused) as error:
-        returned = Returned(failure=str(error))
-    except BudgetExhausted:
-        returned = Returned(failure="Its pick cost more on the sealed split than was left.")
-    finally:
-        budget.cancel()
-    state.record(returned)
+        state.record(Returned(score=trial.score, failure=failure if trial.score is None else None))
 
 
-class _Serial(Search):
+class SerialScheduler(Scheduler):
     """Inner runs go side by side, each in one slot, so that the machine's size changes no grade."""
 
-    @property
-    def _steps_at_once(self) -> int:
+    def steps_at_once(self, trials: Trials, budget: Budget) -> int:
         return 1
+
+    def choose(self, trials: Trials, ask_agent: Callable[[], int]) -> int:
+        return ask_agent()  # its one sealed trial starts cold
+
+
+@dataclass(frozen=True)
+class _Pick:
+    """An agent that got no reply has lost, unless the provider was only too slow to give one."""
+
+    search: Search
+    parent: Budget
+
+    def propose(self, trials: Trials, budget: Budget) -> Choice:
+        stopped_by = self.search.take_steps(trials, budget)
+        if stopped_by == "time" and not getattr(self.search.model, "refused", False):
+            require_a_reply(trials.state)
+        return Choice(self.search.choose(trials, self.parent), stopped_by)
+
+
+class _Inspected:
+    """A task's `Measure`, which the outer run inspects once for all of its inner runs."""
+
+    def __init__(self, task: Measure) -> None:
+        self.slots, self.measure, self.explain = task.slots, task.measure, task.explain
+
+    def inspect(self, meter: Meter) -> list[str]:
+        return []
 
 
 @dataclass

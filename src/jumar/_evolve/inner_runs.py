@@ -17,7 +17,6 @@ from jumar._kernel.errors import JumarError
 from jumar._kernel.ledger.database import Ledger, digest
 from jumar._kernel.ledger.records import CallEnded, Started
 from jumar._kernel.ledger.state import State
-from jumar._kernel.loop import Parts
 from jumar._kernel.protocols import Measure, Meter, Model
 from jumar._kernel.search.search import MAX_FAILED_STEPS
 from jumar._kernel.task import Files
@@ -124,9 +123,8 @@ class InnerRuns:
             self._model() as model,
         ):
             state = State(ledger)  # its clock starts now, and not while it waited for money
-            inner_run.inherit(state, job.prepared.checked)
-            parts = Parts(measure=job.prepared.measure, agent=agent, model=model)
-            inner_run.solve(state, parts, guard, job.failed_steps)
+            task = Trials(job.prepared.checked, job.prepared.measure)
+            inner_run.solve(state, task, agent, model, guard, job.failed_steps)
 
     @contextmanager
     def _place(self, *, alone: bool) -> Iterator[None]:
@@ -149,7 +147,8 @@ def billed(meter: Meter, name: Path, ledger: Ledger, cap: float | None) -> Itera
         yield
         return
     before = State(ledger).spent
-    with meter.call(INNER, json.dumps([str(name), before]), max(cap - before, 0.0)) as bill:
+    extra = {"ledger": str(name), "spent": before}
+    with meter.call(INNER, "", max(cap - before, 0.0), extra=extra) as bill:
         try:
             yield
         finally:
@@ -159,8 +158,8 @@ def billed(meter: Meter, name: Path, ledger: Ledger, cap: float | None) -> Itera
 def settle_after_a_kill(folder: RunFolder, state: State) -> None:
     """An inner run that was killed costs what its own ledger says, not all that was held for it."""
     for call in state.calls:
-        if call.model == INNER and call.call not in state.bills:
-            name, before = json.loads(state.ledger.get(call.prompt))
+        if "ledger" in call.extra and call.call not in state.bills:
+            name, before = call.extra["ledger"], call.extra["spent"]
             if (folder.path / name).exists():
                 with closing(Ledger(folder.path / name)) as ledger:
                     state.record(CallEnded(call=call.call, cost=State(ledger).spent - before))

@@ -11,11 +11,11 @@ from jumar._evolve.setup import EvolveSetup
 from jumar._evolve.task import in_words
 from jumar._kernel.ledger.records import Phase
 from jumar._kernel.ledger.state import State
-from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
 from jumar._kernel.protocols import Outcome
 from jumar._text import count, number
 from jumar._verdict.evidence_card import CardAnswer, EvidenceCard
 from jumar._verdict.paired import Pair, mean_interval
+from jumar._verdict.plan import FEWEST_PAIRS, LEVEL
 from jumar._verdict.result import ControlResult, Result
 from jumar._verdict.rules import rule
 
@@ -162,7 +162,7 @@ def _floors(state: State, seeds: Sequence[int]) -> Iterator[str]:
         (0, "control"): "control",
     }
     for side, name in sides.items():
-        if failed := round(sum(o.metrics["failed"] for o in _outcomes(state, *side, seeds))):
+        if failed := sum(o.extra["failed"] for o in _outcomes(state, *side, seeds)):
             yield f"The {name} failed in {count(failed, 'held-out run')}, which scored 0."
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from jumar._evolve.setup import EvolveOptions, TaskEntry
 from jumar._kernel.errors import InputError
+from jumar._project.config import FOLDER
 from jumar._project.file_roles import TOO_SHORT_TO_TELL
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
 from jumar._project.suites import SuiteTask, members
-from jumar._runs.folder import FOLDER
 
 
 def choose(

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.ledger.records import CallBegan, CallEnded, Origin
@@ -34,7 +35,7 @@ class LedgerMeter:
         self._state.warn(text)
 
     @contextmanager
-    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
+    def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> Iterator[Bill]:
         state, bill = self._state, Bill(cost=ceiling)
         text = state.ledger.put(prompt)
         state.ledger.require_room()
@@ -45,7 +46,12 @@ class LedgerMeter:
                 call = len(state.calls)
                 state.record(
                     CallBegan(
-                        call=call, model=model, prompt=text, held=ceiling, origin=self._origin
+                        call=call,
+                        model=model,
+                        prompt=text,
+                        held=ceiling,
+                        origin=self._origin,
+                        **fields,
                     )
                 )
                 self.calls.append(call)

@@ -1,6 +1,5 @@
-"""The verdict's plan, fixed before the search: how many pairs, and when it may stop."""
+"""Dividing the budget before the search: what the verdict will take, and what is left."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -11,28 +10,17 @@ from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.records import Look, Measured, Planned
 from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Split
+from jumar._kernel.trials import Trials
 from jumar._text import count, dollars, duration
 
-LEVEL = 0.025
-"""The one-sided chance of `improved` with no true gain, over all looks."""
-FEWEST_PAIRS = 3
-_FIRST_LOOK = 5
-_EARLY_LEVEL, _ALL_EARLY_LEVELS = 0.005, 0.01
-_SHARE = 1 / 3
-_MARGIN = 1.25
-
-
-def looks(pairs: int) -> tuple[Look, ...]:
-    """Looks at 5, 10, 20... pairs and at the last, which keeps most of the level."""
-    doubling = (_FIRST_LOOK * 2**n for n in itertools.count())
-    early = list(itertools.takewhile(lambda size: 2 * size <= pairs, doubling))
-    level = min(_EARLY_LEVEL, _ALL_EARLY_LEVELS / max(len(early), 1))
-    return (*(Look(size, level) for size in early), Look(pairs, LEVEL - level * len(early)))
+SHARE = 1 / 3
+"""The most of a budget that a verdict is given by choice."""
+MARGIN = 1.25
 
 
 @dataclass(frozen=True)
 class TrialCost:
-    """What one trial takes."""
+    """What one trial takes, or several."""
 
     seconds: float
     cost: float
@@ -51,38 +39,31 @@ def original_price(state: State, split: Split) -> TrialCost:
     return TrialCost.of([trial for trial in good if trial.split == split] or good)
 
 
-def _verdict_price(state: State) -> TrialCost:
-    """The search's trials may take short cuts. Preflight's first, and its sealed one, take none."""
-    good = [t for t in state.trials[0] if t.phase == "preflight" and t.status == "ok"]
-    return TrialCost.of([trial for trial in good if trial.split == "sealed"] or good[:1])
+@dataclass(frozen=True)
+class Reserve:
+    """What a judge sets aside for its verdict."""
+
+    looks: tuple[Look, ...]
+    cost: TrialCost = TrialCost(0.0, 0.0)
+    least: TrialCost = TrialCost(0.0, 0.0)
+    """What its smallest verdict would take."""
 
 
 def make_plan(
-    state: State, limits: Limits, slots: int, *, unmeasured: int = 0, kept_back: float = 0.0
+    trials: Trials, limits: Limits, verdict: Reserve, *, unmeasured: int, kept_back: float
 ) -> Planned:
     """Raises `InputError`, naming the budget needed, if the verdict would leave no search.
 
     `unmeasured` is the number of trials that preflight has still to run.
     """
-    public, final = original_price(state, "public"), _verdict_price(state)
-
-    def verdict(pairs: int) -> TrialCost:
-        sizes = [0, *(look.pairs for look in looks(pairs))]
-        rounds = sum(math.ceil((b - a) / slots) for a, b in itertools.pairwise(sizes))
-        return TrialCost(_MARGIN * 2 * rounds * final.seconds, _MARGIN * 2 * pairs * final.cost)
-
-    time = math.inf if limits.time is None else limits.time
-    cost = math.inf if limits.cost is None else limits.cost
-    pairs = state.task.pairs
-    while pairs > FEWEST_PAIRS and (
-        verdict(pairs).seconds > _SHARE * time or verdict(pairs).cost > _SHARE * cost
-    ):
-        pairs -= 1
+    state, slots = trials.state, trials.measure.slots
+    public = original_price(state, "public")
+    time, cost = limits.time or math.inf, limits.cost or math.inf
     used = TrialCost(
         state.elapsed + math.ceil(unmeasured / slots) * public.seconds,
         state.spent + unmeasured * public.cost,
     )
-    reserve = verdict(pairs)
+    reserve = verdict.cost
     seconds, money = time - used.seconds - reserve.seconds, cost - used.cost - reserve.cost
     if kept_back:
         kept = [kept_back * max(left, 0) if math.isfinite(left) else 0 for left in (seconds, money)]
@@ -90,10 +71,10 @@ def make_plan(
         seconds, money = seconds - kept[0], money - kept[1]
     step = TrialCost(public.seconds / (1 - kept_back), (public.cost or 0.01) / (1 - kept_back))
     if seconds < public.seconds:
-        need = _needed(used.seconds, verdict(FEWEST_PAIRS).seconds, step.seconds)
+        need = _needed(used.seconds, verdict.least.seconds, step.seconds)
         raise InputError(_no_search("--time", duration(public.seconds), *map(duration, need)))
     if money <= 0 or money < public.cost:
-        need = _needed(used.cost, verdict(FEWEST_PAIRS).cost, step.cost)
+        need = _needed(used.cost, verdict.least.cost, step.cost)
         raise InputError(_no_search("--cost", dollars(public.cost), *map(dollars, need)))
     if limits.trials is not None and limits.trials <= state.search_trials:
         used_up = count(state.search_trials, "trial")
@@ -105,7 +86,7 @@ def make_plan(
     )
     return Planned(
         limits=limits,
-        looks=looks(pairs),
+        looks=verdict.looks,
         verdict_seconds=reserve.seconds,
         verdict_cost=reserve.cost,
         search_trials=int(buys) if math.isfinite(buys) else None,
@@ -114,14 +95,14 @@ def make_plan(
 
 def _needed(used: float, verdict: float, trial: float) -> tuple[float, float]:
     """Budgets for a search of one trial and of twenty. The verdict may grow to its share."""
-    searches = (used + _MARGIN * trial * trials for trials in (1, 20))
-    one, twenty = (max(search + verdict, search / (1 - _SHARE)) for search in searches)
+    searches = (used + MARGIN * trial * trials for trials in (1, 20))
+    one, twenty = (max(search + verdict, search / (1 - SHARE)) for search in searches)
     return one, twenty
 
 
 def _no_search(flag: str, trial: str, least: str, useful: str) -> str:
     return (
-        f"This budget leaves no search. A trial takes {trial}, and preflight and a verdict of "
-        f"{FEWEST_PAIRS} pairs come first. Give at least {flag} {least.lstrip('$')}; "
+        f"This budget leaves no search. A trial takes {trial}, and preflight and the "
+        f"verdict come first. Give at least {flag} {least.lstrip('$')}; "
         f"{flag} {useful.lstrip('$')} would buy about 20 trials."
     )

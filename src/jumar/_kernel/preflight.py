@@ -1,6 +1,7 @@
 """Before any search: does the original work, how noisy is it, and would a broken one fail?"""
 
 import statistics
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -9,7 +10,6 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BudgetExhausted, InputError, OriginalFails
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.ledger.state import State
-from jumar._kernel.plan import make_plan
 from jumar._kernel.task import Files, Split, Task, Version
 from jumar._kernel.trials import Trials
 from jumar._text import number
@@ -19,11 +19,14 @@ _PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 _SLOW_SECONDS, _QUICK_SECONDS = 30.0, 2.0
 _LOG_TAIL = 2000
 
+Plan = Callable[[int], object]
+"""Given the number of trials still to run, raises `InputError` if the budget is too small."""
 
-def preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
+
+def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) -> None:
     """Raises `InputError` for a task on which a search could not be believed."""
     try:
-        _preflight(trials, budget, limits)
+        _preflight(trials, budget, limits, plan)
     except BudgetExhausted as spent:
         raise InputError(
             f"The {spent.limit} budget ran out in preflight, before any search. "
@@ -31,14 +34,14 @@ def preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
         ) from None
 
 
-def _preflight(trials: Trials, budget: Budget, limits: Limits) -> None:
+def _preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) -> None:
     state = trials.state
     first = _working_original(trials, budget, "public")
     expensive = first.wall > _SLOW_SECONDS or first.cost > 0
     cheap = not expensive and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
     repeats = 1 if expensive or state.task.exact else 4 if cheap else 2
     # Refuse a hopeless budget now, not after the rest of preflight has used it.
-    make_plan(state, limits, trials.measure.slots, unmeasured=repeats + bool(state.task.sealed))
+    plan(repeats + bool(state.task.sealed))
     jobs = [
         partial(trials.run, budget, 0, "preflight", "public", state.seed("repeat", n))
         for n in range(repeats)

@@ -1,4 +1,4 @@
-"""The three parts that the kernel is given, and the values that pass between them and it."""
+"""How the kernel reaches the world: a measure, a model and an agent's host, and what they pass."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -22,7 +22,8 @@ class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
     """The values of the metrics in the task's `require`."""
     units: dict[str, str] = field(default_factory=dict)
-    """By name, the unit of the score and of each metric that was printed with one."""
+    """By name, the units of the score and the metrics. Once the kernel has counted a trial, a
+    number that had none is there too, so only a name that is absent is in doubt."""
     seconds: float = 0.0
     log: str = ""
     feedback: str = ""
@@ -32,6 +33,8 @@ class Outcome:
     """The group of each item."""
     warm: bool = False
     """Whether it was forked from a process that had imported libraries for it."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """JSON that a `Measure` keeps for its own kind of run. No agent sees it."""
     waited: float = 0.0
     """Seconds that no later trial need spend: on warming up, or on waiting for a node."""
     node: str | None = None
@@ -62,8 +65,10 @@ class Meter(Protocol):
     def affordable(self) -> float:
         """The most dollars that one call could hold."""
 
-    def call(self, model: str, prompt: str, ceiling: float | None) -> AbstractContextManager[Bill]:
-        """Hold `ceiling` dollars (None: the price is unknown) and record the call."""
+    def call(
+        self, model: str, prompt: str, ceiling: float | None, **fields: Any
+    ) -> AbstractContextManager[Bill]:
+        """Hold `ceiling` dollars (None: the price is unknown), and record a `CallBegan`."""
 
     def warn(self, text: str) -> None:
         """Tell the user, once."""

@@ -1,18 +1,15 @@
 """Whether a trial's score counts."""
 
-import json
 import math
-import re
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from jumar._kernel.ledger.records import Measured
+from jumar._kernel.items import reproduces, total
 from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Aggregate, Split
-from jumar._kernel.units import Conversion, conversion, dimensions
+from jumar._kernel.units import Conversion, conversion
 from jumar._text import in_full
-from jumar._verdict.paired import reproduces
 
 _LARGEST_SCORE = 1e100  # squares of anything larger overflow in the statistics
 _PERCENT = {"%", "percent", "pct"}
@@ -87,9 +84,8 @@ def _in_original_units(outcome: Outcome, state: State, split: Split) -> Outcome:
                 f"`{name}` was printed as `{ours}`, which cannot be converted with certainty to "
                 f"the original's unit. Print it {expected}, as the original does."
             ) from None
-        units = {**outcome.units, name: theirs.unit}
-        outcome = replace(outcome, units={key: unit for key, unit in units.items() if unit})
-    return outcome
+    units = {name: original.get(name, ours).unit for name, ours in printed.items()}
+    return replace(outcome, units=units)
 
 
 def _metric(state: State, split: Split) -> str:
@@ -102,22 +98,6 @@ def _quantities(outcome: Outcome, state: State, split: Split) -> dict[str, _Quan
     return {name: _Quantity(value, outcome.units.get(name, "")) for name, value in values.items()}
 
 
-def _stored(trial: Measured, state: State) -> dict[str, _Quantity]:
-    """Without the values whose units are not known."""
-    fields = json.loads(state.ledger.get(trial.detail))
-    values = _quantities(outcome := Outcome(**fields), state, trial.split)
-    if "units" in fields:
-        return values
-    # A trial that was stored without units may still show them in its log.
-    found = {}
-    for name, stored in values.items():
-        line = rf"(?<![\w./@-]){re.escape(name)} ?[:=] *(-?\d++(?:\.\d+)?+) ?(\S++(?: per \w+)?)$"
-        for number, unit in re.findall(line, outcome.log, re.MULTILINE):
-            if float(number) == stored.value and dimensions(unit.partition(" ")[0]):
-                found[name] = _Quantity(stored.value, unit)
-    return found
-
-
 def _original(state: State, split: Split) -> dict[str, _Quantity]:
     """What the original first printed in a good trial on this split. Each is read only once."""
     names = {_metric(state, split), *(requirement.metric for requirement in state.task.require)}
@@ -125,7 +105,8 @@ def _original(state: State, split: Split) -> dict[str, _Quantity]:
         known = _ORIGINALS.setdefault(state, {}).setdefault(split, _Known())
         for trial in state.trials[0][known.trials :]:
             if (trial.split, trial.status) == (split, "ok") and names - known.values.keys():
-                known.values = _stored(trial, state) | known.values
+                printed = _quantities(outcome := state.outcome(trial), state, split)
+                known.values = {name: printed[name] for name in outcome.units} | known.values
             known.trials += 1
         return known.values
 
@@ -162,5 +143,4 @@ def _with_score_converted(outcome: Outcome, convert: Conversion, aggregate: Aggr
     if reproduces(converted, aggregate):
         return converted
     # `1.5 s` was rounded more coarsely than `1500 ms` would show, so the items give the score.
-    total = math.fsum(items.values()) / (1 if aggregate == "sum" else len(items))
-    return replace(converted, score=math.sqrt(max(total, 0)) if aggregate == "root_mean" else total)
+    return replace(converted, score=total(items, aggregate))

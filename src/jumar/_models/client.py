@@ -35,7 +35,7 @@ class ModelClient:
     def __init__(
         self, address: Address, price: Price | None, effort: Effort | None, output_cap: int | None
     ) -> None:
-        self.effort, self.priced = effort, price is not None
+        self.effort = effort
         self._address, self._price, self._output_cap = address, price, output_cap
         # What this server has taught us so far.
         self._legacy_cap_field = address.provider is None

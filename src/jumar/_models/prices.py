@@ -56,9 +56,7 @@ class ListedPrice:
         return float(calc_price(usage, name, provider_api_url=self.address.url).total_price)
 
 
-def find_price(
-    address: Address, given: tuple[float, float] | None, *, capped: bool
-) -> Price | None:
+def find_price(address: Address, given: tuple[float, float] | None) -> Price | None:
     """A bare name is priced only by its server's address: any server can call a model `gpt-5`."""
     if given:
         return FlatPrice(*given)
@@ -67,13 +65,16 @@ def find_price(
             return ListedPrice(address)
     except LookupError:
         pass
-    if capped:
+    return None
+
+
+def require_price(address: Address, price: Price | None) -> None:
+    if price is None:
         raise InputError(
             f"The price of {address} is unknown, so a cap on cost cannot be kept. Give it with "
             "--price IN,OUT, in dollars per million tokens (0,0 if it is free); or, in `models`, "
             "with { model = ..., price = [IN, OUT] }."
         )
-    return None
 
 
 def ceiling(price: Price, prompt_bytes: int, output_cap: int) -> float:

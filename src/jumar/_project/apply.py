@@ -11,10 +11,10 @@ from pathlib import Path
 
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.task import Version
+from jumar._project.config import FOLDER
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import is_executable
 from jumar._project.workspace import set_executable
-from jumar._runs.folder import FOLDER
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ from jumar._secrets.commands import held_for, lift_table, secrets_in_table
 from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
 
 FILE_NAME = "jumar.toml"
+FOLDER = ".jumar"
+"""Beside the task's file, for its runs."""
 MAX_CONFIG_BYTES = 1_000_000
 _MISSING = {
     "edit": 'Name the files that may change: edit = ["train.py"], or --edit train.py.',

@@ -25,7 +25,6 @@ from jumar._secrets.files import (
     credentials_below,
     is_private_folder,
 )
-from jumar._secrets.files import is_private as is_private
 
 Role = Literal[
     "frozen", "editable", "changed", "sealed", "public_hidden", "sealed_hidden", "both_hidden"

@@ -5,9 +5,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from jumar._files import write_atomically
 from jumar._kernel.errors import InputError
+from jumar._project.config import FOLDER
 from jumar._project.stamps import file_hash
-from jumar._runs.folder import FOLDER
 
 
 def check_output(path: Path) -> None:
@@ -23,9 +24,7 @@ def write_output(path: Path, data: bytes) -> None:
     content, path = hashlib.sha256(data).hexdigest(), path.resolve()
     if not (path.is_file() and file_hash(path) == content):
         check_output(path)
-        draft = path.with_name(f".{path.name}.jumar")
-        draft.write_bytes(data)
-        draft.replace(path)
+        write_atomically(path, data)
     with suppress(OSError):  # without a receipt, the file is only safer
         folder = next(f for f in _receipts(path) if f.parent.name != FOLDER or f.parent.is_dir())
         folder.mkdir(parents=True, exist_ok=True)

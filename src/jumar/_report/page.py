@@ -3,9 +3,10 @@
 import base64
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from jumar._evolve.run import EvolveRun
 from jumar._proxy.research.run import ResearchRun
@@ -18,17 +19,18 @@ STORY_BYTES = 3_000_000
 """With the charting library and 5,000 candidates, this keeps a page under 10 MB."""
 _CHUNK, _LONGEST_TEXT = 100, 200_000
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+_KINDS: dict[type, tuple[list[str], Callable[[Any], Json]]] = {
+    EvolveRun: (["evolve"], evolve_data),
+    ResearchRun: (["panels", "research"], research_data),
+}
+"""The further sections of a kind of run, and their data."""
 
 
 def page(run: Run, *, live: bool = False) -> str:
     """A `live` page asks its own server whether the run has moved on."""
     data = {**run_data(run), "live": live, "chunk": _CHUNK, "stories": _stories(run)}
-    if isinstance(run, EvolveRun):
-        return assemble("run", data | evolve_data(run), sections=["evolve"], live=live)
-    if isinstance(run, ResearchRun):
-        sections = ["panels", "research"]
-        return assemble("run", data | research_data(run), sections=sections, live=live)
-    return assemble("run", data, live=live)
+    sections, more = _KINDS.get(type(run), ([], lambda run: {}))
+    return assemble("run", data | more(run), sections=sections, live=live)
 
 
 def proxy_page(data: Json) -> str:

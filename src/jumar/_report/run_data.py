@@ -81,7 +81,7 @@ def repeat(run: Run) -> dict[str, str]:
 
 def story(run: Run, candidate: int) -> dict[str, str]:
     """The texts of one candidate, under their headings."""
-    state, told = run.state, run.story(candidate)
+    state, told = run.state, run.candidate_details(candidate)
     proposal, call = state.proposals[candidate], (told["calls"] or [{}])[-1]
     comparable = proposal.files and proposal.parent is not None
     why = "Decision" if candidate in state.decisions else "Note"

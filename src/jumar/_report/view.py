@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from jumar._kernel.errors import JumarError
-from jumar._kinds import opened
+from jumar._kinds import any_kind
 from jumar._report.page import page
 from jumar._runs.folder import list_runs
+from jumar._runs.run import opened
 from jumar._text import count, dollars
 
 _INDEX = """<!doctype html><meta name="color-scheme" content="light dark"><title>Jumar</title>
@@ -35,7 +36,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._send(self._index())
             if not (folder := runs.get(self.path.removesuffix("/stamp"))):
                 return self.send_error(404)
-            with opened(folder) as run:
+            with opened(folder, any_kind) as run:
                 stamp = self.path.endswith("/stamp")
                 return self._send(
                     str(round(run.state.recorded_seconds, 3)) if stamp else page(run, live=True)
@@ -47,7 +48,7 @@ class _Handler(BaseHTTPRequestHandler):
         rows = []
         for folder in reversed(list_runs(self.server.root)):
             try:
-                with opened(folder) as run:
+                with opened(folder, any_kind) as run:
                     result = run.result()
             except JumarError as error:
                 rows.append(f"<li>{html.escape(f'{folder.id}: {error}')}</li>")

@@ -1,4 +1,4 @@
-"""All that happens before a run has a ledger: its checks, `prepare`, and its copies."""
+"""Creating a run of any kind: its folder, its copies, and the first records of its ledger."""
 
 import os
 import secrets
@@ -6,95 +6,86 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from jumar._hosts.coding.presets import preset_for
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.database import Ledger, digest
-from jumar._kernel.ledger.records import Proposed, Record, Started
+from jumar._kernel.ledger.records import Proposed, Record, Started, Warned
 from jumar._kernel.ledger.state import State
-from jumar._models.address import Address
-from jumar._models.prices import FlatPrice, find_price
+from jumar._kernel.task import Task, Version
 from jumar._project.config import Config
 from jumar._project.file_roles import survey
 from jumar._project.snapshot import Snapshot
+from jumar._project.workspace import remove_tree
 from jumar._runs.folder import RunFolder
-from jumar._runs.parts import make_model, make_routes
-from jumar._runs.settings import Settings, Setup
+from jumar._runs.parts import make_routes
+from jumar._runs.run import Callbacks, Kind, Run, opened
+from jumar._runs.settings import Placement, Settings, Setup, StoredSetup
 from jumar._sandbox.toolchain import find_python, search_path
 from jumar._secrets.commands import variables_for
 from jumar._secrets.files import credentials_below, refuse_keys
-from jumar._secrets.text import Secrets
-from jumar._text import dollars
 
-DEFAULT_TRIALS, DEFAULT_COST = 30, 2.0
 MAX_AGENT_BYTES = 20 << 20
 
 
-def budget_of(config: Config, settings: Settings) -> tuple[Limits, str | None]:
-    """The budget, with a notice if a default is in it. Also checks the model's key and price."""
-    given = Limits(**dict(config.budget))
-    model = make_model(settings, capped=given.cost is not None)
-    routes = make_routes(config, settings, capped=given.cost is not None)
-    priced = [*(route.price is not None for route in routes), *([model.priced] if model else [])]
-    priced += [preset_for(settings.agent_command).takes_a_limit] if settings.agent_command else []
-    cost = DEFAULT_COST if priced and all(priced) else None
-    if given == Limits():
-        return Limits(trials=DEFAULT_TRIALS, cost=cost), (
-            f"No budget was given, so the default is used: {DEFAULT_TRIALS} trials"
-            f"{f' and {dollars(cost)}' if cost else ''}. Set one with --trials, --cost or --time."
-        )
-    if settings.agent_command and cost and given.cost is None:  # it may spend without a trial
-        return replace(given, cost=cost), (
-            f"A coding agent's cost needs a cap, so the default is used: {dollars(cost)}. Set one "
-            "with --cost."
-        )
-    if only_cost(given) and not spends(settings, [config]):
-        return replace(given, trials=DEFAULT_TRIALS), (
-            "Nothing in this run costs money, so --cost cannot end it, and the default is used: "
-            f"{DEFAULT_TRIALS} trials. Set another with --trials or --time."
-        )
-    return given, None
+@dataclass(frozen=True)
+class NewRun:
+    task: Task
+    setup: StoredSetup
+    limits: Limits
+    seed: int | None
+    warnings: Sequence[Warned] = ()
+    given: dict[str, Version] = field(default_factory=dict)
+    """Candidates that it has from the start, by what to call them."""
+
+    def write(self, file: Path) -> None:
+        records, texts = [], list[str]()
+        for number, (idea, one) in enumerate(self.given.items(), 1):
+            texts += one.files.values()
+            hashes = {path: digest(text) for path, text in one.files.items()}
+            records.append(
+                Proposed(candidate=number, parent=0, files=hashes, modes={**one.modes}, idea=idea)
+            )
+        setup, seed = self.setup.model_dump(mode="json"), seed_or_new(self.seed)
+        started = Started(task=self.task, limits=self.limits, seed=seed, setup=setup)
+        write_ledger(file, started, *records, *self.warnings, texts=texts)
 
 
-def control_limits(limits: Limits, settings: Settings, config: Config, trials_used: int) -> Limits:
-    """The run's own budget. If that could not end the control, also as many trials as the run
-    used, and at least the default."""
-    control = settings.model_copy(update={"agent": settings.control, "agent_command": None})
-    if only_cost(limits) and not spends(control, [config]):
-        return replace(limits, trials=max(trials_used, DEFAULT_TRIALS))
-    return limits
+def create_run(
+    root: Path, kind: Kind[Run], fill: Callable[[RunFolder], NewRun], user: Callbacks
+) -> RunFolder:
+    """Create a run and take it to its end. One refused before it has spent anything is not kept."""
+    folder, keep = RunFolder.create(root), False
+    with folder.lock():
+        try:
+            (new := fill(folder)).write(folder.ledger)
+            keep = True
+            user.began(folder)
+            with opened(folder, kind, user.watch) as run:
+                for warning in new.warnings:
+                    user.watch(run.state, warning)
+                try:
+                    run.resume(new.limits, Placement(), user)
+                except InputError:
+                    keep = bool(run.state.calls or run.state.search_trials or run.state.submission)
+                    raise
+        finally:
+            if not keep:
+                remove_tree(folder.path)
+    return folder
 
 
-def only_cost(limits: Limits) -> bool:
-    return limits.trials is None and limits.time is None
-
-
-def spends(settings: Settings, tasks: Iterable[Config] = ()) -> bool:
-    """Whether the agent, or the trials of these tasks, can use up a cap on cost."""
-    routes = [route for task in tasks for route in make_routes(task, settings, capped=False)]
-    prices = [route.price for route in routes]
-    if settings.model and settings.agent != "tuner" and not settings.agent_command:
-        address = Address.parse(settings.model, settings.base_url)
-        prices.append(find_price(address, settings.price, capped=False))
-    return bool(settings.agent_command) or any(price != FlatPrice(0, 0) for price in prices)
-
-
-def begin(
-    folder: RunFolder, config: Config, settings: Settings, limits: Limits, seed: int | None
-) -> None:
+def take_snapshot(folder: RunFolder, config: Config) -> Snapshot:
     snapshot = Snapshot(folder.root, folder.snapshot, config, survey(folder.root, config))
     snapshot.take()
-    write_ledger(folder.ledger, started_from(snapshot, settings, limits, seed))
+    return snapshot
 
 
-def started_from(
-    snapshot: Snapshot, settings: Settings, limits: Limits, seed: int | None
-) -> Started:
+def new_run_on(snapshot: Snapshot, settings: Settings, limits: Limits, seed: int | None) -> NewRun:
     config, task = snapshot.config, snapshot.task()
     refuse_keys(task.original, config.known_secrets())
     setup = Setup(
@@ -102,16 +93,9 @@ def started_from(
         layout=snapshot.layout,
         settings=settings,
         sealed_hashes=snapshot.sealed_hashes(),
-        model_urls=tuple(
-            route.address.url for route in make_routes(config, settings, capped=False)
-        ),
+        model_urls=tuple(route.address.url for route in make_routes(config, settings)),
     )
-    return Started(
-        task=task,
-        limits=limits,
-        seed=seed_or_new(seed),
-        setup=setup.model_dump(mode="json"),
-    )
+    return NewRun(task, setup, limits, seed)
 
 
 def seed_or_new(seed: int | None) -> int:
@@ -119,14 +103,11 @@ def seed_or_new(seed: int | None) -> int:
 
 
 def write_ledger(file: Path, started: Started, *more: Record, texts: Iterable[str] = ()) -> None:
-    known = {digest(text): text for text in texts}
-    for files in (record.files for record in more if isinstance(record, Proposed)):
-        refuse_keys({path: known.get(key, "") for path, key in files.items()}, Secrets())
     draft = file.with_suffix(".draft")  # so that a ledger, once it is there, is a whole one
     for stale in file.parent.glob(f"{draft.name}*"):
         stale.unlink()
     with closing(Ledger(draft)) as ledger:
-        State.begin(ledger, started, *more, texts=known.values())
+        State.begin(ledger, started, *more, texts=texts)
     draft.rename(file)
 
 

@@ -1,7 +1,6 @@
 """`.jumar/`: one folder for each run."""
 
 import fcntl
-import json
 import os
 import secrets
 import shlex
@@ -13,9 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
+from jumar._project.config import FOLDER
 from jumar._project.workspace import remove_tree
-
-FOLDER = ".jumar"
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,8 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, root: Path, shelf: str = "runs") -> "RunFolder":
-        runs = root / FOLDER / shelf
+    def create(cls, root: Path, subfolder: str = "runs") -> "RunFolder":
+        runs = root / FOLDER / subfolder
         runs.mkdir(parents=True, exist_ok=True)
         (root / FOLDER / ".gitignore").write_text("*\n")
         number = max(map(_number, runs.iterdir()), default=0)
@@ -124,31 +122,17 @@ class RunFolder:
         owner = scratch / "run"
         return not owner.exists() or owner.resolve() == self.path.resolve()
 
-    def mark_sealed_look(self, look: str, hashes: list[str]) -> None:
-        """Note, beside the runs, that a verdict used this sealed data. It outlives the run."""
-        looks = self.root / FOLDER / "looks"
-        looks.mkdir(exist_ok=True)
-        draft = looks / f"{self.id}.tmp"
-        draft.write_text(json.dumps({"format": 1, "run": self._identity(), "sealed": hashes}))
-        draft.replace(looks / f"{self._identity()}.{look}.json")
 
-    def earlier_sealed_looks(self, hashes: list[str]) -> int:
-        """Verdicts of other runs that used any of this sealed data."""
-        own, count = f"{self._identity()}.", 0
-        for file in (self.root / FOLDER / "looks").glob("*.json"):
-            try:
-                same = bool({*hashes} & {*json.loads(file.read_text())["sealed"]})
-            except (OSError, ValueError, KeyError, TypeError):
-                same = bool(hashes)  # it is damaged, and may have been this data
-            count += same and not file.name.startswith(own)
-        return count
+class ControlFolder(RunFolder):
+    """A run's control lives in the same folder, and works from the same snapshot of the task."""
 
-    def _identity(self) -> str:
-        """Differs between two runs even if the first was deleted and its number used again."""
-        file = self.path / "identity"
-        if not file.exists() or not file.stat().st_size:
-            file.write_text(secrets.token_hex(8))
-        return file.read_text()
+    @property
+    def ledger(self) -> Path:
+        return self.path / "control.sqlite"
+
+    @property
+    def agent(self) -> Path:
+        return self.path / "control"
 
 
 def clean(root: Path) -> list[Path]:

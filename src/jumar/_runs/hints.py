@@ -2,6 +2,7 @@
 
 import time
 
+from jumar._files import write_atomically
 from jumar._kernel.errors import InputError
 from jumar._runs.folder import RunFolder
 from jumar._secrets.text import Secrets, blank
@@ -18,10 +19,9 @@ def validate_hint(text: str) -> str:
 
 
 def leave_hint(folder: RunFolder, text: str, secrets: Secrets) -> None:
-    draft = folder.path / "hints" / f"{time.time_ns()}.draft"
-    draft.parent.mkdir(exist_ok=True)
-    draft.write_text(blank(secrets.blank(validate_hint(text))), "utf-8", "replace")
-    draft.rename(draft.with_suffix(".txt"))
+    (folder.path / "hints").mkdir(exist_ok=True)
+    hint = blank(secrets.blank(validate_hint(text)))
+    write_atomically(folder.path / "hints" / f"{time.time_ns()}.txt", hint)
 
 
 def read_hints(folder: RunFolder) -> dict[str, str]:

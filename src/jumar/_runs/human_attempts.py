@@ -7,20 +7,20 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from jumar._files import write_atomically
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.records import Attempt
+from jumar._project.config import FOLDER
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
-from jumar._runs.folder import FOLDER
 
 FORMAT = 1
 
 
 def leave_attempt(snapshot: Snapshot, attempt: Attempt) -> None:
-    draft = _folder(snapshot) / f"{attempt.run}.draft"
-    draft.parent.mkdir(exist_ok=True)
-    draft.write_text(json.dumps({"format": FORMAT, "task": _task(snapshot), **asdict(attempt)}))
-    draft.replace(draft.with_suffix(".json"))
+    _folder(snapshot).mkdir(exist_ok=True)
+    stored = {"format": FORMAT, "task": _task(snapshot), **asdict(attempt)}
+    write_atomically(_folder(snapshot) / f"{attempt.run}.json", json.dumps(stored))
 
 
 def attempts_at(snapshot: Snapshot) -> list[Attempt]:

@@ -4,16 +4,18 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from jumar._hosts.access import AgentHostFactory
 from jumar._hosts.coding.agent import MOST_IDLE, CodingAgent
 from jumar._hosts.coding.presets import preset_for
 from jumar._hosts.coding.workspace import CodingWorkspaces, require_program
 from jumar._kernel.errors import InputError
-from jumar._kernel.loop import Parts
+from jumar._kernel.protocols import Measure
+from jumar._kernel.search.overlap import OverlappingScheduler
+from jumar._kernel.search.scheduler import Scheduler
+from jumar._kernel.search.search import Search
 from jumar._kernel.task import Task
 from jumar._models.address import Address, Named, same_url
 from jumar._models.client import ModelClient
@@ -27,14 +29,16 @@ from jumar._runs.settings import Settings, Setup
 from jumar._sandbox.toolchain import find_python
 from jumar._trials.blanking import BlankedMeasure
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.measure import LocalMeasure
 from jumar._trials.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
 
 if TYPE_CHECKING:
-    from jumar._cluster.measure import RayMeasure
     from jumar._cluster.pool import Pool
 
 BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
+
+
+class TaskMeasure(Measure, Protocol):
+    setting: TrialEnvironment
 
 
 def find_agent(name: str, settings: Settings) -> Path:
@@ -64,19 +68,24 @@ def validate_command(settings: Settings, config: Config) -> None:
         raise InputError("The command has its own model. Name it there, and leave out --model.")
 
 
-def make_model(settings: Settings, *, capped: bool) -> ModelClient | None:
-    """Sends nothing; but refuses a missing key, or a cap on cost with no price."""
+def model_route(settings: Settings) -> Route | None:
+    """Where --model is. Sends nothing, but refuses a missing key."""
     if not settings.model:
         return None
     address = Address.parse(settings.model, settings.base_url)
     address.key()
-    price = find_price(address, settings.price, capped=capped)
-    return ModelClient(address, price, settings.effort, settings.max_tokens)
+    return Route((), address, find_price(address, settings.price))
+
+
+def make_model(settings: Settings) -> ModelClient | None:
+    if not (route := model_route(settings)):
+        return None
+    return ModelClient(route.address, route.price, settings.effort, settings.max_tokens)
 
 
 @contextmanager
-def model_of(settings: Settings, *, capped: bool) -> Iterator[ModelClient | None]:
-    model = make_model(settings, capped=capped)
+def model_of(settings: Settings) -> Iterator[ModelClient | None]:
+    model = make_model(settings)
     with closing(model) if model else nullcontext():
         yield model
 
@@ -91,9 +100,7 @@ def with_address(settings: Settings) -> Settings:
     return settings
 
 
-def make_routes(
-    config: Config, settings: Settings, *, capped: bool, urls: Sequence[str] = ()
-) -> list[Route]:
+def make_routes(config: Config, settings: Settings, urls: Sequence[str] = ()) -> list[Route]:
     """The task's `models`. --base-url and --price are theirs too, unless they plainly belong to
     --model alone: that is, where the entry names some other provider's model."""
     routes = []
@@ -107,7 +114,7 @@ def make_routes(
         address.key()
         given = entry.price or (settings.price if shared else None)
         names = (entry.name,) if entry.name else tuple(dict.fromkeys((address.name, model)))
-        routes.append(Route(names, address, find_price(address, given, capped=capped)))
+        routes.append(Route(names, address, find_price(address, given)))
     return routes
 
 
@@ -120,43 +127,21 @@ def _who_named(url: str | None, model: str, in_file: str | None, settings: Setti
 
 
 @contextmanager
-def parts_of(folder: RunFolder, setup: Setup, task: Task, *, capped: bool) -> Iterator[Parts]:
-    """On leaving, every process has ended and every workspace is gone."""
-    with ExitStack() as stack:
-        model = stack.enter_context(model_of(setup.settings, capped=capped))
-        scratch = stack.enter_context(folder.scratch())
-        measure = stack.enter_context(measure_of(folder, setup, task, scratch, capped=capped))
-        settings, looks = setup.settings, partial(folder.earlier_sealed_looks, setup.sealed_hashes)
-        if settings.agent_command and not folder.agent.exists():  # a control has an agent's folder
-            validate_command(settings, setup.config)
-            tool, paths = preset_for(settings.agent_command), settings.agent_path
-            if capped and not tool.takes_a_limit:
-                raise InputError(
-                    "This command cannot be given a limit, so a cap on cost cannot be kept. Cap "
-                    "the run with --trials or --time instead."
-                )
-            named, line = [*tool.variables, *settings.agent_env], tool.line(None)
-            rooms = CodingWorkspaces(
-                task, measure.setting, scratch, line, named, paths if settings.sandbox else None
-            )
-            coder = CodingAgent(tool, rooms)
-            yield Parts(
-                measure=measure,
-                agent=coder,
-                model=coder,
-                earlier_looks=looks,
-                labels=False,
-                most_idle=MOST_IDLE,
-            )
-        else:
-            hosts = AgentHostFactory([measure.setting], scratch, sandbox=settings.sandbox)
-            agent = stack.enter_context(hosts.host(folder.agent))
-            overlap = settings.overlap and not (
-                settings.approve or is_timed(measure.setting.snapshot)
-            )
-            yield Parts(
-                measure=measure, agent=agent, model=model, earlier_looks=looks, overlap=overlap
-            )
+def search_of(
+    folder: RunFolder, settings: Settings, task: Task, setting: TrialEnvironment, scratch: Path
+) -> Iterator[Search]:
+    if settings.agent_command:
+        validate_command(settings, setting.snapshot.config)
+        preset = preset_for(settings.agent_command)
+        named, line = [*preset.variables, *settings.agent_env], preset.line(None)
+        paths = settings.agent_path if settings.sandbox else None
+        coder = CodingAgent(preset, CodingWorkspaces(task, setting, scratch, line, named, paths))
+        yield Search(coder, coder, most_idle=MOST_IDLE)
+        return
+    hosts = AgentHostFactory([setting], scratch, sandbox=settings.sandbox)
+    overlap = settings.overlap and not (settings.approve or is_timed(setting.snapshot))
+    with model_of(settings) as model, hosts.host(folder.agent) as agent:
+        yield Search(agent, model, scheduler=OverlappingScheduler() if overlap else Scheduler())
 
 
 @contextmanager
@@ -166,16 +151,15 @@ def measure_of(
     task: Task,
     scratch: Path,
     *,
-    capped: bool,
     elsewhere: Sequence[Path] = (),
     pool: "Pool | None" = None,
-) -> Iterator["LocalMeasure | RayMeasure"]:
+) -> Iterator[TaskMeasure]:
     """`elsewhere` is what its trials must not read, beyond the task's own secrets. A `pool` is a
     cluster's slots that it shares with other tasks."""
     config, settings = setup.config, setup.settings
     snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
     with ExitStack() as stack:
-        routes = make_routes(config, settings, capped=capped, urls=setup.model_urls)
+        routes = make_routes(config, settings, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
         python = find_python(folder.root, config.python)
         own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=is_timed(snapshot))

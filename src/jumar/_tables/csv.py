@@ -15,9 +15,9 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TextIO
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._text import listed
-from jumar._verdict.paired import Array
 
 BLANK_GROUP = "(blank)"
 BLOCK_CELLS = 50_000

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import matches
-from jumar._project.file_roles import HIDDEN, is_private
+from jumar._project.file_roles import HIDDEN
+from jumar._secrets.files import is_private
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.metric.read import NOT_PRINTED
 from jumar._trials.slots import gpu_devices

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from jumar._kernel.protocols import Bill, Meter, Outcome, TrialRequest
 from jumar._secrets.text import Secrets
@@ -70,8 +71,8 @@ class BlankedMeter:
         return self.meter.affordable()
 
     @contextmanager
-    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
-        with self.meter.call(model, self.secrets.blank(prompt), ceiling) as bill:
+    def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> Iterator[Bill]:
+        with self.meter.call(model, self.secrets.blank(prompt), ceiling, **fields) as bill:
             try:
                 yield bill
             finally:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from jumar._kernel.items import reproduces
 from jumar._kernel.ledger.state import State
 from jumar._kernel.preflight import as_measured
 from jumar._text import count
-from jumar._verdict.paired import Pair, PairedStats, reproduces, unseen_rate
+from jumar._verdict.paired import Pair, PairedStats, unseen_rate
 from jumar._verdict.pinned_seeds import pins
 from jumar._verdict.rules import InterimVerdict
 

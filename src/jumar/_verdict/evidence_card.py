@@ -28,7 +28,7 @@ class EvidenceCard:
     held_out_transfer: CardAnswer
 
 
-def card_of(state: State) -> EvidenceCard:
+def card_of(state: State, *, sandboxed: bool) -> EvidenceCard:
     task = as_measured(state)
     grounding = "held-out benchmark" if task.unseen else "executable test"
     if any(trial.calls for trial in state.trials.get(0, [])):
@@ -49,7 +49,7 @@ def card_of(state: State) -> EvidenceCard:
             "not reported", "Nothing measured whether the gain lasts under later changes."
         ),
         human_comparison=_against_people(state),
-        held_out_transfer=_transfer(state, task.unseen),
+        held_out_transfer=_transfer(state, task.unseen, sandboxed),
     )
 
 
@@ -86,10 +86,10 @@ def _against_people(state: State) -> CardAnswer:
     )
 
 
-def _transfer(state: State, unseen: bool) -> CardAnswer:
+def _transfer(state: State, unseen: bool, sandboxed: bool) -> CardAnswer:
     if not unseen:
         return CardAnswer("not reported", "No data was held out from the search.")
-    if not state.started.setup.get("settings", {}).get("sandbox", True):
+    if not sandboxed:
         return CardAnswer(
             "not reported", "The sandbox was off, so the sealed split was not protected."
         )

@@ -1,52 +1,55 @@
 """The verdict: the frozen submission against the original, in pairs, look by look."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jumar._kernel.budget import Budget
-from jumar._kernel.errors import BudgetExhausted, InputError, ItemMismatch, JumarError
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import BudgetExhausted, InputError, ItemMismatch
 from jumar._kernel.ledger.records import Judged, Look, Submitted
 from jumar._kernel.ledger.state import State
-from jumar._kernel.plan import FEWEST_PAIRS, LEVEL
+from jumar._kernel.plan import Reserve
 from jumar._kernel.preflight import as_measured
 from jumar._kernel.trials import Trials
 from jumar._verdict.audit import audit
 from jumar._verdict.caveats import caveats, run_caveats
+from jumar._verdict.compare import Comparison
 from jumar._verdict.paired import Pair, PairedStats, detectable_gain
+from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, plan_pairs
 from jumar._verdict.rules import InterimVerdict, rule
 
-_MOST_MOVES = 4
 
+class PairedJudge:
+    def plan(self, trials: Trials, limits: Limits) -> Reserve:
+        return plan_pairs(trials.state, limits, trials.measure.slots)
 
-def judge(trials: Trials, budget: Budget) -> None:
-    """Give the run's submission its verdict. Trials already in the ledger are not run again."""
-    state = trials.state
-    assert state.plan and state.submission
-    chosen, against = state.submission.candidate, state.submission.against
-    # A verdict that ran out of money before it could say anything was no try.
-    tries = (v for v in state.verdicts if v.pairs >= FEWEST_PAIRS or v.candidate == v.against)
-    earlier = next((v for v in tries if (v.candidate, v.against) == (chosen, against)), None)
-    if earlier:
-        stands = (
-            f"The longer search submitted the same candidate, so verdict {earlier.number} stands: "
-            f"the {state.task.final_split} split was used for it before, and it gets no second try."
-        )
-        state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
-    elif chosen == against:
-        state.record(_alone(trials, budget, state.submission))
-    else:
-        try:
-            verdict = _in_pairs(trials, budget, state.submission, state.plan.looks)
-        except ItemMismatch as error:  # no resuming can mend it, so the run ends here
-            number = _next_number(state)
-            state.record(
-                Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
+    def judge(self, trials: Trials, budget: Budget) -> None:
+        state = trials.state
+        assert state.plan and state.submission
+        chosen, against = state.submission.candidate, state.submission.against
+        # A verdict that ran out of money before it could say anything was no try.
+        tries = (v for v in state.verdicts if v.pairs >= FEWEST_PAIRS or v.candidate == v.against)
+        earlier = next((v for v in tries if (v.candidate, v.against) == (chosen, against)), None)
+        if earlier:
+            stands = (
+                f"The longer search submitted the same candidate, so verdict {earlier.number} "
+                f"stands: the {state.task.final_split} split was used for it before, and it gets "
+                "no second try."
             )
-            raise
-        state.record(verdict)
+            state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
+        elif chosen == against:
+            state.record(_alone(trials, budget, state.submission))
+        else:
+            try:
+                verdict = _in_pairs(trials, budget, state.submission, state.plan.looks)
+            except ItemMismatch as error:  # no resuming can mend it, so the run ends here
+                number = _next_number(state)
+                state.record(
+                    Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
+                )
+                raise
+            state.record(verdict)
 
 
 def _in_pairs(
@@ -55,15 +58,12 @@ def _in_pairs(
     state, task = trials.state, as_measured(trials.state)
     task = replace(task, original=state.files(submission.against))
     files, tried = state.files(submission.candidate), len(state.by_files)
-    unspent, ran_out, pairs = LEVEL, None, []
+    unspent, ran_out, pairs = LEVEL, None, list[Pair]()
     if state.history.noise == 0:
         # If nothing varies, later looks would see the same data, so this one may stand for all.
         looks = [Look(FEWEST_PAIRS, 0.0), *looks]
     for look in looks:
-        ran_out = _measure(
-            trials, budget, submission, [submission.against, submission.candidate], look.pairs
-        )
-        pairs = _pairs(state, submission)[: look.pairs]
+        pairs, ran_out = _measure(trials, budget, submission, look.pairs)
         last = (
             ran_out is not None or look is looks[-1] or (not look.level and _static(pairs, state))
         )
@@ -111,11 +111,8 @@ def _in_pairs(
 def _alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
     state = trials.state
     chosen = submission.candidate
-    _measure(trials, budget, submission, [chosen], FEWEST_PAIRS)
-    measured = [
-        t for t in state.trials[chosen] if t.phase == "verdict" and t.seed in submission.seeds
-    ]
-    scores = [trial.score for trial in measured if trial.score is not None]
+    pairs, _ = _measure(trials, budget, submission, FEWEST_PAIRS)
+    scores = [pair.original.score for pair in pairs if pair.original.score is not None]
     score = statistics.mean(scores) if scores else None
     message = "The search found nothing that it believed better, so it submitted the original."
     if len(scores) > 1 and (noise := statistics.stdev(scores)):
@@ -135,49 +132,22 @@ def _alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
 
 
 def _measure(
-    trials: Trials, budget: Budget, submission: Submitted, sides: list[int], pairs: int
-) -> BudgetExhausted | None:
-    """Measure both sides on the first `pairs` seeds. Returns the limit that cut this short."""
-
-    def pair(index: int) -> None:
-        # Who goes first alternates, so that a drifting machine favours neither.
-        split, seed = trials.state.task.final_split, submission.seeds[index]
-        order = sides[:: -1 if index % 2 else 1]
-        nodes = {side: trials.run(budget, side, "verdict", split, seed).node for side in order}
-        for side in itertools.islice(itertools.cycle(order), _MOST_MOVES):
-            if len({*nodes.values()}) > 1:  # a node was lost between the two
-                nodes[side] = trials.run(budget, side, "verdict", split, seed, again=True).node
-        if len({*nodes.values()}) > 1:
-            raise JumarError("No node lasts long enough for both halves of a pair.")
-
-    deadline = budget.deadline
+    trials: Trials, budget: Budget, submission: Submitted, pairs: int
+) -> tuple[list[Pair], BudgetExhausted | None]:
+    """The first `pairs` pairs; and the limit that cut them short, if any."""
+    sides, split = (submission.against, submission.candidate), trials.state.task.final_split
+    comparison = Comparison(trials, *sides, submission.seeds, "verdict", split)
+    deadline, ran_out = budget.deadline, None
     try:
-        # A run that overshoots its time a little is worth more than one with no verdict.
-        if budget.seconds_left < math.inf:
-            budget.deadline = math.inf
-            trials.each(budget, pair, range(FEWEST_PAIRS))
-            budget.deadline = deadline
-        trials.each(budget, pair, range(pairs))
+        budget.deadline = math.inf  # overshooting the time a little is better than no verdict
+        comparison.measure(budget, FEWEST_PAIRS * math.isfinite(deadline))
+        budget.deadline = deadline
+        comparison.measure(budget, pairs)
     except BudgetExhausted as spent:
-        return spent
+        ran_out = spent
     finally:
         budget.deadline = deadline
-    return None
-
-
-def _pairs(state: State, submission: Submitted) -> list[Pair]:
-    """The finished pairs up to the first gap: a later one must not count for being quicker."""
-    original, submitted = (
-        {trial.seed: trial for trial in state.trials[side] if trial.phase == "verdict"}
-        for side in (submission.against, submission.candidate)
-    )
-    pairs = []
-    for seed in submission.seeds:
-        halves = original.get(seed), submitted.get(seed)
-        if not (halves[0] and halves[1] and halves[0].node == halves[1].node):
-            break
-        pairs.append(Pair(state.outcome(halves[0]), state.outcome(halves[1])))
-    return pairs
+    return comparison.pairs()[:pairs], ran_out
 
 
 def _static(pairs: Sequence[Pair], state: State) -> bool:

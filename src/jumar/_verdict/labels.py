@@ -3,15 +3,16 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.edits.diff import unified_diff
-from jumar._kernel.errors import BudgetExhausted, JumarError, LabError
+from jumar._kernel.errors import JumarError, LabError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.ledger.records import Labelled
-from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Model, Prompt
+from jumar._kernel.trials import Trials
 
 RUN_SIDE = {
     "training_length": "how many steps or epochs, or how long",
@@ -37,17 +38,22 @@ SECONDS = 20.0
 """The verdict is finished by now, and someone is waiting for it."""
 
 
-def label_submission(state: State, model: Model, budget: Budget) -> None:
-    """A label is not worth failing a run for: without one, the syntax check's stands."""
-    assert state.submission
-    candidate = state.submission.candidate
-    diff = unified_diff(state.task.original, state.files(candidate))
-    if candidate in state.labels or not 0 < len(diff) <= _LONGEST_DIFF:
-        return
-    with suppress(LabError, JumarError, BudgetExhausted, ValueError):
-        prompt = Prompt(system=SYSTEM, user=Lab.quote(diff))
-        reply = model.ask(prompt, LedgerMeter(state, Budget(Limits(time=SECONDS), budget)))
-        lists = re.findall(r"(?m)^\W*?(\[[^][]*\])\W*$", reply)
-        labels = json.loads(lists[-1]) if lists else None
-        if labels is not None and all(str(name) in RUN_SIDE | LEARNING_SIDE for name in labels):
-            state.record(Labelled(candidate=candidate, labels=tuple(dict.fromkeys(labels))))
+@dataclass(frozen=True)
+class Labelling:
+    """A `FollowUp`. It is not worth failing a run for: without it, the syntax check stands."""
+
+    model: Model
+    share = 0.0
+
+    def run(self, trials: Trials, budget: Budget) -> None:
+        state, candidate = trials.state, trials.state.shown
+        diff = unified_diff(state.task.original, state.files(candidate))
+        if candidate in state.labels or not 0 < len(diff) <= _LONGEST_DIFF:
+            return
+        with suppress(LabError, JumarError, ValueError):
+            meter = LedgerMeter(state, Budget(Limits(time=SECONDS), budget))
+            reply = self.model.ask(Prompt(system=SYSTEM, user=Lab.quote(diff)), meter)
+            lists = re.findall(r"(?m)^\W*?(\[[^][]*\])\W*$", reply)
+            labels = json.loads(lists[-1]) if lists else None
+            if labels is not None and all(str(name) in RUN_SIDE | LEARNING_SIDE for name in labels):
+                state.record(Labelled(candidate=candidate, labels=tuple(dict.fromkeys(labels))))

@@ -3,18 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from jumar._arrays import Array
 from jumar._kernel.errors import ItemMismatch
+from jumar._kernel.items import reproduces, total
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Aggregate, Task
 
-Array = NDArray[np.float64]
 _ROUNDING = 1e-12
 """Scores closer than this, relative to their size, differ only by floating-point rounding."""
 _POWER = 0.8
@@ -204,24 +203,10 @@ def unseen_rate(failures: int, trials: int) -> float:
     return float(special.betaincinv(failures + 1, trials - failures, 0.95))
 
 
-def reproduces(outcome: Outcome, aggregate: Aggregate) -> bool:
-    """Whether the items give the score, as far as its printed digits can tell."""
-    if not outcome.items or outcome.score is None:
-        return False
-    decimals = -int(Decimal(repr(float(outcome.score))).as_tuple().exponent)
-    tolerance = max(0.51 * 10.0 ** -max(decimals, 2), 1e-4 * abs(outcome.score))
-    return abs(_total(outcome.items, aggregate) - outcome.score) <= tolerance
-
-
 def _unrounded(outcome: Outcome, task: Task) -> Outcome:
     if outcome.score is None or not outcome.items:
         return outcome
-    return replace(outcome, score=_total(outcome.items, task.aggregate))
-
-
-def _total(items: dict[str, float], aggregate: Aggregate) -> float:
-    mean = np.array([math.fsum(items.values()) / len(items)])
-    return float(_aggregate(mean, len(items), aggregate)[0])
+    return replace(outcome, score=total(outcome.items, task.aggregate))
 
 
 def _aggregate(means: Array, size: int, aggregate: Aggregate) -> Array:

@@ -167,7 +167,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,
         sandboxed=sandboxed,
-        evidence=card_of(state),
+        evidence=card_of(state, sandboxed=sandboxed),
         interventions=len(state.hints) + len(state.reviews),
         warnings=tuple(text for text, warning in state.warnings.items() if not warning.caveat),
         candidates=tuple(

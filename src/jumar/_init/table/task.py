@@ -18,7 +18,7 @@ from jumar._init.templates.score import score
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import Aggregate, Direction
 from jumar._project.config import FILE_NAME
-from jumar._project.file_roles import is_private
+from jumar._secrets.files import is_private
 from jumar._text import toml
 
 

@@ -43,7 +43,7 @@ def python_outline(text: str) -> Outline | None:
             tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    bound, used, imported, modules, attributes = set(), set(), set(), set(), set()
+    bound, used, imported, modules, attributes = (set[str]() for _ in range(5))
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)

@@ -16,9 +16,10 @@ from typing import IO, Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from jumar._kernel.errors import InputError, JumarError
+from jumar._kernel.ledger.migration import migrate
 from jumar._kernel.ledger.records import Hash, Record
 
-FORMAT = 1
+FORMAT = 2
 RESERVE_BYTES = 4 << 20
 
 _SCHEMA = f"""
@@ -48,20 +49,31 @@ class Ledger:
     def __init__(self, path: Path | None = None) -> None:
         """Open or create the ledger at `path`; with no path, one in memory."""
         new = path is None or not path.exists()
+        writable = not path or new or _writable(path)
         self._path = path
         self._lock = threading.Lock()
         self._reserve: IO[bytes] | None = None
         with self._guard():
-            self._db = _connect(path) if not path or new or _writable(path) else _read_only(path)
+            self._db = _read_only(path) if path and not writable else _connect(path)
             self._db.execute("PRAGMA synchronous = NORMAL")
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if new:
                 self._db.executescript(_SCHEMA)
+            elif 0 < version < FORMAT:
+                self._migrate()
+            if not writable:
+                self._db.execute("PRAGMA query_only = ON")
         if version > FORMAT:
             self.close()
             raise InputError(
                 f"{path} has format {version}, and this Jumar reads up to {FORMAT}. Upgrade Jumar."
             )
+
+    def _migrate(self) -> None:
+        try:
+            migrate(self._db)
+        except (ValueError, KeyError, TypeError, zlib.error):
+            raise JumarError(f"The ledger {self._path} has a damaged record.") from None
 
     def append(self, record: Record, elapsed: float) -> None:
         kind = type(record).__name__
@@ -159,7 +171,6 @@ def _read_only(path: Path) -> sqlite3.Connection:
             shutil.copyfile(file, Path(folder, file.name))
         with closing(_connect(Path(folder, path.name))) as copy:
             copy.backup(memory := _connect(None))
-    memory.execute("PRAGMA query_only = ON")
     return memory
 
 

@@ -70,6 +70,10 @@ class CallBegan:
     held: float | None
     origin: Origin | None = None
     """None for a call that a trial made."""
+    account: tuple[str, ...] = ()
+    """The account that pays, after those that it is part of."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """For an inner run: its `ledger`, and what that had `spent` before."""
 
 
 @dataclass(frozen=True, kw_only=True)

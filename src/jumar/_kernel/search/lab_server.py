@@ -22,7 +22,7 @@ from jumar._kernel.ledger.state import identity
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Effort, Model, Prompt
 from jumar._kernel.search.interventions import Interventions
-from jumar._kernel.search.overlap import StepUsage
+from jumar._kernel.search.scheduler import Scheduler, StepUsage
 from jumar._kernel.task import Files, Modes, Task
 from jumar._kernel.trials import Trials
 
@@ -47,12 +47,13 @@ class LabServer:
         trials: Trials,
         model: Model | None,
         interventions: Interventions,
+        scheduler: Scheduler,
         budget: Budget,
         began: StepBegan,
     ) -> None:
-        self._trials, self._state, self._model = trials, trials.state, model
-        self._interventions, self._budget, self.began = interventions, budget, began
-        self._position = 0
+        self.trials, self._state, self._model = trials, trials.state, model
+        self._interventions, self.budget, self.began = interventions, budget, began
+        self._scheduler, self._position = scheduler, 0
         self._idle_calls = 0
         self._question: LedgerMeter | None = None
         self.usage = StepUsage()
@@ -61,7 +62,7 @@ class LabServer:
         self.model_failed = False
 
     def serve(self, call: str, arguments: dict[str, Any]) -> Any:
-        self._budget.check()
+        self.budget.check()
         calls: dict[str, Callable[..., Any]] = {
             "open": self._open,
             "fetch": self._fetch,
@@ -141,7 +142,7 @@ class LabServer:
             if bill and bill.reply and call.prompt == digest(question.text):
                 return state.ledger.get(bill.reply)
         self._hold_trial()
-        self._question = LedgerMeter(state, self._budget, origin)
+        self._question = LedgerMeter(state, self.budget, origin)
         try:
             reply = self._model.ask(question, self._question)
         except LabError:
@@ -207,16 +208,19 @@ class LabServer:
         assert event
         if event["status"] != "unmeasured":
             return [event]
-        refusal = self._interventions.refusal(state, self._budget, event["id"])
-        return [event, *([refusal] if refusal else self._first_trials(event["id"], origin))]
+        refusal = self._interventions.refusal(state, self.budget, event["id"])
+        if refusal:
+            return [event, refusal]
+        events = self._scheduler.measure_new(self, event["id"], origin)
+        self._idle_calls = 0
+        return [event, *events]
 
     def _nothing_new(self, files: Files, twin: int | None, parent: int) -> str | None:
+        if twin is None:
+            return self._scheduler.duplicate(self._state, files)
         if twin == parent:
             return "The edit changes nothing."
-        return None if twin is None else f"These files were already tried, as candidate {twin}."
-
-    def _first_trials(self, candidate: int, origin: Origin) -> list[Event]:
-        return [self._trial(candidate, origin)]
+        return f"These files were already tried, as candidate {twin}."
 
     @validate_call
     def _remeasure(self, id: Id) -> list[Event]:
@@ -224,7 +228,7 @@ class LabServer:
         # One with no trial yet may be declined, or still be waiting for the user's word.
         if not self._state.trials.get(self._known(id)):
             raise LabError(f"Candidate {id} has never been measured, so it cannot be again.")
-        return [self._trial(id, origin)]
+        return [self.measure(id, origin)]
 
     @validate_call
     def _note(self, key: str, value: JsonValue) -> list[Event | None]:
@@ -238,7 +242,7 @@ class LabServer:
     def _stop(self) -> None:
         self.stop_wanted = True
 
-    def _trial(self, candidate: int, origin: Origin) -> Event:
+    def measure(self, candidate: int, origin: Origin) -> Event:
         def finished() -> list[Event | None]:
             return [e for t, e in self._done(origin, Measured) if t.candidate == candidate]
 
@@ -247,7 +251,7 @@ class LabServer:
             seed = self._state.seed("search", *origin)
             expensive = self._state.trials[0][0].calls
             with self._question.within() if self._question and expensive else nullcontext():
-                trial = self._trials.run(self._budget, candidate, "search", "public", seed, origin)
+                trial = self.trials.run(self.budget, candidate, "search", "public", seed, origin)
             self.usage.trials += 1
             self.usage.slot_seconds += trial.wall
             self.usage.dollars += trial.cost
@@ -257,8 +261,13 @@ class LabServer:
         assert event
         return event
 
+    def release_trial(self) -> None:
+        if self.holds_trial:
+            self.budget.return_trial()
+        self.holds_trial = False
+
     def _hold_trial(self) -> None:
-        self.holds_trial = self.holds_trial or self._budget.take_trial()
+        self.holds_trial = self.holds_trial or self.budget.take_trial()
         if not self.holds_trial:
             raise BudgetExhausted("trials")
 

@@ -15,13 +15,15 @@ from jumar._kernel.errors import (
     PromptsRefused,
     StoppedBy,
 )
-from jumar._kernel.ledger.records import Planned, StepBegan, StepEnded
+from jumar._kernel.ledger.records import StepBegan, StepEnded
+from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.plan import TrialCost, original_price
 from jumar._kernel.protocols import AgentHost, Meter, Model, Prompt
 from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.search.lab_server import LabServer
-from jumar._kernel.search.overlap import OverlapPolicy
+from jumar._kernel.search.scheduler import Scheduler
+from jumar._kernel.stages import Choice
 from jumar._kernel.trials import Trials
 
 MAX_STEPS_WITHOUT_TRIAL = 15
@@ -41,25 +43,33 @@ def answers(model: Model, meter: Meter) -> bool:
     return True
 
 
-@dataclass
+@dataclass(frozen=True)
 class Search:
-    trials: Trials
+    """The `Proposer` that has an agent."""
+
     agent: AgentHost
-    model: Model | None
-    interventions: Interventions
-    plan: Planned
+    model: Model | None = None
     _: KW_ONLY
+    interventions: Interventions = field(default_factory=Interventions)
+    scheduler: Scheduler = field(default_factory=Scheduler)
     most_failures: int = MAX_FAILED_STEPS
     most_idle: int = MAX_STEPS_WITHOUT_TRIAL
-    overlap: bool = False
-    """Whether more steps than slots may be in flight, while the model is what they wait for."""
-    _dollars: float = field(init=False)
-    """What the whole budget had left when this sitting's search began."""
+    """After so many steps in a row with no trial, the search has stalled."""
 
-    def run(self, whole: Budget) -> StoppedBy:
+    def propose(self, trials: Trials, budget: Budget) -> Choice:
+        state, cap = trials.state, trials.state.limits.trials
+        assert state.plan
+        if cap and cap <= state.search_trials and not state.plan.search_trials:  # it was cut short
+            return Choice(self.choose(trials), "trials")
+        stopped_by = self.take_steps(trials, budget)
+        require_a_reply(state)
+        return Choice(self.choose(trials), stopped_by)
+
+    def take_steps(self, trials: Trials, whole: Budget) -> StoppedBy:
         """Search within `whole`, less the verdict's share."""
-        state, pace = self.trials.state, OverlapPolicy(self._steps_at_once, self.plan.search_trials)
-        budget = self._share(whole)
+        state, share = trials.state, _Share(trials.state, whole)
+        budget = share.budget
+        self.scheduler.start(trials)
         cut_short = deque(state.open_steps.values())  # replayed first, so nothing paid is lost
         running: dict[Future[BudgetExhausted | JumarError | None], LabServer] = {}
         spent: StoppedBy | None = None
@@ -67,24 +77,23 @@ class Search:
         with ThreadPoolExecutor(sys.maxsize) as pool:
             try:
                 while True:
-                    stop = spent or self._reason_to_stop(budget)
-                    room = not stop and len(running) < pace.steps_at_once(budget)
+                    stop = spent or self._reason_to_stop(state, budget)
+                    room = not stop and len(running) < self.scheduler.steps_at_once(trials, budget)
                     # A replay may need no new trial: the step could have been all but done.
                     if room and ((trial := budget.take_trial()) or replays > 0):
-                        began = cut_short.popleft() if cut_short else self._begin()
-                        server = self._server(budget, began)
+                        began = cut_short.popleft() if cut_short else self._begin(state)
+                        server = self._server(trials, budget, began)
                         server.holds_trial = trial
-                        running[pool.submit(self._step, budget, server)] = server
+                        running[pool.submit(self._step, server)] = server
                         replays -= 1
-                        if len(running) > self._steps_at_once:
+                        if len(running) > trials.measure.slots:
                             state.warn(_OVERLAPPING)
                         continue
                     if not running:
                         return stop or "trials"
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         server, ended = running.pop(future), future.result()
-                        if self.overlap:
-                            pace.learn(server.usage)
+                        self.scheduler.step_ended(server.usage)
                         if isinstance(ended, BudgetExhausted):
                             cut_short.append(server.began)
                             # Another step may yet hand a trial back; money and time never return.
@@ -94,14 +103,13 @@ class Search:
                         # Failures end sooner than trials do, so a wide search sees them in a row.
                         most = max(min(self.most_failures, self.most_idle), len(running) + 1)
                         if ended and failures >= most and not spent:
-                            spent = self._give_up(ended, failures, budget)
-                    self._set_aside(budget, whole)
+                            spent = self._give_up(state, ended, failures, budget)
+                    share.update()
             finally:
                 budget.cancel()
 
-    def _give_up(self, error: JumarError, failures: int, budget: Budget) -> StoppedBy:
+    def _give_up(self, state: State, error: JumarError, failures: int, budget: Budget) -> StoppedBy:
         """Where the model answers other prompts, resuming would only meet these again."""
-        state = self.trials.state
         said = f"{failures} steps in a row failed. The last: " * (failures > 1) + str(error)
         stuck = isinstance(error, PromptsRefused) and state.history.best.id
         if not (stuck and self.model and answers(self.model, LedgerMeter(state, budget))):
@@ -111,11 +119,14 @@ class Search:
         )
         return "stalled"
 
-    def choose(self, parent: Budget | None = None) -> int:
+    def choose(self, trials: Trials, parent: Budget | None = None) -> int:
+        return self.scheduler.choose(trials, lambda: self._ask_agent(trials, parent))
+
+    def _ask_agent(self, trials: Trials, parent: Budget | None) -> int:
         """The agent's final pick; by default, or if that is no valid one, the best believed."""
-        state = self.trials.state
+        state = trials.state
         began = StepBegan(step=state.steps, seen=len(state.feed))
-        server = LabServer(self.trials, None, self.interventions, Budget(Limits(), parent), began)
+        server = self._server(trials, Budget(Limits(), parent), began)
         try:
             chosen = self.agent.run("choose", server.serve_reads)
         except AgentFailed as failure:
@@ -127,24 +138,19 @@ class Search:
             chosen = None
         return state.history.best.id if chosen is None else chosen
 
-    @property
-    def _steps_at_once(self) -> int:
-        return self.trials.measure.slots
+    def _server(self, trials: Trials, budget: Budget, began: StepBegan) -> LabServer:
+        return LabServer(trials, self.model, self.interventions, self.scheduler, budget, began)
 
-    def _server(self, budget: Budget, began: StepBegan) -> LabServer:
-        return LabServer(self.trials, self.model, self.interventions, budget, began)
-
-    def _begin(self) -> StepBegan:
-        state = self.trials.state
+    def _begin(self, state: State) -> StepBegan:
         with state.lock:
             self.interventions.take_hints(state)
             began = StepBegan(step=state.steps, seen=len(state.feed))
             state.record(began)
         return began
 
-    def _step(self, budget: Budget, server: LabServer) -> BudgetExhausted | JumarError | None:
+    def _step(self, server: LabServer) -> BudgetExhausted | JumarError | None:
         """Returns the limit that cut the step short, or the error that ended it, or None."""
-        state, error = self.trials.state, None
+        state, error = server.trials.state, None
         try:
             self.agent.run("step", server.serve)
         except BudgetExhausted as spent:
@@ -152,14 +158,12 @@ class Search:
         except AgentFailed as failure:
             error = str(failure)
         finally:
-            if server.holds_trial:
-                budget.return_trial()
+            server.release_trial()
         state.record(StepEnded(step=server.began.step, error=error, stop=server.stop_wanted))
         kind = PromptsRefused if server.model_failed else AgentBroken
         return None if error is None else kind(error)
 
-    def _reason_to_stop(self, budget: Budget) -> StoppedBy | None:
-        state = self.trials.state
+    def _reason_to_stop(self, state: State, budget: Budget) -> StoppedBy | None:
         with state.lock:
             if state.agent_stopped:
                 return "agent"
@@ -170,16 +174,28 @@ class Search:
             return "time"
         return "cost" if trial.cost and budget.dollars_left < trial.cost else None
 
-    def _share(self, whole: Budget) -> Budget:
-        cap = self.plan.limits.trials
-        trials = None if cap is None else cap - self.trials.state.search_trials
-        budget, self._dollars = Budget(Limits(trials=trials), parent=whole), whole.dollars_left
-        self._set_aside(budget, whole)
-        return budget
 
-    def _set_aside(self, budget: Budget, whole: Budget) -> None:
-        """Keep the verdict's share from the search. It grows if the leader is slow or dear."""
-        state, plan = self.trials.state, self.plan
+def require_a_reply(state: State) -> None:
+    """A search whose model never answered has not failed to find a gain: it has not looked."""
+    bills = [state.bills[c.call] for c in state.calls if c.origin and c.call in state.bills]
+    errors = [bill.error for bill in bills if bill.error]
+    if errors and not any(bill.reply for bill in bills):
+        raise JumarError(f"The budget ran out before the model gave any reply: {errors[-1]}")
+
+
+class _Share:
+    """The search's part of the budget."""
+
+    def __init__(self, state: State, whole: Budget) -> None:
+        cap = state.limits.trials
+        self.budget = Budget(Limits(trials=cap and cap - state.search_trials), parent=whole)
+        self._state, self._whole, self._dollars = state, whole, whole.dollars_left
+        self.update()
+
+    def update(self) -> None:
+        """Keep the verdict's share from the search. It grows if the leader is slow or expensive."""
+        state, plan, budget = self._state, self._state.plan, self.budget
+        assert plan
         if plan.limits.time is None and plan.limits.cost is None:
             return
         with state.lock:
@@ -194,5 +210,5 @@ class Search:
 
         seconds = share(plan.verdict_seconds, leader.seconds, original.seconds, plan.limits.time)
         dollars = share(plan.verdict_cost, leader.cost, original.cost, plan.limits.cost)
-        budget.deadline = whole.deadline - seconds
+        budget.deadline = self._whole.deadline - seconds
         budget.cap = max(self._dollars - dollars, budget.spent)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
+from jumar._arrays import Array
 from jumar._proxy.assess.matching import TIE, Match, ahead
-from jumar._verdict.paired import Array
 
 EXACT_UP_TO = 20
 """Models in one tangle. Time and memory double with each."""

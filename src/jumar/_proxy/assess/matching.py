@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from jumar._arrays import Array
 from jumar._proxy.assess.references import References, Target
 from jumar._proxy.evaluators.results import Scores
 from jumar._text import count
-from jumar._verdict.paired import Array
 
 FEWEST = 6
 TIE = 1e-12

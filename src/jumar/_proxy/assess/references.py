@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._tables.csv import Line, Table, key, read_table
 from jumar._text import listed
-from jumar._verdict.paired import Array
 
 Split = Literal["dev", "sealed"]
 

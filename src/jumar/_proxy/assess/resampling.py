@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 from scipy import special
 
+from jumar._arrays import Array
 from jumar._proxy.assess.matching import Match
-from jumar._verdict.paired import Array
 
 RESAMPLES = 4000
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from jumar._arrays import Array
 from jumar._proxy.assess.matching import FEWEST, concordance, match, over_targets, pairwise, ratio
 from jumar._proxy.assess.references import References
 from jumar._proxy.evaluators.results import EvaluatorResults
-from jumar._verdict.paired import Array
 
 DELETIONS = 1000
 SUBSETS = 200

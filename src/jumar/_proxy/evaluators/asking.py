@@ -95,16 +95,16 @@ class Account:
     def __init__(
         self, state: State, name: str, cap: float | None, parent: "Account | None" = None
     ) -> None:
-        self.name: str = f"{parent.name if parent else ''}{json.dumps(name)} "
+        self.names: tuple[str, ...] = (*(parent.names if parent else ()), name)
         self.closed: str | None = None
         """Why it pays for no more calls. What is in the ledger can still be had."""
-        left = None if cap is None else max(cap - spent_by(state, self.name), 0.0)
+        left = None if cap is None else max(cap - spent_by(state, *self.names), 0.0)
         self.budget: Budget = Budget(Limits(cost=left), parent.budget if parent else None)
 
 
-def spent_by(state: State, account: str) -> float:
+def spent_by(state: State, *names: str) -> float:
     calls = zip(state.calls, state.costs(), strict=False)
-    return math.fsum(cost or 0.0 for call, cost in calls if call.model.startswith(account))
+    return math.fsum(cost or 0.0 for call, cost in calls if call.account[: len(names)] == names)
 
 
 @dataclass(frozen=True)
@@ -127,13 +127,15 @@ class AccountMeter:
         return min(self.meter.affordable(), self.account.budget.dollars_left)
 
     @contextmanager
-    def call(self, model: str, prompt: str, ceiling: float | None) -> Iterator[Bill]:
+    def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> Iterator[Bill]:
         budget, bill = self.account.budget, Bill(cost=0.0)
         if self.account.closed:
             raise BudgetExhausted("cost")
         budget.hold(ceiling or 0.0)
         try:
-            with self.meter.call(self.account.name + model, prompt, ceiling) as bill:
+            with self.meter.call(
+                model, prompt, ceiling, account=self.account.names, **fields
+            ) as bill:
                 yield bill
         finally:
             budget.settle(ceiling or 0.0, bill.cost or 0.0)

@@ -1,6 +1,6 @@
 """The models that an evaluator measures, and its judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
@@ -20,17 +20,21 @@ class PanelModel(StrictModel):
     named: Named = "in_file"
     """Who named its address."""
 
-    def route(self, *, capped: bool) -> Route:
-        """Sends nothing; but refuses a missing key, or a cap on cost with no price."""
+    def route(self) -> Route:
+        """Sends nothing, but refuses a missing key."""
         address = Address.parse(self.model, self.base_url, self.named)
         address.key()
-        try:
-            return Route((self.name,), address, find_price(address, self.price, capped=capped))
-        except InputError:
+        return Route((self.name,), address, find_price(address, self.price))
+
+
+def require_panel_prices(models: Iterable[PanelModel | None], *caps: float | None) -> None:
+    for route in (model.route() for model in models if model):
+        if route.price is None and any(cap is not None for cap in caps):
             raise InputError(
-                f"The price of {address} is unknown, so a cap on cost cannot be kept. Give --price "
-                "IN,OUT in dollars per million tokens, or the columns price_in and price_out."
-            ) from None
+                f"The price of {route.address} is unknown, so a cap on cost cannot be kept. Give "
+                "--price IN,OUT in dollars per million tokens, or the columns price_in and "
+                "price_out."
+            )
 
 
 def named(model: str, base_url: str | None, price: tuple[float, float] | None) -> PanelModel:

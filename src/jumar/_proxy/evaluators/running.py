@@ -13,15 +13,16 @@ from jumar._kernel.ledger.records import Started
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.task import Objective, Task
+from jumar._project.config import FOLDER
 from jumar._proxy.evaluators import flaws
 from jumar._proxy.evaluators.asking import Account
 from jumar._proxy.evaluators.evaluator import Evaluator, read_files
-from jumar._proxy.evaluators.panel import PanelModel, refuse_twins
+from jumar._proxy.evaluators.panel import PanelModel, refuse_twins, require_panel_prices
 from jumar._proxy.evaluators.results import Answer, EvaluatorResults
 from jumar._proxy.evaluators.runner import EvaluatorRunner, evaluator_runner, gaps
 from jumar._proxy.evaluators.saving import check_folder, save
 from jumar._runs.create import write_ledger
-from jumar._runs.folder import FOLDER, RunFolder
+from jumar._runs.folder import RunFolder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +34,6 @@ class EvaluatorOptions:
     model_cost: float | None = None
     workers: int | None = None
     sandbox: bool = True
-
-    @property
-    def capped(self) -> bool:
-        return self.cost is not None or self.model_cost is not None
 
 
 def run(
@@ -52,7 +49,8 @@ def run(
     if not models:
         raise InputError("Name the models to measure, with --model or --models.")
     refuse_twins(models)
-    routes = [member.route(capped=terms.capped) for member in models]
+    require_panel_prices(models, terms.cost, terms.model_cost)
+    routes = [member.route() for member in models]
     check_folder(out)
     size = len(routes) * len(evaluator.questions)
     with _examining(evaluator, place, out, terms) as (by, meter):
@@ -97,7 +95,8 @@ def _examining(
     judged = [question.id for question in evaluator.questions if question.grader == "judge"]
     if judged and not terms.judge:
         raise InputError(f"The question {judged[0]} needs a judge. Name one with --judge.")
-    judge = terms.judge.route(capped=terms.capped) if terms.judge else None
+    require_panel_prices([terms.judge], terms.cost, terms.model_cost)
+    judge = terms.judge.route() if terms.judge else None
     out.mkdir(parents=True, exist_ok=True)
     folder, budget = RunFolder(out.resolve()), Budget(Limits())
     with folder.lock():

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items import validation
 from jumar._proxy.items.curves import fit
@@ -15,7 +16,6 @@ from jumar._proxy.items.matrix import Matrix
 from jumar._proxy.items.selection import Allowance, choose
 from jumar._proxy.items.stored import Parameters, PastModel, Proxy, Size, Validation
 from jumar._text import count, number
-from jumar._verdict.paired import Array
 
 FEWEST_MODELS = 6
 _ENOUGH_MODELS = 15

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from jumar._verdict.paired import Array
+from jumar._arrays import Array
 
 Indices = NDArray[np.intp]
 

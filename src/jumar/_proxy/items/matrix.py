@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jumar._verdict.paired import Array
+from jumar._arrays import Array
 
 
 @dataclass(frozen=True)

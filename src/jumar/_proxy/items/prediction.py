@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._proxy.items.curves import Responses
-from jumar._verdict.paired import Array
 
 _DRIFT = 0.05
 """The s.d. that extrapolating adds, as a share of the distance from the fitted range."""

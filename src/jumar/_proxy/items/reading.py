@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import columns
 from jumar._proxy.items.formats.cells import Costs
@@ -16,7 +17,6 @@ from jumar._proxy.items.formats.metrics import BuiltOn
 from jumar._proxy.items.formats.tables import open_table, read_results
 from jumar._proxy.items.matrix import Matrix
 from jumar._tables.csv import trim
-from jumar._verdict.paired import Array
 
 
 def read_matrix(

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._proxy.items.curves import Fit, Indices
-from jumar._verdict.paired import Array
 
 _POOL = 2
 """Allowances' worth of items to choose from. Given them all, the greedy step takes those that

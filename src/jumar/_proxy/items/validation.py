@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from jumar._arrays import Array
 from jumar._proxy.assess.matching import TIE, ahead
 from jumar._proxy.items.curves import Fit, Indices, fit
 from jumar._proxy.items.prediction import Predictor
 from jumar._proxy.items.selection import Allowance, at_random, choose
 from jumar._proxy.items.stored import Accuracy
-from jumar._verdict.paired import Array
 
 FOLDS = 5
 WEAKEST = 0.7

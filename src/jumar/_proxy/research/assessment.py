@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.ledger.records import Judged, Measured, Verdict
+from jumar._kernel.ledger.records import Judged, Look, Measured, Verdict
 from jumar._kernel.ledger.state import State
+from jumar._kernel.plan import Reserve
 from jumar._kernel.trials import Trials
 from jumar._proxy.assess.agreement import paired_bootstrap
 from jumar._proxy.evaluators import flaws
@@ -16,8 +18,20 @@ from jumar._text import count, number
 from jumar._verdict.caveats import reuse, run_caveats
 
 
-def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
-    """The deadline is for the research. The assessment has caps of its own."""
+@dataclass(frozen=True)
+class Assessment:
+    """The `Judge` of an evaluator. It has caps of its own, and takes nothing from the run's."""
+
+    setup: ResearchSetup
+
+    def plan(self, trials: Trials, limits: Limits) -> Reserve:
+        return Reserve((Look(0, 0.025),))
+
+    def judge(self, trials: Trials, budget: Budget) -> None:
+        _assess(self.setup, trials)
+
+
+def _assess(setup: ResearchSetup, trials: Trials) -> None:
     state, references = trials.state, setup.sealed
     assert state.submission
     chosen, seed = state.submission.candidate, state.submission.seeds[0]
@@ -69,7 +83,7 @@ def assess_once(setup: ResearchSetup, trials: Trials, _: Budget) -> None:
 def assessed(state: State, candidate: int) -> tuple[Measured, EvaluatorResults]:
     """The random sample's is preflight's, so that it too is assessed only once."""
     trial = next(trial for trial in state.trials[candidate] if trial.split == "sealed")
-    return trial, EvaluatorResults.model_validate_json(state.outcome(trial).log)
+    return trial, EvaluatorResults.model_validate(state.outcome(trial).extra["results"])
 
 
 def unfit(state: State, candidate: int) -> str | None:

@@ -11,21 +11,21 @@ import numpy as np
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.database import digest
-from jumar._kernel.ledger.records import Started
 from jumar._models.prices import Tokens
 from jumar._project.workspace import occupied
 from jumar._proxy.assess.references import References, read_references
 from jumar._proxy.evaluators.evaluator import SETTINGS, Evaluator, as_lines, read_files, read_header
-from jumar._proxy.evaluators.panel import PanelModel, refuse_twins
+from jumar._proxy.evaluators.panel import PanelModel, refuse_twins, require_panel_prices
 from jumar._proxy.evaluators.questions import read_questions
 from jumar._proxy.research.run import ResearchRun
 from jumar._proxy.research.setup import FEWEST_ASSESSED, FEWEST_PILOTED, POOL, Caps, ResearchSetup
 from jumar._proxy.research.task import task_of
-from jumar._runs import run as _runs
-from jumar._runs.create import DEFAULT_TRIALS, copy_agent, seed_or_new, write_ledger
+from jumar._runs.budget import DEFAULT_TRIALS, require_prices
+from jumar._runs.create import NewRun, copy_agent, create_run, seed_or_new
 from jumar._runs.folder import RunFolder
-from jumar._runs.parts import find_agent, make_model
-from jumar._runs.settings import Placement, Settings
+from jumar._runs.parts import find_agent
+from jumar._runs.run import Callbacks
+from jumar._runs.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class ResearchOptions:
     seed: int | None
 
 
-def start(root: Path, request: ResearchOptions, user: _runs.Callbacks) -> RunFolder:
+def start(root: Path, request: ResearchOptions, user: Callbacks) -> RunFolder:
     settings, seed, output = request.settings, seed_or_new(request.seed), request.output
     agent = find_agent(settings.agent or "", settings)
     if occupied(output):
@@ -58,25 +58,24 @@ def start(root: Path, request: ResearchOptions, user: _runs.Callbacks) -> RunFol
         n: t for n, t in files.items() if n != SETTINGS and not n.lower().endswith(".jsonl")
     }
     limits = replace(request.limits, trials=request.limits.trials or DEFAULT_TRIALS)
-    with _runs.created(root) as folder:
+
+    def fill(folder: RunFolder) -> NewRun:
         copy_agent(agent, folder.agent, [request.reference.resolve()])
         folder.snapshot.mkdir()
         (folder.snapshot / POOL).write_text(as_lines(pool), "utf-8")
-        task = task_of(setup, pool, read_header(files), material)
-        started = Started(task=task, limits=limits, seed=seed, setup=setup.model_dump(mode="json"))
-        write_ledger(folder.ledger, started)
-        with _runs.opened(folder, _runs.marking_looks(folder, user.watch)) as run:
-            ResearchRun(folder, run.state).sit(limits, Placement(), user)
-    return folder
+        return NewRun(task_of(setup, pool, read_header(files), material), setup, limits, seed)
+
+    return create_run(root, ResearchRun, fill, user)
 
 
 def _setup(root: Path, request: ResearchOptions) -> ResearchSetup:
     settings, caps = request.settings, request.caps
     references = read_references(request.reference, request.targets, request.models)
     refuse_twins(panel := request.panel)
-    make_model(settings, capped=caps.researcher is not None)
+    require_prices(settings, [], Limits(cost=caps.researcher))
+    require_panel_prices([*panel, request.judge], caps.pilots, caps.assessment, caps.model)
     for member in (*panel, *filter(None, [request.judge])):
-        price = member.route(capped=any([caps.pilots, caps.assessment, caps.model])).price
+        price = member.route().price
         if (
             price
             and price.cost(Tokens(input=1, output=1))

@@ -1,6 +1,5 @@
 """The `Measure` of an evaluator: a pilot is its public split, and the assessment its sealed one."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -83,11 +82,11 @@ class Piloting:
             status="invalid" if found else "ok",
             reason=" ".join(found) or None,
             score=agreed.score,
-            metrics={
-                json.dumps([model, domain]): score
-                for model, scores in pilot.scores().items()
-                for domain, score in scores.items()
-                if score is not None
+            extra={
+                "scores": {
+                    m: {d: s for d, s in one.items() if s is not None}
+                    for m, one in pilot.scores().items()
+                }
             },
             feedback=feedback.summary(pilot, agreed, references, cost),
             items=feedback.marks(pilot),
@@ -95,7 +94,6 @@ class Piloting:
         )
 
     def _assess(self, evaluator: Evaluator, meter: Meter, name: str) -> Outcome:
-        """Its log is the whole of the results. No sealed log reaches an agent or a report."""
         setup, references = self._setup, self._setup.sealed
         account = Account(self._state, name, setup.caps.evaluator)
         results = self._examine(evaluator, references, meter, account, setup.caps.model)
@@ -105,7 +103,9 @@ class Piloting:
             mend = "See that --assessment-cost and --model-cost are enough."
             return Outcome(status="unmet", reason=f"{said} {mend}")
         status = "no_metric" if score is None else "ok"
-        return Outcome(status=status, score=score, log=results.model_dump_json())
+        return Outcome(
+            status=status, score=score, extra={"results": results.model_dump(mode="json")}
+        )
 
     def _examine(
         self,
@@ -123,15 +123,12 @@ class Piloting:
 
     def _routes(self, references: References) -> list[Route]:
         panel = (member for member in self._setup.panel if member.name in references.models)
-        return [member.route(capped=False) for member in panel]
+        return [member.route() for member in panel]
 
 
 def pilot_scores(state: State, candidate: int) -> Scores:
     trial = next(trial for trial in state.trials[candidate] if trial.split == "public")
-    scores: Scores = {}
-    for key, score in state.outcome(trial).metrics.items():
-        model, domain = json.loads(key)
-        scores.setdefault(model, {})[domain] = score
+    scores: Scores = state.outcome(trial).extra.get("scores", {})
     return scores
 
 

@@ -1,15 +1,19 @@
 """A research run on disk: giving the kernel its parts, and what it reports."""
 
-from contextlib import ExitStack
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NoReturn
+from functools import cached_property
+from typing import Any
 
 from jumar._hosts.access import AgentHostFactory
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Files
+from jumar._kernel.search.search import Search
+from jumar._project.config import FOLDER
 from jumar._proxy.assess.agreement import agreement
 from jumar._proxy.evaluators.asking import Account, spent_by
 from jumar._proxy.evaluators.evaluator import Evaluator, read_files
@@ -18,11 +22,10 @@ from jumar._proxy.evaluators.results import FILE_NAME, EvaluatorResults, Scores
 from jumar._proxy.evaluators.runner import evaluator_runner
 from jumar._proxy.evaluators.saving import save
 from jumar._proxy.research import piloting
-from jumar._proxy.research.assessment import assess_once, assessed, unfit
+from jumar._proxy.research.assessment import Assessment, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
-from jumar._runs import run
-from jumar._runs.folder import FOLDER
 from jumar._runs.parts import model_of
+from jumar._runs.run import Callbacks, Run
 from jumar._runs.settings import Placement, command_line
 from jumar._verdict.evidence_card import CardAnswer
 from jumar._verdict.result import Result
@@ -39,7 +42,7 @@ class ResearchResult(Result):
     costs: dict[str, float]
 
 
-class ResearchRun(run.Run):
+class ResearchRun(Run):
     @cached_property
     def research(self) -> ResearchSetup:
         return ResearchSetup.model_validate(self.state.started.setup)
@@ -48,13 +51,12 @@ class ResearchRun(run.Run):
     def pool(self) -> list[Question]:
         return list(read_questions(read_files(self.folder.snapshot), {}).values())
 
-    @property
-    def snapshot(self) -> NoReturn:
-        where = self.research.output
-        raise InputError(f"This run changes no files of yours. Its evaluator goes to {where}.")
+    def take_command(self) -> str:
+        folder = os.path.relpath(self.folder.root / self.research.output)
+        return f"jumar proxy audit {shlex.quote(folder)}"
 
-    def encode(self, files: Files) -> dict[str, bytes]:
-        return {path: text.encode() for path, text in files.items()}
+    def next_command(self, result: Result) -> str | None:
+        return self.take_command() if self.state.finished else super().next_command(result)
 
     def reproduction(self) -> dict[str, str]:
         setup, caps = self.research, self.research.caps
@@ -90,7 +92,12 @@ class ResearchRun(run.Run):
             costs={name: self._spent(name) for name in _ACCOUNTS},
         )
 
-    def sit(self, limits: Limits, placement: Placement, user: run.Callbacks) -> None:
+    def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
+        super().resume(limits, placement, user)
+        self._hand_over()
+
+    @contextmanager
+    def parts(self, limits: Limits, placement: Placement, user: Callbacks) -> Iterator[loop.Parts]:
         if placement.ray:
             raise InputError("`proxy research` runs no trials that a cluster could take.")
         state, folder, setup = self.state, self.folder, placement.applied_to(self.research)
@@ -100,28 +107,25 @@ class ResearchRun(run.Run):
                 "Start new research instead."
             )
         interventions = self.interventions(user)
-        with self.keeping_work(), ExitStack() as stack:
+        with ExitStack() as stack:
             scratch = stack.enter_context(folder.scratch())
             secrets = [(folder.root / path).resolve() for path in (FOLDER, *setup.sources.values())]
             hosts = AgentHostFactory([], scratch, sandbox=setup.settings.sandbox, secrets=secrets)
-            judge = setup.judge.route(capped=False) if setup.judge else None
+            judge = setup.judge.route() if setup.judge else None
             at_once = setup.settings.workers
             by = stack.enter_context(
                 evaluator_runner(state, judge, hosts.readable, scratch, at_once)
             )
-            model = stack.enter_context(model_of(setup.settings, capped=False))
+            model = stack.enter_context(model_of(setup.settings))
             account = Account(state, piloting.RESEARCHER, setup.caps.researcher)
-            parts = loop.Parts(
+            agent = stack.enter_context(hosts.host(folder.agent))
+            researcher = model and piloting.Researcher(model, account)
+            yield loop.Parts(
                 measure=piloting.Piloting(setup, self.pool, by),
-                agent=stack.enter_context(hosts.host(folder.agent)),
-                model=model and piloting.Researcher(model, account),
-                earlier_looks=lambda: folder.earlier_sealed_looks(setup.sealed_hashes),
-                interventions=interventions,
-                judge=partial(assess_once, setup),
-                labels=False,
+                proposer=Search(agent, researcher, interventions=interventions),
+                judge=Assessment(setup),
+                sealed_uses=self.sealed_uses,
             )
-            loop.run(state, parts, limits)
-            self._hand_over()
 
     def _hand_over(self) -> None:
         state, folder = self.state, self.folder.root / self.research.output
@@ -143,7 +147,7 @@ class ResearchRun(run.Run):
         save(results, folder)
 
     def _spent(self, name: str) -> float:
-        return spent_by(self.state, Account(self.state, name, None).name)
+        return spent_by(self.state, name)
 
     def _assessment(self) -> dict[str, dict[str, Any]]:
         state, references = self.state, self.research.sealed

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._tables.csv import clean, decimal, is_absent, may_be_thousands
-from jumar._verdict.paired import Array
 
 Where = Callable[[int], str]
 """The file, row and column of the cell at a position in a block."""

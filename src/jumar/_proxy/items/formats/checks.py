@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import columns
 from jumar._tables.csv import is_summary, key
-from jumar._verdict.paired import Array
 
 _SUMMARY = re.compile(
     r"((macro|micro|weighted|row|overall)_)?(avg|average|mean|median|sum|total|overall|std|all)"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats.metrics import is_among
 from jumar._proxy.items.matrix import Matrix
-from jumar._verdict.paired import Array
 
 Part = tuple[Path, Matrix]
 

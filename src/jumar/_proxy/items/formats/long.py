@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import checks, columns, metrics
 from jumar._proxy.items.formats.cells import CellBlocks, Costs, Where
 from jumar._proxy.items.matrix import Matrix
 from jumar._tables.csv import Block, Stream, clean, trim
-from jumar._verdict.paired import Array
 
 Codes = NDArray[np.integer]
 

@@ -7,13 +7,13 @@ from itertools import compress, cycle
 
 import numpy as np
 
+from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import checks, columns
 from jumar._proxy.items.formats.cells import CellBlocks
 from jumar._proxy.items.matrix import Matrix
 from jumar._tables.csv import Block, Stream, clean, key
 from jumar._text import count
-from jumar._verdict.paired import Array
 
 TRANSPOSED = "Give each model a row and each item a column, and name the first column 'model'."
 

@@ -1,11 +1,14 @@
-"""Whether the program reads some files, found by filling them with nonsense."""
+"""The `Proposer` of a change that is already made."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.errors import BudgetExhausted, InputError
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.preflight import BROKEN
+from jumar._kernel.stages import Choice
 from jumar._kernel.task import Version
 from jumar._kernel.trials import Trials
 from jumar._text import listed
@@ -14,8 +17,23 @@ _CLEARLY = 6.0
 """In standard deviations, for a score that does not repeat even on one seed."""
 
 
-def require_unread(trials: Trials, budget: Budget, paths: list[str]) -> None:
-    """Raises `InputError` if the change's score depends on any of these files."""
+@dataclass(frozen=True)
+class GivenChange:
+    """It is candidate 1. Its one public trial is for the audit."""
+
+    unread: Sequence[str] = ()
+    """Files on which its score must not depend."""
+
+    def propose(self, trials: Trials, budget: Budget) -> Choice:
+        if self.unread:
+            _require_unread(trials, budget, self.unread)
+        with suppress(BudgetExhausted):
+            trials.run(budget, 1, "search", "public", trials.state.seed("given"))
+        return Choice(1, "agent")
+
+
+def _require_unread(trials: Trials, budget: Budget, paths: Sequence[str]) -> None:
+    """Found by filling them with nonsense."""
     state = trials.state
     seed, split, change = state.seed("unread"), state.task.final_split, state.version(1)
     garbled = replace(change, files={**change.files, **dict.fromkeys(paths, BROKEN)})

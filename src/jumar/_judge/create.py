@@ -1,0 +1,142 @@
+"""Creating a judge run."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from jumar._judge.run import JudgeRun, JudgeSetup
+from jumar._judge.sides import Sides, sides_of
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError, OriginalFails
+from jumar._kernel.ledger.records import Warned
+from jumar._project.config import Config, load, locate
+from jumar._project.git import Revision, untracked
+from jumar._runs.create import NewRun, create_run, new_run_on, prepare, take_snapshot
+from jumar._runs.folder import RunFolder
+from jumar._runs.run import Callbacks
+from jumar._runs.settings import Settings
+from jumar._text import listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions:
+    task: Path
+    flags: Mapping[str, Any]
+    """Those that override the task's file, by dotted key."""
+    base: str
+    change: str | None
+    human_seconds: float | None
+    seed: int | None
+
+
+def start(request: JudgeOptions, settings: Settings, user: Callbacks) -> RunFolder:
+    root, file = locate(request.task)
+    base = Revision.named(root, request.base)
+    change = Revision.named(root, request.change) if request.change else None
+    config = _config(base, file, request.flags)
+    needed, withheld = _prepare(base, config), list[str]()
+
+    def fill(folder: RunFolder) -> NewRun:
+        sides = sides_of(take_snapshot(folder, config), base, change, needed)
+        withheld[:] = [path for path in sides.withheld if path not in needed]
+        return _new_run(sides, (base, change), settings, request)
+
+    while True:
+        try:
+            return create_run(root, JudgeRun, fill, user)
+        except OriginalFails as error:
+            if not (missed := _named_in(str(error), withheld)):
+                lacks = (
+                    f"\n\nThe base lacks {listed(withheld)}. If it needs that, have git ignore it."
+                )
+                raise OriginalFails(f"{error}{lacks * bool(withheld)}") from None
+            needed |= missed
+
+
+def _config(base: Revision, file: Path, flags: Mapping[str, Any]) -> Config:
+    """The base's, so that a change cannot redefine its own task."""
+    if (data := base.read(file.name)) is None:
+        return load(file, flags)
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, file.name)).write_bytes(data)
+        try:
+            return load(copy, flags)
+        except InputError as error:
+            raise InputError(f"In the base revision, {error}") from None
+
+
+def _prepare(base: Revision, config: Config) -> set[str]:
+    """Returns the new files that `prepare` wrote. They are the task's, and not the change's."""
+    if not config.prepare:
+        return set()
+    if changed := sorted(base.differences(None) & {*config.prepare.split()} & base.modes.keys()):
+        raise InputError(
+            f"{changed[0]} differs from the base's, and `prepare` makes both sides' data with it. "
+            "Commit its change apart."
+        )
+
+    def times() -> set[tuple[str, int]]:
+        return {(path, (base.root / path).lstat().st_mtime_ns) for path in untracked(base.root)}
+
+    before = times()
+    prepare(base.root, config)
+    return {path for path, _ in times() - before}
+
+
+def _named_in(message: str, paths: Sequence[str]) -> set[str]:
+    """Those that an error names: by their own name if any, else by a folder that holds them."""
+    words = {*re.findall(r"[\w-]+(?:\.[\w-]+)*", message)}
+    modules = {f"{name}.py" for name in re.findall(r"No module named '(?:[\w.]+\.)?(\w+)", message)}
+    files = {path for path in paths if Path(path).name in words | modules}
+    folders = {Path(path).parent for path in files} - {Path()}
+    together = {path for path in paths if Path(path).parent in folders}
+    return files | together or {path for path in paths if words & {*Path(path).parts[:-1]}}
+
+
+def _new_run(
+    sides: Sides,
+    revisions: tuple[Revision, Revision | None],
+    settings: Settings,
+    request: JudgeOptions,
+) -> NewRun:
+    config, (base, change) = sides.base.config, revisions
+    limits = Limits(cost=config.budget.cost, time=config.budget.time)
+    new = new_run_on(sides.base, settings, limits, request.seed)
+    files, modes, original = sides.change.files, sides.change.modes, new.task.original
+    differing = {p for p in {*files, *original} if files.get(p) != original.get(p) or p in modes}
+    if not differing - {*sides.carried}:
+        others = listed([*sides.carried, *sides.left_out, *sides.from_base, *sides.outside])
+        raise InputError(
+            f"No file in `edit` differs between {request.base} and "
+            f"{request.change or 'the working tree'}.{f' These do: {others}.' * bool(others)}"
+        )
+    # Without a scorer of its own, any file that the program reads may be part of the evaluation.
+    unguarded = [] if config.split("sealed").score else sides.carried
+    setup = JudgeSetup(
+        **{**dict(new.setup), "kind": "judge"},
+        base=base.commit,
+        change=change.commit if change else None,
+        human_seconds=request.human_seconds,
+        unread=(*unguarded, *sides.left_out),
+        outside=tuple(sides.outside),
+    )
+    warnings = [Warned(text=note, caveat=True) for note in _notes(sides)]
+    given = {request.change or "Uncommitted": sides.change}
+    return replace(new, setup=setup, warnings=warnings, given=given)
+
+
+def _notes(sides: Sides) -> Iterator[str]:
+    config = sides.base.config
+    scorer = sides.base.reached_from(config.public.score or "", config.split("sealed").score or "")
+    yardstick = [*sides.from_base, *(path for path in sides.carried if path in scorer)]
+    for said, paths in {
+        "The task and its scorer are the base's, whatever the change does to": yardstick,
+        "The base lacks these, so both sides have the working tree's": sides.from_tree,
+        "Outside `edit`, the change was judged together with": sides.carried,
+        "These differ too, but trials do not read them": [*sides.left_out, *sides.outside],
+    }.items():
+        if paths:
+            yield f"{said}: {listed(paths)}."

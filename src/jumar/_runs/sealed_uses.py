@@ -1,0 +1,47 @@
+"""`.jumar/looks/`: a file for each verdict that used sealed data. They outlive their runs."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from jumar._files import write_atomically
+from jumar._kernel.ledger.records import Submitted
+from jumar._kernel.stages import SealedUses
+from jumar._project.config import FOLDER
+from jumar._runs.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class StoredUses(SealedUses):
+    folder: RunFolder
+    hashes: list[str]
+    """Of the sealed files. Another verdict counts if it used any of them."""
+
+    def count(self) -> int:
+        own, count = f"{self._identity()}.", 0
+        for file in self._place.glob("*.json"):
+            try:
+                same = bool({*self.hashes} & {*json.loads(file.read_text())["sealed"]})
+            except (OSError, ValueError, KeyError, TypeError):
+                same = bool(self.hashes)  # it is damaged, and may have been this data
+            count += same and not file.name.startswith(own)
+        return count
+
+    def mark(self, submission: Submitted) -> None:
+        if submission.candidate != submission.against:
+            run, use = self._identity(), f"{self.folder.ledger.stem}-{submission.candidate}"
+            self._place.mkdir(exist_ok=True)
+            stored = {"format": 1, "run": run, "sealed": self.hashes}
+            write_atomically(self._place / f"{run}.{use}.json", json.dumps(stored))
+
+    @property
+    def _place(self) -> Path:
+        return self.folder.root / FOLDER / "looks"
+
+    def _identity(self) -> str:
+        """Differs between two runs even if the first was deleted and its number used again."""
+        file = self.folder.path / "identity"
+        if not file.exists() or not file.stat().st_size:
+            file.write_text(secrets.token_hex(8))
+        return file.read_text()

@@ -1,0 +1,105 @@
+"""`jumar run` and `jumar check`: an agent's search on a task, and then its control."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from jumar._kernel import loop
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.ledger.records import Warned
+from jumar._kernel.ledger.state import Watch
+from jumar._kernel.trials import Trials
+from jumar._project.config import Config
+from jumar._runs.budget import budget_of
+from jumar._runs.control import control_result, run_control
+from jumar._runs.create import NewRun, copy_agent, create_run, new_run_on, prepare, take_snapshot
+from jumar._runs.folder import ControlFolder, RunFolder
+from jumar._runs.hints import validate_hint
+from jumar._runs.human_attempts import attempts_at
+from jumar._runs.parts import find_agent, validate_command, with_address
+from jumar._runs.run import Callbacks, opened
+from jumar._runs.settings import Placement, Settings
+from jumar._runs.task_run import TaskRun
+from jumar._verdict.labels import Labelling
+from jumar._verdict.result import Check, Result, check_of
+
+
+class SearchRun(TaskRun):
+    @contextmanager
+    def parts(self, limits: Limits, placement: Placement, user: Callbacks) -> Iterator[loop.Parts]:
+        settings = placement.applied_to(self.setup).settings
+        with self.searching(settings, limits, user) as (parts, search):
+            model = None if settings.agent_command else search.model
+            yield replace(parts, after=[Labelling(model)] if model else [])
+
+    def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
+        user = self.take_hint(user)
+        if not self.state.finished or limits != self.state.limits:
+            super().resume(limits, placement, user)
+        self.compare_with_people()
+        if self.setup.settings.control:
+            run_control(self, limits, placement, user)
+
+    def result(self) -> Result:
+        result = super().result()
+        return control_result(self, result) if self.setup.settings.control else result
+
+    def take_command(self) -> str:
+        return f"jumar apply {self.folder.name}"
+
+    def compare_with_people(self) -> None:
+        for attempt in attempts_at(self.snapshot):
+            if attempt not in self.state.attempts:
+                self.state.record(attempt)
+
+
+def start(
+    root: Path, config: Config, settings: Settings, seed: int | None, user: Callbacks
+) -> RunFolder:
+    name = settings.agent or ("climber" if settings.model else "tuner")
+    agent = None if settings.agent_command else find_agent(name, settings)
+    if settings.agent_command:
+        validate_command(settings, config)
+    control = find_agent(settings.control, settings) if settings.control else None
+    if user.hint is not None:
+        validate_hint(user.hint)
+    if (settings.base_url or settings.price) and not (settings.model or config.models):
+        raise InputError("--base-url and --price are for a model. Name one with --model.")
+    settings = with_address(settings)
+    limits, notice = budget_of(config, settings)
+    prepare(root, config)
+
+    def fill(folder: RunFolder) -> NewRun:
+        warnings = [Warned(text=notice)] if notice else []
+        if agent:
+            copy_agent(agent, folder.agent)
+        else:
+            had = "The coding agent had the network, so it could look up any public answers."
+            warnings.append(Warned(text=had, caveat=True))
+        if control:
+            copy_agent(control, ControlFolder(folder.path).agent)
+            again = "The control gets the same budget again, once this run has ended."
+            warnings.append(Warned(text=again))
+        new = new_run_on(take_snapshot(folder, config), settings, limits, seed)
+        return replace(new, warnings=warnings)
+
+    return create_run(root, SearchRun, fill, user)
+
+
+def check(root: Path, config: Config, settings: Settings, seed: int | None, watch: Watch) -> Check:
+    """Preflight and the plan, in a run's folder that is then thrown away."""
+    limits, notice = budget_of(config, settings)
+    prepare(root, config)
+    with RunFolder.temporary(root) as folder:
+        new_run_on(take_snapshot(folder, config), settings, limits, seed).write(folder.ledger)
+        with (
+            opened(folder, SearchRun, watch) as run,
+            run.parts(limits, Placement(), Callbacks(watch)) as parts,
+            loop.budget_left(run.state, limits) as budget,
+        ):
+            if notice:
+                run.state.warn(notice)
+            loop.plan(Trials(run.state, parts.measure), parts, budget, limits)
+            return check_of(run.state)

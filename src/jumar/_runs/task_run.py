@@ -1,0 +1,112 @@
+"""What `run` and `judge` have in common: a snapshot of the user's files, and applying to them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from jumar._kernel import loop
+from jumar._kernel.budget import Limits
+from jumar._kernel.errors import InputError
+from jumar._kernel.protocols import Measure
+from jumar._kernel.search.search import Search
+from jumar._kernel.stages import Proposer
+from jumar._kernel.task import Files
+from jumar._project.apply import apply_files
+from jumar._project.branch import commit_to_branch
+from jumar._project.drift import drift, drift_in_head
+from jumar._project.snapshot import Snapshot
+from jumar._runs.budget import require_prices
+from jumar._runs.parts import TaskMeasure, measure_of, search_of
+from jumar._runs.run import Callbacks, Run
+from jumar._runs.settings import Settings, Setup, command_line
+from jumar._secrets.text import Secrets
+from jumar._text import escape_controls, listed
+from jumar._verdict.judge import PairedJudge
+
+
+class TaskRun(Run):
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup.model_validate(self.state.started.setup)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        setup = self.setup
+        return Snapshot(self.folder.root, self.folder.snapshot, setup.config, setup.layout)
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.setup.config.known_secrets()
+
+    @contextmanager
+    def measuring(self, settings: Settings, limits: Limits) -> Iterator[tuple[TaskMeasure, Path]]:
+        """Its `Measure`, and a temporary folder that lasts as long."""
+        setup = self.setup.model_copy(update={"settings": settings})
+        require_prices(settings, [setup.config], limits, setup.model_urls)
+        with (
+            self.folder.scratch() as scratch,
+            measure_of(self.folder, setup, self.state.task, scratch) as measure,
+        ):
+            yield measure, scratch
+
+    @contextmanager
+    def searching(
+        self, settings: Settings, limits: Limits, user: Callbacks
+    ) -> Iterator[tuple[loop.Parts, Search]]:
+        if loop.ends_now(self.state, limits) and not self.setup.config.models:  # it needs no key
+            settings = settings.model_copy(update={"model": None})
+        interventions, task = self.interventions(user), self.state.task
+        with (
+            self.measuring(settings, limits) as (measure, scratch),
+            search_of(self.folder, settings, task, measure.setting, scratch) as search,
+        ):
+            search = replace(search, interventions=interventions)
+            yield self.judged_parts(measure, search), search
+
+    def judged_parts(self, measure: Measure, proposer: Proposer) -> loop.Parts:
+        return loop.Parts(
+            measure=measure, proposer=proposer, judge=PairedJudge(), sealed_uses=self.sealed_uses
+        )
+
+    def encode(self, files: Files) -> dict[str, bytes]:
+        return self.snapshot.encode(files)
+
+    def reproduction(self, *words: str) -> dict[str, str]:
+        flags = {**dict(self.setup.settings), **vars(self.state.limits)}
+        return {
+            "Command": command_line([*words] or ["run"], flags | {"seed": self.state.started.seed}),
+            "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
+        }
+
+    def apply(self, message: str, branch: str | None, *, force: bool) -> list[Path]:
+        """`message` is for the commit, if there is a `branch`."""
+        state, folder, snapshot = self.state, self.folder, self.snapshot
+        if not (verdict := state.verdict):
+            raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
+        if verdict.ruling not in ("improved", "better_here") and not force:
+            raise InputError(
+                f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
+            )
+        wanted, earlier = state.version(verdict.candidate), [*map(state.version, state.submitted)]
+        in_head = [] if branch is None else drift_in_head(snapshot, state.task)
+        changed = {*drift(snapshot, state.task, earlier), *in_head}
+        # A conflict in a file that is to be written is refused below, and `force` cannot help.
+        files, original = wanted.files, state.task.original
+        beside = sorted(path for path in changed if files.get(path) == original.get(path))
+        if beside and not force:
+            raise InputError(
+                f"{listed(beside)} has changed since the run began, so the verdict is not about "
+                "the code that you would get. Nothing was applied. To apply it anyway, give "
+                "--force; `jumar judge` can then measure the two together."
+            )
+        if branch is None:
+            return [folder.root / path for path in apply_files(snapshot, wanted, earlier)]
+        if unjudged := [path for path in beside if path in in_head]:
+            message = (
+                "Apply Jumar's submission to code that it was not judged with\n\n"
+                f"The verdict of run {folder.id} does not cover this commit. These have changed "
+                f"since: {escape_controls(listed(unjudged))}.\n"
+            )
+        return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
