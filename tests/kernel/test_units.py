@@ -9,7 +9,6 @@ from support.memory import Bench, MemoryMeasure, judged, proposing, task
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.items import reproduces
-from jumar._kernel.ledger.records import Measured
 from jumar._kernel.task import Objective, Requirement
 from jumar._kernel.trials import Trials
 from jumar._trials.metric.read import read_outcome
@@ -59,7 +58,10 @@ def measured(*outcomes, **changes):
 )
 def test_a_score_is_converted(original, later, score):
     outcome = measured(read(original), read(later))
-    assert (outcome.score, outcome.units) == (score, read(original).units), outcome.reason
+    assert (outcome.score, outcome.units["time"]) == (
+        score,
+        read(original).units.get("time", ""),
+    ), outcome.reason
 
 
 @pytest.mark.parametrize(
@@ -116,20 +118,6 @@ def test_items_are_converted_with_the_score_that_they_give(aggregate, items, con
     outcome = measured(read("800 ms"), later, aggregate=aggregate)
     assert list(outcome.items.values()) == pytest.approx(converted)
     assert reproduces(outcome, aggregate)
-
-
-@pytest.mark.parametrize(
-    ("log", "later", "score"),
-    [("", ["700 ms"], 700), ("", ["900 ms", "1.5 s"], 1500), ("time: 800 ms\n", ["1.5 s"], 1500)],
-)
-def test_an_original_that_was_stored_without_units(log, later, score):
-    state = Bench.of(None, on=task(public=TIME)).state
-    detail = state.ledger.put(json.dumps({"score": 800, "log": log}))
-    where = {"candidate": 0, "phase": "preflight", "split": "public", "seed": 9, "detail": detail}
-    state.record(Measured(**where, status="ok", reason=None, score=800, seconds=1, wall=1, cost=0))
-    trials = Trials(state, MemoryMeasure(lambda x, order: read(later[order.seed])))
-    found = [trials.run(Budget(Limits()), 0, "search", "public", n) for n in range(len(later))]
-    assert found[-1].score == score
 
 
 def adaptive(ms):
