@@ -32,7 +32,7 @@ class Challenge:
     challenger: Measuring
     incumbent: Measuring
     number: int
-    """How many heats this run has had before."""
+    """How many challenges this run has had before."""
     at_once: int = 1
     """How many trials can run together."""
 
@@ -70,7 +70,7 @@ class Race:
 
     def decide(self, challenge: Challenge) -> Decision:
         fewest, most = max(self.seeds, 2), _LONGEST * self.seeds
-        # The incumbent's luck sways all its heats, so each heat gives it one more seed.
+        # The incumbent's luck sways all its challenges, so each gives it one more seed.
         known = min(fewest + challenge.number, most)
         order = [*((challenge.number + n) % known for n in range(known)), *range(known, most)]
         run = 0

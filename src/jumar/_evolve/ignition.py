@@ -1,4 +1,4 @@
-"""AIDE²'s ignition test: which of two agents is the better one in the outer seat?"""
+"""AIDE²'s ignition test: which of two agents is the better outer agent?"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`--recursive`: each accepted agent takes the outer seat, and so writes its own successor."""
+"""`--recursive`: each accepted agent becomes the outer agent, and so writes its own successor."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -14,7 +14,7 @@ PROPOSED_BY = "proposed_by"
 
 
 class RecursiveHost:
-    """An `AgentHost`. An accepted agent that fails in the seat hands it back to the one before."""
+    """An `AgentHost`. If an accepted agent fails as the outer one, the one before it takes over."""
 
     def __init__(
         self,
@@ -24,15 +24,15 @@ class RecursiveHost:
     ) -> None:
         self._state, self._first, self._host = state, first, host
         self._unfit: set[int] = {0}
-        self._seated: tuple[int, AgentHost] = (0, first)
+        self._current: tuple[int, AgentHost] = (0, first)
         self._stack = ExitStack()
 
     def run(self, entry: EntryPoint, serve: Serve) -> int | None:
         fit = [k for k, d in self._state.decisions.items() if d.accepted and k not in self._unfit]
-        if (who := fit[-1] if fit else 0) != self._seated[0]:
+        if (who := fit[-1] if fit else 0) != self._current[0]:
             self.close()
             hosted = who and self._stack.enter_context(self._host(self._state.files(who)))
-            self._seated = who, hosted or self._first
+            self._current = who, hosted or self._first
 
         outages: list[str] = []
 
@@ -46,7 +46,7 @@ class RecursiveHost:
                 raise
 
         try:
-            return self._seated[1].run(entry, signed)
+            return self._current[1].run(entry, signed)
         except (AgentFailed, AgentRefused) as error:
             if not who or outages:
                 raise

@@ -79,8 +79,8 @@ class EvolveRun(Run):
             inner_runs = InnerRuns(folder, hosts, inner, workers)
             agent: AgentHost = stack.enter_context(hosts.host(folder.agent))
             if method.recursive:
-                seat = RecursiveHost(self.state, agent, partial(hosts.host, folder.snapshot))
-                agent = stack.enter_context(closing(seat))
+                host = RecursiveHost(self.state, agent, partial(hosts.host, folder.snapshot))
+                agent = stack.enter_context(closing(host))
             grader = AgentMeasure(
                 inner_runs, prepared_tasks, method.limits, self.state.task.original
             )

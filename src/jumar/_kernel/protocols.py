@@ -99,7 +99,7 @@ class Measure(Protocol):
     def inspect(self, meter: Meter) -> list[str]:
         """Check that trials can be trusted, or raise `JumarError`. Returns caveats for the verdict.
 
-        Called before the first trial of a sitting, and before and after the verdict's trials.
+        Called before the first trial of an invocation, and before and after the verdict's trials.
         """
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:

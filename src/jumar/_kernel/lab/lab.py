@@ -1,4 +1,4 @@
-"""`lab`: an agent's only handle on the world. This is the agent's side; `desk.py` answers it."""
+"""`lab`: an agent's only handle on the world. This is the agent's side of `LabServer`."""
 
 import random
 import re

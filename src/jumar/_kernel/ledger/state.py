@@ -109,7 +109,7 @@ class State:
 
     @property
     def elapsed(self) -> float:
-        """Seconds used, over all sittings."""
+        """Seconds used, over all invocations."""
         return time.monotonic() - self._epoch
 
     @property
