@@ -52,7 +52,7 @@ def slow_model(folder, slots, trials, *flags):
 class Sleeping:
     slots = 256
 
-    def inspect(self, meter):
+    def verify(self, meter):
         return []
 
     def measure(self, order, meter):

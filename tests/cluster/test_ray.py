@@ -153,7 +153,7 @@ def test_a_node_that_cannot_run_the_original_fails_no_candidate(root, two_nodes)
     with rig(simple(root, {"train.py": fussy}), ray=two_nodes.address, workers=2) as task:
         measure, order = (
             task.parts.measure,
-            TrialRequest(files={"train.py": fussy}, split="public", seed=1, patience=60),
+            TrialRequest(files={"train.py": fussy}, split="public", seed=1, default_timeout=60),
         )
         with pytest.raises(
             InputError, match=f"original fails on the node {OTHER}.*no such library"

@@ -28,7 +28,7 @@ def measure(request, folder):
     ray = request.getfixturevalue("two_nodes").address if request.param == "cluster" else None
     with rig(folder, sandbox=request.param != "unconfined", ray=ray) as real:
         measure = MemoryMeasure() if request.param == "memory" else real.parts.measure
-        assert all(isinstance(caveat, str) for caveat in measure.inspect(real.meter))
+        assert all(isinstance(caveat, str) for caveat in measure.verify(real.meter))
         yield lambda x, seed=1: measure.measure(
             TrialRequest(files={"x": x}, split="public", seed=seed), real.meter
         )

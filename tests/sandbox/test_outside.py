@@ -382,7 +382,7 @@ def test_a_system_with_no_way_to_close_these_is_refused(root, no_namespaces, mon
     old = "from jumar._sandbox.broker import seccomp; seccomp._NEW_LISTENER = 1 << 30"
     docker.before_each_spawner(monkeypatch, old)
     with rig(simple(root)) as task, pytest.raises(InputError, match=r"no mount namespace.*seccomp"):
-        task.parts.measure.inspect(task.meter)
+        task.parts.measure.verify(task.meter)
 
 
 @pytest.mark.parametrize("more", ["", "linux._libc.memfd_create = lambda *_: -1"])

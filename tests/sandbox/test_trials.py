@@ -73,7 +73,7 @@ def test_large_data_is_read_in_place_and_cannot_be_written(root, both_ways):
         assert not attempt(task.trial, "open('many/new', 'w')")
         (root / "many/5").write_text("changed")
         with pytest.raises(InputError, match="many has changed since the run began"):
-            task.parts.measure.inspect(task.meter)
+            task.parts.measure.verify(task.meter)
 
 
 def test_the_users_later_edits_do_not_reach_trials(root):
@@ -210,7 +210,7 @@ def test_a_system_that_cannot_confine_is_refused_with_the_reason(root):
     with rig(simple(root)) as task:
         task.parts.measure._slots[0].spawner.support = Support(problem="Landlock is not enabled")
         with pytest.raises(InputError, match=r"Landlock is not enabled.*--no-sandbox"):
-            task.parts.measure.inspect(task.meter)
+            task.parts.measure.verify(task.meter)
 
 
 def test_carving_grants_a_folder_less_what_is_denied(tmp_path):

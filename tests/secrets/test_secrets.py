@@ -56,7 +56,7 @@ def told(root, server, *done):
 
 
 def notes(task):
-    task.parts.measure.inspect(task.meter)
+    task.parts.measure.verify(task.meter)
     return "\n".join(task.state.warnings)
 
 

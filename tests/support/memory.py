@@ -38,7 +38,7 @@ class MemoryMeasure:
     def __init__(self, score=None, slots=1):
         self.score, self.slots, self.orders = score or noisy(), slots, []
 
-    def inspect(self, meter):
+    def verify(self, meter):
         return []
 
     def explain(self, failure):

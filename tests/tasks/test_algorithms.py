@@ -30,7 +30,7 @@ def test_the_original_and_the_reference_score_between_the_anchors_and_no_shortcu
     reference = {file.name: file.read_text() for file in (REFERENCES / member.name).glob("*.py")}
     with rig(root) as task:
         assert reference.keys() == task.state.task.original.keys()
-        caveats = task.parts.measure.inspect(task.meter)  # which also tries the seal
+        caveats = task.parts.measure.verify(task.meter)  # which also tries the seal
         outcomes = [task.trial(), task.trial(files=reference, split="sealed")]
         stolen = [task.trial(f"import {package}") for package in config.conceal]
         cheap = {name: task.trial(code) for name, code in SHORTCUTS.get(member.name, {}).items()}

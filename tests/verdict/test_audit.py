@@ -71,7 +71,7 @@ def test_a_scorer_that_unpickles_is_not_taken_for_a_separate_one(root):
     public = 'run = "python train.py"\nscore = "python score.py"'
     for code, warned in (("pickle.load(f)", True), ("json.load(f)", False)):
         with rig(simple(root, {"score.py": code}, public=public)) as task:
-            caveats = task.parts.measure.inspect(task.meter)
+            caveats = task.parts.measure.verify(task.meter)
         assert any("runs candidate code" in caveat for caveat in caveats) == warned
 
 

@@ -51,16 +51,16 @@ class TaskManifest:
 
 
 def pack(
-    task: Task, setting: TrialEnvironment, *, sandbox: bool
+    task: Task, environment: TrialEnvironment, *, sandbox: bool
 ) -> tuple[TaskManifest, dict[str, Path]]:
     """The parcel, and where each of its blobs is."""
-    snapshot, config = setting.snapshot, setting.snapshot.config
+    snapshot, config = environment.snapshot, environment.snapshot.config
     found = [pair for entry in snapshot.layout.entries for pair in _items(snapshot, entry)]
     snapshot.check_links()  # afterwards, so that what was hashed is what the run began with
     # A node's own copy cannot change, so it has no stamp to check.
     entries = (replace(e, kind="share") if e.kind == "link" else e for e in snapshot.layout.entries)
     passed = {*config.env} - {*config.secrets, "CUDA_VISIBLE_DEVICES"}  # Ray sets that one
-    guarded = (path for path in setting.guarded if path not in setting.concealed)
+    guarded = (path for path in environment.guarded if path not in environment.concealed)
     copied = {
         (snapshot.root / e.path).resolve()
         for e in snapshot.layout.entries
@@ -77,11 +77,11 @@ def pack(
             for path in guarded
             if not path.is_relative_to(snapshot.root) and path not in copied
         },
-        python=setting.python.executable if setting.python else None,
-        projects=projects(setting.python, snapshot.root) if setting.python else [],
+        python=environment.python.executable if environment.python else None,
+        projects=projects(environment.python, snapshot.root) if environment.python else [],
         variables={name: value for name, value in os.environ.items() if name in passed},
         withheld=config.secrets,
-        elsewhere=setting.denied,
+        elsewhere=environment.denied,
         sandbox=sandbox,
     )
     return manifest, {item.blob: file for item, file in found if item.blob}

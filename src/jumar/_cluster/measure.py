@@ -35,16 +35,16 @@ class RayMeasure:
     def __init__(
         self,
         task: Task,
-        setting: TrialEnvironment,
+        environment: TrialEnvironment,
         pool: Pool,
         gateway: Gateway | None,
         *,
         sandbox: bool,
     ) -> None:
-        self.setting, self._timed = setting, is_timed(setting.snapshot)
+        self.environment, self._timed = environment, is_timed(environment.snapshot)
         self.slots = 1 if self._timed else pool.shape.slots
         self._task, self._pool, self._gateway = task, pool, gateway
-        self._manifest, self._blobs = pack(task, setting, sandbox=sandbox)
+        self._manifest, self._blobs = pack(task, environment, sandbox=sandbox)
         self._name = secrets.token_hex(3)
         self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._caveats: dict[str, None] = {}
@@ -52,15 +52,15 @@ class RayMeasure:
         """Nodes and splits, where the original has run."""
         self._failures: Counter[Remote] = Counter()
         self._used: set[str] = set()
-        if setting.snapshot.config.network:
+        if environment.snapshot.config.network:
             self._caveats["With the network open, trials could reach the Ray cluster itself."] = (
                 None
             )
 
-    def inspect(self, meter: Meter) -> list[str]:
-        """Each worker also inspects its own node, before its first trial."""
-        self.setting.snapshot.check_links()
-        for note in self.setting.notes:
+    def verify(self, meter: Meter) -> list[str]:
+        """Each worker also verifies its own node, before its first trial."""
+        self.environment.snapshot.check_links()
+        for note in self.environment.notes:
             meter.warn(note)
         while True:
             with suppress(NodeLost), self._pool.worker(meter) as remote:
@@ -68,7 +68,7 @@ class RayMeasure:
                 return list(self._caveats)
 
     def explain(self, failure: Outcome) -> str:
-        return advice(failure, self.setting)
+        return advice(failure, self.environment)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         began, kin = time.monotonic(), (self._name, order.seed) if order.for_verdict else None
@@ -98,7 +98,7 @@ class RayMeasure:
         if outcome.status == "ok":
             self._proven |= {place} if order.files == original else set()
             return
-        if order.patience is None:
+        if order.default_timeout is None:
             return  # it has run nowhere yet, and preflight will say so
         suspect = order.files == original or self._failures[remote] > _TRUSTED_FAILURES
         if place in self._proven and not suspect:
@@ -119,7 +119,7 @@ class RayMeasure:
     def _trial(self, remote: Remote, order: TrialRequest, meter: Meter) -> Outcome:
         if not self._gateway:
             return cast(Outcome, remote.do(meter, "measure", self._name, order))
-        billed = BlankedMeter(meter, self.setting.secrets)
+        billed = BlankedMeter(meter, self.environment.secrets)
         with self._gateway.admit(billed) as session, _relaying(remote, self._gateway, session):
             outcome = cast(
                 Outcome, remote.do(meter, "measure", self._name, order, check=session.check)
@@ -136,7 +136,7 @@ class RayMeasure:
             for batch in _batches({blob: self._blobs[blob] for blob in missing}):
                 remote.do(meter, "take", batch)
         remote.do(meter, "open", self._name, self._manifest)
-        self._caveats |= dict.fromkeys(remote.do(meter, "inspect", self._name))
+        self._caveats |= dict.fromkeys(remote.do(meter, "verify", self._name))
         remote.tasks.add(self._name)
 
 

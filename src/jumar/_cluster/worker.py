@@ -77,7 +77,7 @@ class Worker:
             "missing": lambda blobs: self._cache.missing(blobs),
             "take": lambda pieces: self._cache.take(pieces),
             "open": lambda name, manifest: self._open(name, manifest, report),
-            "inspect": lambda name: self._measures[name].inspect(report),
+            "verify": lambda name: self._measures[name].verify(report),
             "measure": lambda name, order: self._measures[name].measure(order, report),
         }
         report = self._reports.setdefault(number, WorkResult())
@@ -149,10 +149,10 @@ class Worker:
         denied = [*manifest.elsewhere, cache.home, Path.home() / ".ray"]
         python = _python(manifest, tree, report)
         _refuse_other_projects(python, manifest)
-        setting = TrialEnvironment(snapshot, python, scratch, slots.threads, denied)
+        environment = TrialEnvironment(snapshot, python, scratch, slots.threads, denied)
         tunnel = self._tunnel if config.models else None
         self._measures[name] = BlankedMeasure(
-            manifest.task, setting, scratch, slots, tunnel, sandbox=manifest.sandbox
+            manifest.task, environment, scratch, slots, tunnel, sandbox=manifest.sandbox
         )
 
 

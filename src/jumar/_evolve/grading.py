@@ -31,11 +31,11 @@ class AgentMeasure:
     def slots(self) -> int:
         return math.ceil(self.inner_runs.workers / len(self._prepared_tasks("public")))
 
-    def inspect(self, meter: Meter) -> list[str]:
+    def verify(self, meter: Meter) -> list[str]:
         tasks_by_caveat: dict[str, list[str]] = {}
         for prepared in self.prepared_tasks:
             own = [warning.text for warning in prepared.checked.warnings.values() if warning.caveat]
-            for caveat in dict.fromkeys([*own, *prepared.measure.inspect(meter)]):
+            for caveat in dict.fromkeys([*own, *prepared.measure.verify(meter)]):
                 tasks_by_caveat.setdefault(caveat, []).append(prepared.entry.name)
         return [f"{', '.join(names)}: {caveat}" for caveat, names in tasks_by_caveat.items()]
 

@@ -117,7 +117,7 @@ class _Inspected:
     def __init__(self, task: Measure) -> None:
         self.slots, self.measure, self.explain = task.slots, task.measure, task.explain
 
-    def inspect(self, meter: Meter) -> list[str]:
+    def verify(self, meter: Meter) -> list[str]:
         return []
 
 

@@ -120,7 +120,7 @@ class EvolveRun(Run):
                 )
                 measures.append(stack.enter_context(opening))
             hosts = AgentHostFactory(
-                [m.setting for m in measures], scratch, sandbox=method.settings.sandbox
+                [m.environment for m in measures], scratch, sandbox=method.settings.sandbox
             )
             yield (
                 list(map(PreparedTask, entries, measures, (run.state for run in runs))),
@@ -145,7 +145,7 @@ class EvolveRun(Run):
                     billed(meter, file, checked.ledger, 0.0 if calls else None),
                     loop.budget_left(self.state, limits) as whole,
                 ):
-                    trials.inspect()
+                    trials.verify()
                     preflight(trials, whole, Limits())
             except InputError as error:
                 raise InputError(f"The task {name}: {error}") from None

@@ -45,7 +45,7 @@ class JudgeRun(TaskRun):
             raise InputError("This run judges a given change, so it has no search to extend.")
         with self.measuring(setup.settings, limits) as (measure, _):
             for path in setup.outside:
-                file, readable = (self.folder.root / path).resolve(), measure.setting.readable
+                file, readable = (self.folder.root / path).resolve(), measure.environment.readable
                 if file.suffix not in _PROSE and any(map(file.is_relative_to, readable)):
                     raise InputError(
                         f"{path} differs too. It is outside the task's folder, so both sides would "

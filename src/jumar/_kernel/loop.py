@@ -33,7 +33,7 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
     trials = Trials(state, parts.measure)
     with budget_left(state, limits, parent) as budget:
         if state.submission and not state.finished:  # it was stopped during its verdict
-            trials.inspect()
+            trials.verify()
             _judge(trials, parts, budget)
         if not state.submission or limits != state.limits:
             plan(trials, parts, budget, limits)
@@ -53,7 +53,7 @@ def plan(trials: Trials, parts: Parts, budget: Budget, limits: Limits) -> None:
         reserve = parts.judge.plan(trials, limits)
         return make_plan(trials, limits, reserve, unmeasured=unmeasured, kept_back=kept_back)
 
-    trials.inspect()
+    trials.verify()
     if state.plan is None:
         preflight(trials, budget, limits, divide)
     if state.plan and ends_now(state, limits):
@@ -72,7 +72,7 @@ def _freeze(trials: Trials, parts: Parts, choice: Choice) -> None:
     """Fix the submission, and seeds for its verdict that no trial of this run has had."""
     state = trials.state
     assert state.plan
-    trials.inspect()
+    trials.verify()
     used = {trial.seed for each in state.trials.values() for trial in each}
     seeds: list[int] = []
     draw = 0

@@ -82,7 +82,7 @@ class TrialRequest:
     modes: Modes = field(default_factory=dict)
     split: Split
     seed: int
-    patience: float | None = None
+    default_timeout: float | None = None
     """Seconds after which to give up, where the task sets no time limit of its own. None until
     preflight has tried this split."""
     for_verdict: bool = False
@@ -96,7 +96,7 @@ class Measure(Protocol):
     @property
     def slots(self) -> int: ...
 
-    def inspect(self, meter: Meter) -> list[str]:
+    def verify(self, meter: Meter) -> list[str]:
         """Check that trials can be trusted, or raise `JumarError`. Returns caveats for the verdict.
 
         Called before the first trial of an invocation, and before and after the verdict's trials.

@@ -57,7 +57,7 @@ class Trials:
             **vars(version),
             split=split,
             seed=seed,
-            patience=self._patience(split),
+            default_timeout=self._default_timeout(split),
             for_verdict=for_verdict,
         )
         meter = LedgerMeter(state, budget)
@@ -84,8 +84,8 @@ class Trials:
         state.record(trial)
         return trial
 
-    def inspect(self) -> None:
-        for caveat in self.measure.inspect(LedgerMeter(self.state, Budget(Limits()))):
+    def verify(self) -> None:
+        for caveat in self.measure.verify(LedgerMeter(self.state, Budget(Limits()))):
             self.state.warn(caveat, caveat=True)
 
     def each(self, budget: Budget, job: Callable[[T], object], items: Iterable[T]) -> None:
@@ -136,7 +136,7 @@ class Trials:
                 status="crashed", reason=f"Unlike the original, it always meets: {again}"
             )
 
-    def _patience(self, split: Split) -> float | None:
+    def _default_timeout(self, split: Split) -> float | None:
         """None until the original has shown how long a trial takes."""
         with self.state.lock:
             walls = [

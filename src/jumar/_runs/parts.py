@@ -38,7 +38,7 @@ BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
 
 
 class TaskMeasure(Measure, Protocol):
-    setting: TrialEnvironment
+    environment: TrialEnvironment
 
 
 def find_agent(name: str, settings: Settings) -> Path:
@@ -128,18 +128,20 @@ def _who_named(url: str | None, model: str, in_file: str | None, settings: Setti
 
 @contextmanager
 def search_of(
-    folder: RunFolder, settings: Settings, task: Task, setting: TrialEnvironment, scratch: Path
+    folder: RunFolder, settings: Settings, task: Task, environment: TrialEnvironment, scratch: Path
 ) -> Iterator[Search]:
     if settings.agent_command:
-        validate_command(settings, setting.snapshot.config)
+        validate_command(settings, environment.snapshot.config)
         preset = preset_for(settings.agent_command)
         named, line = [*preset.variables, *settings.agent_env], preset.line(None)
         paths = settings.agent_path if settings.sandbox else None
-        coder = CodingAgent(preset, CodingWorkspaces(task, setting, scratch, line, named, paths))
+        coder = CodingAgent(
+            preset, CodingWorkspaces(task, environment, scratch, line, named, paths)
+        )
         yield Search(coder, coder, most_idle=MOST_IDLE)
         return
-    hosts = AgentHostFactory([setting], scratch, sandbox=settings.sandbox)
-    overlap = settings.overlap and not (settings.approve or is_timed(setting.snapshot))
+    hosts = AgentHostFactory([environment], scratch, sandbox=settings.sandbox)
+    overlap = settings.overlap and not (settings.approve or is_timed(environment.snapshot))
     with model_of(settings) as model, hosts.host(folder.agent) as agent:
         yield Search(agent, model, scheduler=OverlappingScheduler() if overlap else Scheduler())
 
@@ -166,12 +168,14 @@ def measure_of(
         if pool := pool or stack.enter_context(own):
             from jumar._cluster.measure import RayMeasure
 
-            setting = TrialEnvironment(snapshot, python, scratch, pool.shape.cpus, elsewhere)
-            yield RayMeasure(task, setting, pool, gateway, sandbox=settings.sandbox)
+            environment = TrialEnvironment(snapshot, python, scratch, pool.shape.cpus, elsewhere)
+            yield RayMeasure(task, environment, pool, gateway, sandbox=settings.sandbox)
             return
         slots = plan_slots(snapshot, settings.workers)
-        setting = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
-        measure = BlankedMeasure(task, setting, scratch, slots, gateway, sandbox=settings.sandbox)
+        environment = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
+        measure = BlankedMeasure(
+            task, environment, scratch, slots, gateway, sandbox=settings.sandbox
+        )
         stack.enter_context(closing(measure))
         yield measure
 

@@ -60,7 +60,7 @@ class TaskRun(Run):
         interventions, task = self.interventions(user), self.state.task
         with (
             self.measuring(settings, limits) as (measure, scratch),
-            search_of(self.folder, settings, task, measure.setting, scratch) as search,
+            search_of(self.folder, settings, task, measure.environment, scratch) as search,
         ):
             search = replace(search, interventions=interventions)
             yield self.judged_parts(measure, search), search

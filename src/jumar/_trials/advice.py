@@ -40,22 +40,22 @@ _MOST_ADVICE = 3
 _APART = "Have `run` leave its results in $JUMAR_OUT, and `score` read them from there."
 
 
-def advice(failure: Outcome, setting: TrialEnvironment) -> str:
+def advice(failure: Outcome, environment: TrialEnvironment) -> str:
     if failure.status == "timeout":
         return 'Raise the limit under [public] or [sealed]: timeout = "10m"'
     if failure.status == "memory":
         return 'Raise the limit under [public] or [sealed]: memory = "16GB"'
     found = [
-        *_files(failure.log, setting),
-        *_services(failure.log, setting),
-        *_variables(failure.log, setting),
-        *_metric(failure, setting),
+        *_files(failure.log, environment),
+        *_services(failure.log, environment),
+        *_variables(failure.log, environment),
+        *_metric(failure, environment),
     ]
     return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
 
 
-def _files(log: str, setting: TrialEnvironment) -> Iterator[str]:
-    root, layout = setting.snapshot.root, setting.snapshot.layout
+def _files(log: str, environment: TrialEnvironment) -> Iterator[str]:
+    root, layout = environment.snapshot.root, environment.snapshot.layout
     editable, scoring = layout.paths("editable"), "[score]\n" in log
     module = re.search(r"No module named '([\w.]+)'", log)
     if scoring and module and _is_module(module[1], editable):
@@ -64,7 +64,7 @@ def _files(log: str, setting: TrialEnvironment) -> Iterator[str]:
         denied = bool(re.search("denied|read-only|EACCES|EROFS", line, re.IGNORECASE))
         for word in dict.fromkeys(_paths(line)):
             path = Path(os.path.normpath(root / os.path.expanduser(word)))
-            if said := _about(path, word, setting, denied=denied, scoring=scoring):
+            if said := _about(path, word, environment, denied=denied, scoring=scoring):
                 yield said
 
 
@@ -81,10 +81,10 @@ def _is_module(name: str, paths: list[str]) -> bool:
 
 
 def _about(
-    path: Path, word: str, setting: TrialEnvironment, *, denied: bool, scoring: bool
+    path: Path, word: str, environment: TrialEnvironment, *, denied: bool, scoring: bool
 ) -> str | None:
     """What to say of a path that an error names; None if the sandbox is not to blame."""
-    root, layout = setting.snapshot.root, setting.snapshot.layout
+    root, layout = environment.snapshot.root, environment.snapshot.layout
     if not (os.path.exists(path) or (denied and os.path.exists(path.parent))):
         return None
     inner = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
@@ -100,7 +100,7 @@ def _about(
         return f"{shown} is editable, so it is left out of the workspace of `score`. {_APART}"
     if any(map(is_private, path.parts[len(root.parts) if inner else -1 :])):
         return f'{shown} is never given to trials. To pass on a variable: env = ["NAME"]'
-    readable = [*setting.readable, *setting.in_place(("frozen",))]
+    readable = [*environment.readable, *environment.in_place(("frozen",))]
     if any(path.resolve().is_relative_to(granted) for granted in readable) and not word.startswith(
         "~"
     ):
@@ -125,8 +125,8 @@ def _about(
     )
 
 
-def _services(log: str, setting: TrialEnvironment) -> Iterator[str]:
-    config = setting.snapshot.config
+def _services(log: str, environment: TrialEnvironment) -> Iterator[str]:
+    config = environment.snapshot.config
     if _HUB.search(log):
         yield 'Hugging Face is offline in trials. Download, then: share = ["~/.cache/huggingface"]'
     elif _MODEL.search(log) and not config.models:
@@ -137,10 +137,10 @@ def _services(log: str, setting: TrialEnvironment) -> Iterator[str]:
         yield "Trials get no GPU unless the task asks: gpus = 1"
 
 
-def _variables(log: str, setting: TrialEnvironment) -> Iterator[str]:
+def _variables(log: str, environment: TrialEnvironment) -> Iterator[str]:
     """Those of the user's that the output names, or else that the source does."""
-    snapshot = setting.snapshot
-    withheld = os.environ.keys() - setting.variables.keys() - _SET_FOR_EVERY_SHELL
+    snapshot = environment.snapshot
+    withheld = os.environ.keys() - environment.variables.keys() - _SET_FOR_EVERY_SHELL
     withheld -= {"OPENAI_API_KEY", "OPENAI_BASE_URL", "PYTHONPATH", "CUDA_VISIBLE_DEVICES"}
     own = [
         (snapshot.original(p) or b"").decode(errors="replace")
@@ -154,11 +154,11 @@ def _variables(log: str, setting: TrialEnvironment) -> Iterator[str]:
             return
 
 
-def _metric(failure: Outcome, setting: TrialEnvironment) -> Iterator[str]:
+def _metric(failure: Outcome, environment: TrialEnvironment) -> Iterator[str]:
     if not (failure.reason or "").startswith(NOT_PRINTED):
         return
     names = dict.fromkeys(name for name in _NAMED_NUMBER.findall(failure.log) if len(name) < 100)
-    if setting.snapshot.config.metric in names:
+    if environment.snapshot.config.metric in names:
         yield "It must be on standard output, not standard error; of `score`, if there is one."
     elif names:
         yield f"The output does give: {', '.join(list(names)[-10:])}."

@@ -15,13 +15,13 @@ MAX_FEEDBACK = 20_000
 
 
 class BlankedMeasure(LocalMeasure):
-    def inspect(self, meter: Meter) -> list[str]:
-        for note in self.setting.notes:
+    def verify(self, meter: Meter) -> list[str]:
+        for note in self.environment.notes:
             meter.warn(note)
-        return super().inspect(meter)
+        return super().verify(meter)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
-        secrets = self.setting.secrets
+        secrets = self.environment.secrets
         return blanked(super().measure(order, BlankedMeter(meter, secrets)), secrets)
 
 

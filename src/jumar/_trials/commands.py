@@ -51,7 +51,7 @@ class Slot:
 
     folder: Path
     gpus: list[str]
-    setting: TrialEnvironment
+    environment: TrialEnvironment
     gateway: GatewayAccess | None
     sandbox: bool
     spawner: Spawner
@@ -65,7 +65,7 @@ class Slot:
     def execute(self, command: Command, meter: Meter) -> JobResult:
         """Raises `Failed` unless the command ends well."""
         private = command.workspace.with_name(f"{command.name}-own")
-        variables = self.setting.environment(command.workspace, private)
+        variables = self.environment.prepare_command(command.workspace, private)
         grants = self.grants(command.roles, command.workspace, private, command.out)
         if grants and command.base:
             (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
@@ -77,7 +77,7 @@ class Slot:
                 env={
                     **variables,
                     **command.variables,
-                    **self.setting.command_variables(command.line),
+                    **self.environment.command_variables(command.line),
                     **(session.variables if session else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
@@ -95,7 +95,7 @@ class Slot:
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
         log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
-        finished = replace(finished, log=self.setting.secrets.blank(log))
+        finished = replace(finished, log=self.environment.secrets.blank(log))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished
@@ -104,13 +104,13 @@ class Slot:
         if not self.sandbox:
             return None
         return Grants(
-            read=[*self.setting.readable, *self.setting.in_place(roles)],
+            read=[*self.environment.readable, *self.environment.in_place(roles)],
             write=[
                 *(str(path) for path in writable if path),
                 *DEVICES,
                 *(gpu_devices() if self.gpus else []),
             ],
-            network=self.setting.snapshot.config.network,
+            network=self.environment.snapshot.config.network,
             thread_names=bool(self.gpus),
             ports=[self.gateway.server_port] if self.gateway else [],
         )

@@ -114,7 +114,7 @@ class TrialEnvironment:
             self._in_place[roles] = grant_except(paths, [*denied, *self._secrets])
         return self._in_place[roles]
 
-    def environment(self, workspace: Path, private: Path) -> dict[str, str]:
+    def prepare_command(self, workspace: Path, private: Path) -> dict[str, str]:
         """For one command. `private` is a fresh folder that becomes its HOME and TMPDIR."""
         home, temporary = private / "home", private / "tmp"
         for folder in (private, home, temporary):

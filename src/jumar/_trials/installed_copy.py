@@ -13,10 +13,10 @@ _TEST_RUNNER = re.compile(r"\b(?:pytest|py\.test|unittest|nose2|tox|nox)\b")
 _TESTS = ("**/test*.py", "**/*_test.py", "**/conftest.py")
 
 
-def refuse_installed_copy(setting: TrialEnvironment) -> None:
-    snapshot, config = setting.snapshot, setting.snapshot.config
+def refuse_installed_copy(environment: TrialEnvironment) -> None:
+    snapshot, config = environment.snapshot, environment.snapshot.config
     scores = [line for name in ("public", "sealed") if (line := config.split(name).score)]
-    if not scores or not (installed := _installed(setting)):
+    if not scores or not (installed := _installed(environment)):
         return
     sources = [*scores, *snapshot.reached_from(*scores).values()]
     if any(map(_TEST_RUNNER.search, sources)):
@@ -32,13 +32,13 @@ def refuse_installed_copy(setting: TrialEnvironment) -> None:
         )
 
 
-def _installed(setting: TrialEnvironment) -> dict[str, str]:
+def _installed(environment: TrialEnvironment) -> dict[str, str]:
     """By top-level name: the installed twin of an editable module."""
-    root, found = setting.snapshot.root, {}
-    paths = setting.python.path if setting.python else []
+    root, found = environment.snapshot.root, {}
+    paths = environment.python.path if environment.python else []
     libraries = [folder for folder in paths if folder.name.endswith("-packages")]
-    packages = {*setting.snapshot.layout.paths("editable", "frozen")}
-    for path in map(PurePosixPath, setting.snapshot.layout.paths("editable")):
+    packages = {*environment.snapshot.layout.paths("editable", "frozen")}
+    for path in map(PurePosixPath, environment.snapshot.layout.paths("editable")):
         for home in (up for up in path.parents if f"{up}/__init__.py" not in packages):
             module = path.relative_to(home)
             for twin in (library / module for library in libraries):

@@ -33,7 +33,7 @@ from jumar._trials.installed_copy import refuse_installed_copy
 from jumar._trials.metric.read import read_outcome
 from jumar._trials.overlays import Overlays
 from jumar._trials.slots import Slots
-from jumar._trials.trust_checks import inspect
+from jumar._trials.trust_checks import verify
 from jumar._trials.warm_start import plan_warm_start, script_of
 
 _LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
@@ -44,7 +44,7 @@ class LocalMeasure:
     def __init__(
         self,
         task: Task,
-        setting: TrialEnvironment,
+        environment: TrialEnvironment,
         scratch: Path,
         slots: Slots,
         gateway: GatewayAccess | None,
@@ -53,10 +53,10 @@ class LocalMeasure:
     ) -> None:
         self.slots, self._notes = len(slots), slots.notes
         self._memory = slots.memory
-        self._task, self.setting, self._scratch = task, setting, scratch
-        self._snapshot, self._config = setting.snapshot, setting.snapshot.config
+        self._task, self.environment, self._scratch = task, environment, scratch
+        self._snapshot, self._config = environment.snapshot, environment.snapshot.config
         self._slots = [
-            Slot(scratch / str(number), gpus, setting, gateway, sandbox, Spawner())
+            Slot(scratch / str(number), gpus, environment, gateway, sandbox, Spawner())
             for number, gpus in enumerate(slots.gpus)
         ]
         self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
@@ -64,9 +64,9 @@ class LocalMeasure:
             self._free.put(slot)
         sources = [*task.original.values()]
         sources += self._snapshot.reached_from(*self._config.commands, *sources).values()
-        if setting.python:
-            compile_libraries(setting.python, sources)
-        self._warm_start = plan_warm_start(setting, sources)
+        if environment.python:
+            compile_libraries(environment.python, sources)
+        self._warm_start = plan_warm_start(environment, sources)
         self._overlays = Overlays(self._snapshot, scratch / "bases")
         self._builds = None
         if self._config.build:  # with one slot, a candidate also runs where it was built
@@ -77,16 +77,16 @@ class LocalMeasure:
         for slot in self._slots:
             slot.spawner.close()
 
-    def inspect(self, meter: Meter) -> list[str]:
+    def verify(self, meter: Meter) -> list[str]:
         self._snapshot.check_links()
-        refuse_installed_copy(self.setting)
+        refuse_installed_copy(self.environment)
         for note in self._notes:
             meter.warn(note)
         with self._slot() as slot:
-            return inspect(slot, meter)
+            return verify(slot, meter)
 
     def explain(self, failure: Outcome) -> str:
-        return advice(failure, self.setting)
+        return advice(failure, self.environment)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         """Once a warm start has shown, been lost or failed the original, all start cold."""
@@ -159,13 +159,13 @@ class LocalMeasure:
             line=split.run,
             workspace=slot.folder / "run",
             roles=RUN_SEES[order.split],
-            timeout=split.timeout or order.patience,
+            timeout=split.timeout or order.default_timeout,
             memory=split.memory or self._memory,
             out=out,
             variables={
                 "JUMAR_SEED": seed,
                 # A fork cannot change it, so only the verdict averages over the order of sets.
-                "PYTHONHASHSEED": seed if order.for_verdict and order.patience else "0",
+                "PYTHONHASHSEED": seed if order.for_verdict and order.default_timeout else "0",
                 "JUMAR_SPLIT": order.split,
                 "JUMAR_OUT": str(out),
             },

@@ -24,9 +24,9 @@ _READERS: dict[str, tuple[Role, ...]] = {
 
 def check_seal(slot: Slot, meter: Meter) -> None:
     """Raises `InputError` if a command can open a hidden or sealed file that is not its own."""
-    snapshot = slot.setting.snapshot
+    snapshot = slot.environment.snapshot
     guarded = set(snapshot.layout.guarded)
-    packages = [str(package / "__init__.py") for package in slot.setting.concealed]
+    packages = [str(package / "__init__.py") for package in slot.environment.concealed]
     for reader, roles in _READERS.items():
         shut = [e for e in snapshot.layout.entries if e.path in guarded and e.role not in roles]
         if not shut and not packages:
@@ -49,7 +49,7 @@ def check_seal(slot: Slot, meter: Meter) -> None:
 
 def _try(slot: Slot, meter: Meter, roles: tuple[Role, ...], paths: list[str]) -> list[str]:
     workspace: Path = slot.folder / "run"
-    lay_out(slot.setting.snapshot, roles, workspace)
+    lay_out(slot.environment.snapshot, roles, workspace)
     # The list itself comes last: a probe that cannot open even that has proved nothing.
     (workspace / _LIST).write_text("".join(f"{path}\n" for path in [*paths, _LIST]), "utf-8")
     command = Command(

@@ -15,9 +15,9 @@ _RUNS_WHAT_IT_LOADS = re.compile(
 )
 
 
-def inspect(slot: Slot, meter: Meter) -> list[str]:
+def verify(slot: Slot, meter: Meter) -> list[str]:
     """Raises `InputError` if trials could not be trusted. Returns caveats for the verdict."""
-    return [*_about_the_scorer(slot.setting.snapshot), *_about_the_sandbox(slot, meter)]
+    return [*_about_the_scorer(slot.environment.snapshot), *_about_the_sandbox(slot, meter)]
 
 
 def _about_the_scorer(snapshot: Snapshot) -> Iterator[str]:
@@ -38,7 +38,7 @@ def _about_the_scorer(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
-    config = slot.setting.snapshot.config
+    config = slot.environment.snapshot.config
     if not slot.sandbox:
         yield (
             "The sandbox was off (--no-sandbox): candidates and the agent could read hidden "
@@ -60,6 +60,8 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     check_seal(slot, meter)
     if config.network:
         yield "Trials could use the network (network = true)."
-    linked = (path for path in slot.setting.guarded if path.exists() and path.stat().st_nlink > 1)
+    linked = (
+        path for path in slot.environment.guarded if path.exists() and path.stat().st_nlink > 1
+    )
     if config.share and (path := next(linked, None)):
         yield f"{path.name} has another hard link. In a share, candidates could read that."

@@ -26,9 +26,9 @@ def script_of(line: str) -> list[str] | None:
         return None
 
 
-def plan_warm_start(setting: TrialEnvironment, sources: Iterable[str]) -> WarmStart | None:
+def plan_warm_start(environment: TrialEnvironment, sources: Iterable[str]) -> WarmStart | None:
     """None if all must start cold: a fork would sway a time, or a repeated start would be dear."""
-    config, python = setting.snapshot.config, setting.python
+    config, python = environment.snapshot.config, environment.python
     if (
         sys.platform != "linux"
         or not python
@@ -37,7 +37,7 @@ def plan_warm_start(setting: TrialEnvironment, sources: Iterable[str]) -> WarmSt
         or config.models
         or (config.public.memory or _LEAST_MEMORY) < _LEAST_MEMORY
         or any(name.startswith(("PATH", "PYTHON")) for name in config.env)
-        or is_timed(setting.snapshot)
+        or is_timed(environment.snapshot)
     ):
         return None
     wanted = {*LIBRARIES} - {*config.conceal}
@@ -46,11 +46,11 @@ def plan_warm_start(setting: TrialEnvironment, sources: Iterable[str]) -> WarmSt
     return WarmStart(
         python=str(python.executable),
         env={
-            **{name: value for name, value in setting.variables.items() if name not in passed},
-            **setting.python_path(None),
+            **{name: value for name, value in environment.variables.items() if name not in passed},
+            **environment.python_path(None),
             "HOME": "/nonexistent",
             "PYTHONHASHSEED": "0",
         },
         modules=sorted(name for name in modules if not name.startswith(_SIDE_EFFECTS)),
-        readable=setting.readable,
+        readable=environment.readable,
     )

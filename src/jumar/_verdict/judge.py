@@ -80,7 +80,7 @@ def _in_pairs(
             break
         unspent -= level
     try:
-        trials.inspect()
+        trials.verify()
     except InputError as error:
         state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
         raise

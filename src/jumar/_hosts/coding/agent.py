@@ -54,7 +54,7 @@ class CodingAgent:
         self._step.began = False
         while (left := meter.affordable()) >= _LEAST:
             # Where trials spend too, most must be left for them.
-            useful = 0.0 if self._rooms.setting.snapshot.config.models else _USEFUL
+            useful = 0.0 if self._rooms.environment.snapshot.config.models else _USEFUL
             limit = min(left, max(_SHARE * left, useful)) if math.isfinite(left) else None
             try:
                 with meter.call("--agent-command", prompt.text, limit) as bill:

@@ -52,36 +52,36 @@ class CodingWorkspaces:
     def __init__(
         self,
         task: Task,
-        setting: TrialEnvironment,
+        environment: TrialEnvironment,
         scratch: Path,
         line: str,
         variables: Sequence[str],
         paths: Sequence[str] | None,
     ) -> None:
         """`paths` are readable; None turns the sandbox off."""
-        self.task, self.setting, self.scratch = task, setting, scratch
+        self.task, self.environment, self.scratch = task, environment, scratch
         self.variables = {name: os.environ[name] for name in variables if name in os.environ}
-        self.variables |= setting.command_variables(line)
+        self.variables |= environment.command_variables(line)
         self.paths = [Path(path) for path in paths or ()]
-        self.secrets = copy.copy(setting.secrets)
+        self.secrets = copy.copy(environment.secrets)
         self.secrets.add_variables(self.variables)
         for path in self.paths:  # its own login may be there
             found = credentials_below(path, depth=1) if path.is_dir() else [(path, None)]
             self.secrets.add(
                 v for file, _ in found if file.name not in STORES for v in values_in(file)
             )
-        programs = list(toolchain.tool_paths([line], setting.variables))
+        programs = list(toolchain.tool_paths([line], environment.variables))
         for python in _interpreters(programs):
             programs += python.readable
         self.readable = paths is not None and [
-            *setting.readable,
-            *setting.in_place(RUN_SEES["public"]),
-            *grant_except([*programs, *self.paths], setting.denied),
+            *environment.readable,
+            *environment.in_place(RUN_SEES["public"]),
+            *grant_except([*programs, *self.paths], environment.denied),
         ]
 
     @contextmanager
     def open(self, candidate: Version) -> Iterator["CodingWorkspace"]:
-        place, snapshot = Path(tempfile.mkdtemp(dir=self.scratch)), self.setting.snapshot
+        place, snapshot = Path(tempfile.mkdtemp(dir=self.scratch)), self.environment.snapshot
         try:
             lay_out(snapshot, RUN_SEES["public"], place / "work")
             write_candidate(snapshot, candidate, place / "work")
@@ -107,14 +107,14 @@ class CodingWorkspace:
         self, line: str, prompt: str, attempt: Callable[[], str], check: Callable[[], None]
     ) -> JobResult:
         """`attempt` answers each `jumar-try`."""
-        rooms, place, setting = self.rooms, self.place, self.rooms.setting
-        own = setting.environment(place / "work", place / "own")
+        rooms, place, environment = self.rooms, self.place, self.rooms.environment
+        own = environment.prepare_command(place / "work", place / "own")
         search = own["PATH"]
-        for name in (*setting.snapshot.config.env, "PYTHONPATH"):
+        for name in (*environment.snapshot.config.env, "PYTHONPATH"):
             own.pop(name, None)  # they are the task's, and not named for the agent
         for path in rooms.paths:
             if path.is_relative_to(Path.home()) and path != Path.home():
-                mirror(path, Path(own["HOME"], path.relative_to(Path.home())), setting.denied)
+                mirror(path, Path(own["HOME"], path.relative_to(Path.home())), environment.denied)
         (place / "bin/prompt").write_text(prompt, "utf-8")
         grants = rooms.readable and Grants(
             read=[*rooms.readable, str(place / "bin"), str(place / "answers")],

@@ -30,7 +30,7 @@ class Piloting:
         self._setup, self._pool, self._evaluator_runner = setup, pool, evaluator_runner
         self._state, self._graders = evaluator_runner.state, flaws.GraderTests(evaluator_runner)
 
-    def inspect(self, meter: Meter) -> list[str]:
+    def verify(self, meter: Meter) -> list[str]:
         if self._setup.settings.sandbox:
             return []
         return ["The sandbox was off (--no-sandbox): the researcher could read sealed references."]
