@@ -166,7 +166,7 @@ def test_a_gpu_trial_can_name_its_threads_as_cuda_must(root, monkeypatch):
         print("loss:", int(os.access("/proc/sys/kernel/core_pattern", os.W_OK)))
     """
     with rig(simple(root, top="gpus = 1")) as task:
-        if os.getuid() == 0 and not task.parts.measure._slots[0].spawner.support.namespaces:
+        if os.getuid() == 0 and not task.parts.measure._slots[0].runner.support.namespaces:
             pytest.skip("root gets /proc only in a mount namespace")
         assert task.trial(code).score == 0
     with rig(simple(root)) as task:

@@ -20,7 +20,7 @@ from support.tasks import rig, simple, until, write
 
 from jumar import InputError
 from jumar._sandbox.broker import seccomp
-from jumar._sandbox.spawner import Spawner
+from jumar._sandbox.runner import SandboxedRunner
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's system calls")
 
@@ -250,7 +250,7 @@ def test_only_abandoned_folders_are_swept_from_dev_shm(no_namespaces):
         for folder in made:
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
             os.utime(folder, (0, 0))
-        stack.callback((spawner := Spawner()).close)
+        stack.callback((spawner := SandboxedRunner()).close)
         assert (spawner.support.problem, spawner.support.namespaces) == (None, False)
         until(lambda: not os.path.exists(made[1]))  # another test's spawner may be at it
         assert os.path.exists(made[0])
@@ -311,7 +311,7 @@ def listeners():
 def test_no_socket_outside_can_be_reached(root, three_ways, listeners):
     kinds = (socket.SOCK_STREAM, socket.SOCK_SEQPACKET, socket.SOCK_DGRAM)
     with rig(simple(root, top="network = true", public=COLD)) as task:
-        system = task.parts.measure._slots[0].spawner.support
+        system = task.parts.measure._slots[0].runner.support
         forms = (False, True) if system.signals or not system.namespaces else (False,)
         outside, ways = [listeners(kind, abstract) for kind in kinds for abstract in forms], []
         for number, listener in enumerate(outside):

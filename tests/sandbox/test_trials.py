@@ -190,7 +190,7 @@ def test_a_flood_of_output_does_not_hide_the_score(root, order):
     code = f"def flood():\n    [print(('x' * 999 + '\\n') * 1000) for _ in range(200)]\n{order}"
     with rig(simple(root)) as task:
         outcome = task.trial(code)
-        spawner = psutil.Process(task.parts.measure._slots[0].spawner._process.pid)
+        spawner = psutil.Process(task.parts.measure._slots[0].runner._process.pid)
         assert spawner.memory_info().rss < 100 << 20
     assert outcome.score == 3
     assert len(outcome.log) < 40_000
@@ -208,7 +208,7 @@ def test_the_output_may_hold_only_plain_files(root, leave):
 
 def test_a_system_that_cannot_confine_is_refused_with_the_reason(root):
     with rig(simple(root)) as task:
-        task.parts.measure._slots[0].spawner.support = Support(problem="Landlock is not enabled")
+        task.parts.measure._slots[0].runner.support = Support(problem="Landlock is not enabled")
         with pytest.raises(InputError, match=r"Landlock is not enabled.*--no-sandbox"):
             task.parts.measure.verify(task.meter)
 

@@ -11,7 +11,7 @@ from support.tasks import descendants, gone, rig, simple, until
 from jumar._trials.warm_start import script_of
 
 ORIGINAL = "import numpy as np\nfrom sklearn.linear_model import Ridge\nprint('loss:', 1)\n"
-WHERE = "import sys; print('loss:', int('Frozen' in repr(sys.meta_path[0])))"
+WHERE = "import sys; print('loss:', int('SavedState' in repr(sys.meta_path[0])))"
 PROGRAMS = {
     "its own name and surroundings": """
         import os, sys
@@ -166,7 +166,9 @@ def test_the_warm_process_holds_no_key_and_no_output(root, monkeypatch):
 
 @pytest.mark.parametrize("moment", ["idle", "as it is given a trial", "during a trial"])
 def test_a_trial_starts_cold_if_the_warm_process_is_lost(root, moment):
-    slow_if_warm = f"{WHERE}\nimport time; time.sleep(30 * ('Frozen' in repr(sys.meta_path[0])))"
+    slow_if_warm = (
+        f"{WHERE}\nimport time; time.sleep(30 * ('SavedState' in repr(sys.meta_path[0])))"
+    )
     others = warm_processes()
     with rig(simple(root)) as task, ThreadPoolExecutor() as pool:
         assert task.trial(WHERE).score == 1
@@ -227,7 +229,7 @@ def test_a_file_that_is_never_closed_is_still_finished(root):
 
 def test_an_original_that_fails_only_when_warm_turns_that_off(root):
     with rig(
-        simple(root, {"train.py": f"{WHERE}\nassert 'Frozen' not in repr(sys.meta_path[0])"})
+        simple(root, {"train.py": f"{WHERE}\nassert 'SavedState' not in repr(sys.meta_path[0])"})
     ) as task:
         assert (task.trial(WHERE).score, task.trial().score, task.trial(WHERE).score) == (1, 0, 0)
 

@@ -11,6 +11,7 @@ from jumar._project.config import Config
 from jumar._project.file_roles import FileEntry, Layout
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
+from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.python_path import projects
 
@@ -47,13 +48,13 @@ class TaskManifest:
     withheld: list[str]
     """The others, which each node must have for itself."""
     elsewhere: list[Path]
-    sandbox: bool
+    new_runner: RunnerFactory
 
 
 def pack(
-    task: Task, environment: TrialEnvironment, *, sandbox: bool
+    task: Task, environment: TrialEnvironment, new_runner: RunnerFactory
 ) -> tuple[TaskManifest, dict[str, Path]]:
-    """The parcel, and where each of its blobs is."""
+    """The manifest, and where each of its blobs is."""
     snapshot, config = environment.snapshot, environment.snapshot.config
     found = [pair for entry in snapshot.layout.entries for pair in _items(snapshot, entry)]
     snapshot.check_links()  # afterwards, so that what was hashed is what the run began with
@@ -82,7 +83,7 @@ def pack(
         variables={name: value for name, value in os.environ.items() if name in passed},
         withheld=config.secrets,
         elsewhere=environment.denied,
-        sandbox=sandbox,
+        new_runner=new_runner,
     )
     return manifest, {item.blob: file for item, file in found if item.blob}
 

@@ -19,6 +19,7 @@ from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task
 from jumar._models.gateway.server import Gateway, GatewaySession
+from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
 from jumar._trials.blanking import BlankedMeter
 from jumar._trials.environment import TrialEnvironment
@@ -38,13 +39,12 @@ class RayMeasure:
         environment: TrialEnvironment,
         pool: Pool,
         gateway: Gateway | None,
-        *,
-        sandbox: bool,
+        new_runner: RunnerFactory,
     ) -> None:
         self.environment, self._timed = environment, is_timed(environment.snapshot)
         self.slots = 1 if self._timed else pool.shape.slots
         self._task, self._pool, self._gateway = task, pool, gateway
-        self._manifest, self._blobs = pack(task, environment, sandbox=sandbox)
+        self._manifest, self._blobs = pack(task, environment, new_runner)
         self._name = secrets.token_hex(3)
         self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._caveats: dict[str, None] = {}

@@ -18,7 +18,6 @@ from jumar._project.stamps import content_hash, file_hash
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.toolchain import Python, find_python
 from jumar._secrets.commands import variables_for
-from jumar._trials.blanking import BlankedMeasure
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.measure import LocalMeasure
 from jumar._trials.python_path import projects
@@ -106,7 +105,7 @@ class Worker:
     def close(self) -> None:
         for measure in self._measures.values():
             measure.close()
-        if "_depot" in vars(self):
+        if "_cache" in vars(self):
             self._cache.close()
 
     @cached_property
@@ -151,8 +150,8 @@ class Worker:
         _refuse_other_projects(python, manifest)
         environment = TrialEnvironment(snapshot, python, scratch, slots.threads, denied)
         tunnel = self._tunnel if config.models else None
-        self._measures[name] = BlankedMeasure(
-            manifest.task, environment, scratch, slots, tunnel, sandbox=manifest.sandbox
+        self._measures[name] = LocalMeasure(
+            manifest.task, environment, scratch, slots, tunnel, manifest.new_runner
         )
 
 

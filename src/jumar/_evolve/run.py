@@ -24,7 +24,7 @@ from jumar._kernel.search.search import Search
 from jumar._kernel.trials import Trials
 from jumar._project.config import FOLDER
 from jumar._runs.budget import require_prices
-from jumar._runs.parts import measure_of, model_of, pool_of
+from jumar._runs.parts import measure_of, model_of, pool_of, runner_factory
 from jumar._runs.run import Callbacks, Run, opened
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Settings, command_line
@@ -120,7 +120,7 @@ class EvolveRun(Run):
                 )
                 measures.append(stack.enter_context(opening))
             hosts = AgentHostFactory(
-                [m.environment for m in measures], scratch, sandbox=method.settings.sandbox
+                [m.environment for m in measures], scratch, runner_factory(method.settings.sandbox)
             )
             yield (
                 list(map(PreparedTask, entries, measures, (run.state for run in runs))),

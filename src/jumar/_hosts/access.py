@@ -13,6 +13,7 @@ from jumar._kernel.task import Files
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.paths import grant_except, system_paths
+from jumar._sandbox.runner import RunnerFactory
 from jumar._sandbox.toolchain import Python
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.python_path import mirrored_libraries
@@ -27,8 +28,7 @@ class AgentHostFactory:
         self,
         tasks: Sequence[TrialEnvironment],
         scratch: Path,
-        *,
-        sandbox: bool,
+        new_runner: RunnerFactory,
         secrets: Sequence[Path] = (),
     ) -> None:
         """`secrets` are further real paths that must stay out of reach."""
@@ -38,13 +38,13 @@ class AgentHostFactory:
         concealed = {path for task in tasks for path in task.concealed}
         named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         libraries = [path for path in python.readable if str(path) not in named]
-        readable = [
+        self.readable = [
             *grant_except([*system_paths(), *libraries], denied),
             *grant_except([python.prefix] if python.prefix != python.base else [], guarded),
             *grant_except([_PACKAGES], guarded),  # these two may lie inside a task
             str(scratch / "agent-lib"),
         ]
-        self.readable, self._scratch = readable if sandbox else None, scratch
+        self.new_runner, self._scratch = new_runner, scratch
         self._imports = mirrored_libraries(python, concealed, scratch / "agent-lib")
 
     @contextmanager
@@ -62,7 +62,7 @@ class AgentHostFactory:
                 )
             write_files(home, files or {})
             with closing(
-                SandboxedAgent(home, self.readable, self._imports, place, thinking)
+                SandboxedAgent(home, self.new_runner, self.readable, self._imports, place, thinking)
             ) as agent:
                 yield agent
         finally:

@@ -16,7 +16,8 @@ from jumar._kernel.errors import AgentFailed, AgentRefused, LabError
 from jumar._kernel.protocols import EntryPoint, Serve
 from jumar._sandbox.job import Grants, Job
 from jumar._sandbox.paths import DEVICES
-from jumar._sandbox.spawner import Spawner, python_calling
+from jumar._sandbox.runner import RunnerFactory
+from jumar._sandbox.spawner import python_calling
 from jumar._sandbox.toolchain import harmless_variables
 from jumar._trials.failures import ending_of, last_words
 from jumar._trials.slots import cores
@@ -36,12 +37,14 @@ class SandboxedAgent:
     def __init__(
         self,
         folder: Path,
-        readable: list[str] | None,
+        new_runner: RunnerFactory,
+        readable: list[str],
         imports: list[Path],
         scratch: Path,
         thinking: float | None = None,
     ) -> None:
-        """`readable` is what its interpreter needs; None turns the sandbox off."""
+        """`readable` is what its interpreter needs."""
+        self._new_runner = new_runner
         self._folder, self._readable, self._scratch = folder, readable, scratch
         self._thinking = min(thinking or THINKING_SECONDS, THINKING_SECONDS)
         self._imports = os.pathsep.join(map(str, imports))
@@ -52,7 +55,7 @@ class SandboxedAgent:
             process = self._idle.get_nowait()
         except queue.Empty:
             with _STARTING:
-                process = _Process(self._job, self._thinking)
+                process = _Process(self._new_runner, self._job, self._thinking)
         try:
             ending = process.converse(entry, serve)
         except BaseException:
@@ -70,7 +73,7 @@ class SandboxedAgent:
 
     def _job(self, channel: int) -> Job:
         home = tempfile.mkdtemp(prefix="a", dir=self._scratch)
-        grants = self._readable and Grants(
+        grants = Grants(
             read=[*self._readable, str(self._folder)],
             write=[home, *(device for device in DEVICES if device != "/dev/shm")],
         )
@@ -87,25 +90,27 @@ class SandboxedAgent:
                 "OMP_NUM_THREADS": "1",
                 "OPENBLAS_NUM_THREADS": "1",
             },
-            grants=grants or None,
+            grants=grants,
             memory=MEMORY,
             stdin=channel,
         )
 
 
 class _Process:
-    def __init__(self, job: Callable[[int], Job], thinking: float) -> None:
+    def __init__(
+        self, new_runner: RunnerFactory, job: Callable[[int], Job], thinking: float
+    ) -> None:
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_POLL_SECONDS)
         self._buffer = bytearray()
-        self._thinking, self._patience = thinking, 0.0
+        self._thinking, self._seconds_left = thinking, 0.0
         with theirs:
-            self._spawner = Spawner(pass_fds=[theirs.fileno()])
-            self._spawner.start(job(theirs.fileno()))
+            self._runner = new_runner(pass_fds=[theirs.fileno()])
+            self._runner.start(job(theirs.fileno()))
 
     def converse(self, entry: EntryPoint, serve: Serve) -> dict[str, Any]:
         """Serve calls until the agent returns or raises."""
-        self._patience = self._thinking
+        self._seconds_left = self._thinking
         self._send(entry, serve)
         while True:
             match self._receive(serve):
@@ -122,16 +127,16 @@ class _Process:
 
     def close(self) -> None:
         self._socket.close()
-        self._spawner.close()
+        self._runner.close()
 
     def _send(self, message: object, serve: Serve) -> None:
         unsent = memoryview(json.dumps(message).encode() + b"\n")
         while unsent:
-            unsent = unsent[self._patiently(self._socket.send, unsent, serve) :]
+            unsent = unsent[self._in_time(self._socket.send, unsent, serve) :]
 
     def _receive(self, serve: Serve) -> object:
         while not self._buffer.endswith(b"\n"):
-            self._buffer += self._patiently(self._socket.recv, 1 << 20, serve)
+            self._buffer += self._in_time(self._socket.recv, 1 << 20, serve)
             if len(self._buffer) > MAX_MESSAGE_BYTES:
                 raise AgentFailed(f"The agent sent more than {MAX_MESSAGE_BYTES >> 20} MB at once.")
         line, self._buffer = self._buffer, bytearray()
@@ -139,8 +144,8 @@ class _Process:
             return json.loads(line)
         return None
 
-    def _patiently(self, transfer: Callable[[Any], Any], argument: object, serve: Serve) -> Any:
-        while self._patience > 0:
+    def _in_time(self, transfer: Callable[[Any], Any], argument: object, serve: Serve) -> Any:
+        while self._seconds_left > 0:
             began = time.monotonic()
             try:
                 if result := transfer(argument):
@@ -151,11 +156,11 @@ class _Process:
             except ConnectionError:
                 raise self._death() from None
             finally:
-                self._patience -= time.monotonic() - began
+                self._seconds_left -= time.monotonic() - began
         raise AgentFailed(f"The agent computed for over {self._thinking:g} s in one step.")
 
     def _death(self) -> AgentFailed:
-        finished = self._spawner.cancel()
+        finished = self._runner.cancel()
         if finished.ending == "memory":
             return AgentFailed(f"The agent passed its memory limit of {MEMORY >> 30} GB.")
         return AgentFailed(f"The agent {ending_of(finished.code)}{last_words(finished.log)}")

@@ -26,9 +26,10 @@ from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._runs.folder import RunFolder
 from jumar._runs.settings import Settings, Setup
+from jumar._sandbox.runner import RunnerFactory, SandboxedRunner, UnconfinedRunner
 from jumar._sandbox.toolchain import find_python
-from jumar._trials.blanking import BlankedMeasure
 from jumar._trials.environment import TrialEnvironment
+from jumar._trials.measure import LocalMeasure
 from jumar._trials.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
 
 class TaskMeasure(Measure, Protocol):
     environment: TrialEnvironment
+
+
+def runner_factory(sandbox: bool) -> RunnerFactory:
+    return SandboxedRunner if sandbox else UnconfinedRunner
 
 
 def find_agent(name: str, settings: Settings) -> Path:
@@ -130,17 +135,18 @@ def _who_named(url: str | None, model: str, in_file: str | None, settings: Setti
 def search_of(
     folder: RunFolder, settings: Settings, task: Task, environment: TrialEnvironment, scratch: Path
 ) -> Iterator[Search]:
+    new_runner = runner_factory(settings.sandbox)
     if settings.agent_command:
         validate_command(settings, environment.snapshot.config)
         preset = preset_for(settings.agent_command)
         named, line = [*preset.variables, *settings.agent_env], preset.line(None)
-        paths = settings.agent_path if settings.sandbox else None
+        paths = settings.agent_path if settings.sandbox else ()
         coder = CodingAgent(
-            preset, CodingWorkspaces(task, environment, scratch, line, named, paths)
+            preset, CodingWorkspaces(task, environment, scratch, new_runner, line, named, paths)
         )
         yield Search(coder, coder, most_idle=MOST_IDLE)
         return
-    hosts = AgentHostFactory([environment], scratch, sandbox=settings.sandbox)
+    hosts = AgentHostFactory([environment], scratch, new_runner)
     overlap = settings.overlap and not (settings.approve or is_timed(environment.snapshot))
     with model_of(settings) as model, hosts.host(folder.agent) as agent:
         yield Search(agent, model, scheduler=OverlappingScheduler() if overlap else Scheduler())
@@ -160,6 +166,7 @@ def measure_of(
     cluster's slots that it shares with other tasks."""
     config, settings = setup.config, setup.settings
     snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
+    new_runner = runner_factory(settings.sandbox)
     with ExitStack() as stack:
         routes = make_routes(config, settings, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
@@ -169,13 +176,11 @@ def measure_of(
             from jumar._cluster.measure import RayMeasure
 
             environment = TrialEnvironment(snapshot, python, scratch, pool.shape.cpus, elsewhere)
-            yield RayMeasure(task, environment, pool, gateway, sandbox=settings.sandbox)
+            yield RayMeasure(task, environment, pool, gateway, new_runner)
             return
         slots = plan_slots(snapshot, settings.workers)
         environment = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
-        measure = BlankedMeasure(
-            task, environment, scratch, slots, gateway, sandbox=settings.sandbox
-        )
+        measure = LocalMeasure(task, environment, scratch, slots, gateway, new_runner)
         stack.enter_context(closing(measure))
         yield measure
 

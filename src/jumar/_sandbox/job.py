@@ -1,4 +1,4 @@
-"""What passes between Jumar and a spawner."""
+"""What passes between Jumar and a runner."""
 
 import json
 import os
@@ -56,25 +56,26 @@ class Job:
     argv: list[str]
     cwd: str
     env: dict[str, str]
-    grants: Grants | None
-    """None runs it unconfined, but still limited and reaped."""
+    grants: Grants
+    confined: bool = True
+    """How `UnconfinedRunner` tells its spawner to ignore the grants. No caller sets it."""
     timeout: float | None = None
     memory: int | None = None
     """Resident bytes, over all its processes."""
     watch: list[str] = field(default_factory=list)
     """Names of metrics: the last lines of standard output that may give each are kept whole."""
     stdin: int | None = None
-    """A descriptor that the spawner inherited; it serves one job."""
+    """A descriptor that the runner was made with; it serves one job."""
     script: list[str] | None = None
     """Arguments of Python's, which a fork of the warm process runs instead, if there is one."""
 
     def encode(self) -> str:
-        return json.dumps({**vars(self), "grants": self.grants and vars(self.grants)})
+        return json.dumps({**vars(self), "grants": vars(self.grants)})
 
     @classmethod
     def decode(cls, line: bytes) -> "Job":
         fields = json.loads(line)
-        return cls(**{**fields, "grants": fields["grants"] and Grants(**fields["grants"])})
+        return cls(**{**fields, "grants": Grants(**fields["grants"])})
 
 
 Ending = Literal[

@@ -32,7 +32,7 @@ def entering(job: Job, system: Support, pipes: Pipes) -> Iterator[None]:
             os.dup2(source, target)
             os.close(source)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if job.grants:
+        if job.confined:
             confine(job.grants, system)
             if needs_broker(job.grants, system):
                 seccomp.install(pipes.trouble)

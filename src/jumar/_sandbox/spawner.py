@@ -1,4 +1,4 @@
-"""Jumar's handle on one spawner, which runs one job at a time."""
+"""Jumar's handle on a spawner process: all that the runners of this machine share."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
@@ -26,28 +26,14 @@ def python_calling(module: str) -> list[str]:
 
 class Spawner:
     def __init__(self, pass_fds: Sequence[int] = ()) -> None:
-        # Its own session keeps Ctrl-C from it: Jumar decides when trials end.
-        self._process = subprocess.Popen(
-            python_calling("jumar._sandbox.supervisor"),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"}
-            | {"PYTHONUTF8": "1"},
-            cwd="/",
-            start_new_session=True,
-            pass_fds=pass_fds,
-        )
+        self._pass_fds, self._warmed = pass_fds, False
+        self._launch()
 
     @cached_property
     def support(self) -> Support:
         return Support(**self._receive())
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
     def run(self, job: Job, check: Callable[[], None]) -> JobResult:
-        """Run a job to its end. If `check` raises meanwhile, the job is ended first."""
         self.start(job)
         try:
             self._await(check)
@@ -55,27 +41,22 @@ class Spawner:
             with suppress(InfrastructureError):
                 self.cancel()
             raise
-        return self.finish()
+        return self._result()
 
     def warm_up(self, warm_start: WarmStart) -> bool:
-        """Start a warm process, if there is none. Returns whether jobs can use it."""
-        self._send(json.dumps([asdict(warm_start)]))
-        return bool(self._receive()["ready"])
+        self._revive()
+        if not self._warmed:
+            self._send(json.dumps([asdict(warm_start)]))
+            self._warmed = bool(self._receive()["ready"])
+        return self._warmed
 
     def start(self, job: Job) -> None:
-        if job.grants:  # /etc/gitconfig may hold a token, and git stops if it cannot read that
-            job = replace(job, env={"GIT_CONFIG_NOSYSTEM": "1", **job.env})
+        self._revive()
         self._send(job.encode())
-
-    def finish(self) -> JobResult:
-        finished = JobResult(**self._receive())
-        if finished.ending == "not_started":
-            raise InfrastructureError(f"a process could not be started ({finished.log})")
-        return finished
 
     def cancel(self) -> JobResult:
         self._send("")
-        return self.finish()
+        return self._result()
 
     def close(self) -> None:
         for pipe in (self._process.stdin, self._process.stdout):
@@ -87,6 +68,32 @@ class Spawner:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+    def _launch(self) -> None:
+        # Its own session keeps Ctrl-C from it: Jumar decides when trials end.
+        self._process = subprocess.Popen(
+            python_calling("jumar._sandbox.supervisor"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"}
+            | {"PYTHONUTF8": "1"},
+            cwd="/",
+            start_new_session=True,
+            pass_fds=self._pass_fds,
+        )
+
+    def _revive(self) -> None:
+        if self._process.poll() is not None:
+            self.close()
+            vars(self).pop("support", None)
+            self._warmed = False
+            self._launch()
+
+    def _result(self) -> JobResult:
+        result = JobResult(**self._receive())
+        if result.ending == "not_started":
+            raise InfrastructureError(f"a process could not be started ({result.log})")
+        return result
 
     def _await(self, check: Callable[[], None]) -> None:
         assert self._process.stdout

@@ -24,7 +24,7 @@ import sys
 if sys.version_info[:2] == {version}:
     bare, path = set(sys.modules), sys.path[1:]
     sys.path[:] = path + {roots}
-    from jumar._sandbox.warm import main
+    from jumar._sandbox.warm.server import main
     main(bare, path, {channel})
 """
 

@@ -71,7 +71,7 @@ def _reply(message: object) -> None:
 
 
 def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | None) -> JobResult:
-    if not (job.grants and needs_broker(job.grants, system)):
+    if not (job.confined and needs_broker(job.grants, system)):
         return _run(job, starter, spared, None)
     try:
         broker = Broker(job.grants)

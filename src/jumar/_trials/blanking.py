@@ -6,23 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from jumar._kernel.protocols import Bill, Meter, Outcome, TrialRequest
+from jumar._kernel.protocols import Bill, Meter, Outcome
 from jumar._secrets.text import Secrets
-from jumar._trials.measure import LocalMeasure
 
 MAX_FEEDBACK = 20_000
 """It is cut after it is blanked, or half of a secret could be left."""
-
-
-class BlankedMeasure(LocalMeasure):
-    def verify(self, meter: Meter) -> list[str]:
-        for note in self.environment.notes:
-            meter.warn(note)
-        return super().verify(meter)
-
-    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
-        secrets = self.environment.secrets
-        return blanked(super().measure(order, BlankedMeter(meter, secrets)), secrets)
 
 
 def blanked(outcome: Outcome, secrets: Secrets) -> Outcome:

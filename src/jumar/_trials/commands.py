@@ -10,7 +10,7 @@ from jumar._models.gateway.server import GatewayAccess
 from jumar._project.file_roles import Role
 from jumar._sandbox.job import Grants, Job, JobResult
 from jumar._sandbox.paths import DEVICES
-from jumar._sandbox.spawner import Spawner
+from jumar._sandbox.runner import Runner
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.failures import failure_of
 from jumar._trials.slots import gpu_devices
@@ -45,7 +45,7 @@ class Command:
     """A folder that shows through the workspace, in place of a copy of it."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Slot:
     """Where one trial at a time runs. Its folder's path never changes, as builds record theirs."""
 
@@ -53,23 +53,12 @@ class Slot:
     gpus: list[str]
     environment: TrialEnvironment
     gateway: GatewayAccess | None
-    sandbox: bool
-    spawner: Spawner
-    warmed: bool = False
-
-    def revive(self) -> None:
-        if not self.spawner.alive:
-            self.spawner.close()
-            self.spawner, self.warmed = Spawner(), False
+    runner: Runner
 
     def execute(self, command: Command, meter: Meter) -> JobResult:
         """Raises `Failed` unless the command ends well."""
         private = command.workspace.with_name(f"{command.name}-own")
         variables = self.environment.prepare_command(command.workspace, private)
-        grants = self.grants(command.roles, command.workspace, private, command.out)
-        if grants and command.base:
-            (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
-            grants = replace(grants, layers=[*map(str, (command.base, command.workspace, spare))])
         with self.gateway.admit(meter) if self.gateway else nullcontext() as session:
             job = Job(
                 argv=["/bin/sh", "-c", command.line],
@@ -81,13 +70,13 @@ class Slot:
                     **(session.variables if session else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
-                grants=grants,
+                grants=self._grants(command, private),
                 timeout=command.timeout,
                 memory=command.memory,
                 watch=command.watch,
                 script=command.script,
             )
-            finished = self.spawner.run(job, session.check if session else meter.check)
+            finished = self.runner.run(job, session.check if session else meter.check)
         if finished.ending == "needs_cold":
             raise NeedsCold
         if session and session.faults and finished.ending == "timeout":
@@ -100,17 +89,20 @@ class Slot:
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished
 
-    def grants(self, roles: tuple[Role, ...], *writable: Path | None) -> Grants | None:
-        if not self.sandbox:
-            return None
+    def _grants(self, command: Command, private: Path) -> Grants:
+        layers = []
+        if command.base:
+            (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
+            layers = [command.base, command.workspace, spare]
         return Grants(
-            read=[*self.environment.readable, *self.environment.in_place(roles)],
+            read=[*self.environment.readable, *self.environment.in_place(command.roles)],
             write=[
-                *(str(path) for path in writable if path),
+                *(str(path) for path in (command.workspace, private, command.out) if path),
                 *DEVICES,
                 *(gpu_devices() if self.gpus else []),
             ],
             network=self.environment.snapshot.config.network,
             thread_names=bool(self.gpus),
             ports=[self.gateway.server_port] if self.gateway else [],
+            layers=[*map(str, layers)],
         )

@@ -24,8 +24,9 @@ from jumar._project.workspace import (
     write_candidate,
 )
 from jumar._sandbox.bytecode import compile_libraries
-from jumar._sandbox.spawner import Spawner
+from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
+from jumar._trials.blanking import BlankedMeter, blanked
 from jumar._trials.builds import Builds
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
@@ -48,15 +49,14 @@ class LocalMeasure:
         scratch: Path,
         slots: Slots,
         gateway: GatewayAccess | None,
-        *,
-        sandbox: bool,
+        new_runner: RunnerFactory,
     ) -> None:
-        self.slots, self._notes = len(slots), slots.notes
+        self.slots, self._notes = len(slots), [*environment.notes, *slots.notes]
         self._memory = slots.memory
         self._task, self.environment, self._scratch = task, environment, scratch
         self._snapshot, self._config = environment.snapshot, environment.snapshot.config
         self._slots = [
-            Slot(scratch / str(number), gpus, environment, gateway, sandbox, Spawner())
+            Slot(scratch / str(number), gpus, environment, gateway, new_runner())
             for number, gpus in enumerate(slots.gpus)
         ]
         self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
@@ -75,13 +75,13 @@ class LocalMeasure:
 
     def close(self) -> None:
         for slot in self._slots:
-            slot.spawner.close()
+            slot.runner.close()
 
     def verify(self, meter: Meter) -> list[str]:
-        self._snapshot.check_links()
-        refuse_installed_copy(self.environment)
         for note in self._notes:
             meter.warn(note)
+        self._snapshot.check_links()
+        refuse_installed_copy(self.environment)
         with self._slot() as slot:
             return verify(slot, meter)
 
@@ -89,6 +89,10 @@ class LocalMeasure:
         return advice(failure, self.environment)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+        secrets = self.environment.secrets
+        return blanked(self._warm_or_cold(order, BlankedMeter(meter, secrets)), secrets)
+
+    def _warm_or_cold(self, order: TrialRequest, meter: Meter) -> Outcome:
         """Once a warm start has shown, been lost or failed the original, all start cold."""
         warm = self._warm_start and not order.for_verdict
         with suppress(NeedsCold):
@@ -121,7 +125,6 @@ class LocalMeasure:
     def _slot(self) -> Iterator[Slot]:
         slot = self._free.get()
         try:
-            slot.revive()
             slot.folder.mkdir()
             yield slot
         except (Failed, Blocked):
@@ -134,10 +137,9 @@ class LocalMeasure:
     def _get_ready(self, slot: Slot, order: TrialRequest, meter: Meter) -> float:
         """Do what serves many trials. Returns the seconds that it took."""
         began = time.monotonic()
-        if (warm_start := self._warm_start) and not order.for_verdict and not slot.warmed:
-            slot.warmed = slot.spawner.warm_up(warm_start)
-            if not slot.warmed:
-                self._warm_start = None
+        warm_start = self._warm_start
+        if warm_start and not order.for_verdict and not slot.runner.warm_up(warm_start):
+            self._warm_start = None
         sees = [RUN_SEES[order.split]] * (not self._builds)
         sees += [SCORE_SEES[order.split]] * bool(self._config.split(order.split).score)
         self._overlays.make(sees, slot, meter)

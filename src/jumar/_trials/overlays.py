@@ -52,7 +52,7 @@ class Overlays:
 
     def _works(self, slot: Slot, meter: Meter) -> bool:
         """Found by trying: it depends on the kernel, and on the file system beneath."""
-        if not slot.sandbox or not _PLAIN_PATH.fullmatch(str(self._store)):
+        if not slot.runner.confines or not _PLAIN_PATH.fullmatch(str(self._store)):
             return False
         base, place = self._store / "probe", slot.folder / "layers"
         (base / "seen").mkdir(parents=True, exist_ok=True)

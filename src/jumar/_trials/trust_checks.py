@@ -39,13 +39,13 @@ def _about_the_scorer(snapshot: Snapshot) -> Iterator[str]:
 
 def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     config = slot.environment.snapshot.config
-    if not slot.sandbox:
+    if not slot.runner.confines:
         yield (
             "The sandbox was off (--no-sandbox): candidates and the agent could read hidden "
             "and sealed files, change the scorer, and reach the network."
         )
         return
-    system = slot.spawner.support
+    system = slot.runner.support
     if system.problem:
         raise InputError(
             f"This system cannot confine a process: {system.problem}. The sandbox needs Linux 5.13 "

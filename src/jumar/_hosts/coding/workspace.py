@@ -22,7 +22,7 @@ from jumar._sandbox import toolchain
 from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.job import Grants, Job, JobResult
 from jumar._sandbox.paths import DEVICES, grant_except, mirror
-from jumar._sandbox.spawner import Spawner
+from jumar._sandbox.runner import RunnerFactory
 from jumar._secrets.files import STORES, credentials_below, masked, values_in
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.slots import usable_memory
@@ -54,15 +54,17 @@ class CodingWorkspaces:
         task: Task,
         environment: TrialEnvironment,
         scratch: Path,
+        new_runner: RunnerFactory,
         line: str,
         variables: Sequence[str],
-        paths: Sequence[str] | None,
+        paths: Sequence[str],
     ) -> None:
-        """`paths` are readable; None turns the sandbox off."""
+        """`paths` are readable."""
+        self.new_runner = new_runner
         self.task, self.environment, self.scratch = task, environment, scratch
         self.variables = {name: os.environ[name] for name in variables if name in os.environ}
         self.variables |= environment.command_variables(line)
-        self.paths = [Path(path) for path in paths or ()]
+        self.paths = [Path(path) for path in paths]
         self.secrets = copy.copy(environment.secrets)
         self.secrets.add_variables(self.variables)
         for path in self.paths:  # its own login may be there
@@ -73,7 +75,7 @@ class CodingWorkspaces:
         programs = list(toolchain.tool_paths([line], environment.variables))
         for python in _interpreters(programs):
             programs += python.readable
-        self.readable = paths is not None and [
+        self.readable = [
             *environment.readable,
             *environment.in_place(RUN_SEES["public"]),
             *grant_except([*programs, *self.paths], environment.denied),
@@ -116,7 +118,7 @@ class CodingWorkspace:
             if path.is_relative_to(Path.home()) and path != Path.home():
                 mirror(path, Path(own["HOME"], path.relative_to(Path.home())), environment.denied)
         (place / "bin/prompt").write_text(prompt, "utf-8")
-        grants = rooms.readable and Grants(
+        grants = Grants(
             read=[*rooms.readable, str(place / "bin"), str(place / "answers")],
             write=[*(str(place / name) for name in ("work", "own", "asked")), *DEVICES],
             network=True,
@@ -132,7 +134,7 @@ class CodingWorkspace:
                 "JUMAR_PROMPT": prompt,
                 "JUMAR_REPORT": str(place / "own/report.json"),
             },
-            grants=grants or None,
+            grants=grants,
             timeout=SECONDS,
             memory=usable_memory() // 2,
             watch=[COST],
@@ -144,8 +146,8 @@ class CodingWorkspace:
                 (place / "answer").write_text(attempt() + "\n", "utf-8")
                 (place / "answer").rename(place / "answers" / name)
 
-        with closing(Spawner()) as spawner:
-            finished = spawner.run(job, attend)
+        with closing(rooms.new_runner()) as runner:
+            finished = runner.run(job, attend)
         return replace(
             finished, log=rooms.secrets.blank(finished.log.replace(f"{place}/work/", ""))
         )

@@ -8,11 +8,12 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.errors import InputError
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.job import Grants, Job
 from jumar._sandbox.paths import DEVICES
-from jumar._sandbox.spawner import Spawner
+from jumar._sandbox.runner import Runner
 from jumar._trials.slots import cores
 
 SECONDS, MEMORY = 10.0, 1 << 30
@@ -39,38 +40,37 @@ main()
 
 
 class CodeRunner:
-    def __init__(self, readable: list[str] | None, scratch: Path) -> None:
-        """`readable` is what the interpreter needs; None turns the sandbox off."""
-        self._readable, self._scratch = readable, scratch
-        self._free: queue.LifoQueue[Spawner | None] = queue.LifoQueue()
+    def __init__(self, hosts: AgentHostFactory, scratch: Path) -> None:
+        """The code may read what an agent of these `hosts` may."""
+        self._hosts, self._scratch = hosts, scratch
+        self._free: queue.LifoQueue[Runner | None] = queue.LifoQueue()
         for _ in range(cores()):  # no more, or a sound answer could run out of time
             self._free.put(None)
 
     def passed(self, code: str, tests: Sequence[str], check: Callable[[], None]) -> int:
-        spawner, home = self._free.get(), tempfile.mkdtemp(dir=self._scratch)
+        runner, home = self._free.get(), tempfile.mkdtemp(dir=self._scratch)
         try:
-            spawner = spawner if spawner and spawner.alive else Spawner()
-            if self._readable and (problem := spawner.support.problem):
+            runner = runner or self._hosts.new_runner()
+            if runner.confines and (problem := runner.support.problem):
                 raise InputError(f"Code cannot be confined here: {problem}. --no-sandbox goes on.")
             name = f"passed_{secrets.token_hex(8)}"
             Path(home, "job.json").write_text(json.dumps([name, code, tests]))
-            grants = self._readable and Grants(read=self._readable, write=[home, *DEVICES])
             job = Job(
                 argv=[sys.executable, "-S", "-c", _RUNNER],
                 cwd=home,
                 env={"HOME": home, "TMPDIR": home, "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"},
-                grants=grants or None,
+                grants=Grants(read=self._hosts.readable, write=[home, *DEVICES]),
                 timeout=SECONDS,
                 memory=MEMORY,
                 watch=[name],
             )
-            counts = [line.removeprefix(f"{name}: ") for line in spawner.run(job, check).lines]
+            counts = [line.removeprefix(f"{name}: ") for line in runner.run(job, check).lines]
             return min(int(counts[-1]), len(tests)) if counts and counts[-1].isdecimal() else 0
         finally:
             remove_tree(Path(home))
-            self._free.put(spawner)
+            self._free.put(runner)
 
     def close(self) -> None:
         while not self._free.empty():
-            if spawner := self._free.get():
-                spawner.close()
+            if runner := self._free.get():
+                runner.close()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.errors import BudgetExhausted, InfrastructureError, InputError, JumarError
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
@@ -85,11 +86,11 @@ class EvaluatorRunner:
 def evaluator_runner(
     state: State,
     judge: Route | None,
-    readable: list[str] | None,
+    hosts: AgentHostFactory,
     scratch: Path,
     at_once: int | None,
 ) -> Iterator[EvaluatorRunner]:
-    with closing(Asker(state)) as asker, closing(CodeRunner(readable, scratch)) as box:
+    with closing(Asker(state)) as asker, closing(CodeRunner(hosts, scratch)) as box:
         graders: dict[str, Grader] = {
             "exact": Exact(),
             "numeric": Numeric(),

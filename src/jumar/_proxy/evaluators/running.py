@@ -23,6 +23,7 @@ from jumar._proxy.evaluators.runner import EvaluatorRunner, evaluator_runner, ga
 from jumar._proxy.evaluators.saving import check_folder, save
 from jumar._runs.create import write_ledger
 from jumar._runs.folder import RunFolder
+from jumar._runs.parts import runner_factory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,8 +106,6 @@ def _examining(
             write_ledger(folder.ledger, Started(task=task, limits=Limits(), seed=0))
         with closing(Ledger(folder.ledger)) as ledger, folder.scratch() as scratch:
             state, secrets = State(ledger), [place.resolve(), folder.path]
-            readable = AgentHostFactory(
-                [], scratch, sandbox=terms.sandbox, secrets=secrets
-            ).readable
-            with evaluator_runner(state, judge, readable, scratch, terms.workers) as by:
+            hosts = AgentHostFactory([], scratch, runner_factory(terms.sandbox), secrets)
+            with evaluator_runner(state, judge, hosts, scratch, terms.workers) as by:
                 yield by, LedgerMeter(state, budget)

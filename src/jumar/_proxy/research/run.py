@@ -24,7 +24,7 @@ from jumar._proxy.evaluators.saving import save
 from jumar._proxy.research import piloting
 from jumar._proxy.research.assessment import Assessment, assessed, unfit
 from jumar._proxy.research.setup import ResearchSetup
-from jumar._runs.parts import model_of
+from jumar._runs.parts import model_of, runner_factory
 from jumar._runs.run import Callbacks, Run
 from jumar._runs.settings import Placement, command_line
 from jumar._verdict.evidence_card import CardAnswer
@@ -110,12 +110,10 @@ class ResearchRun(Run):
         with ExitStack() as stack:
             scratch = stack.enter_context(folder.scratch())
             secrets = [(folder.root / path).resolve() for path in (FOLDER, *setup.sources.values())]
-            hosts = AgentHostFactory([], scratch, sandbox=setup.settings.sandbox, secrets=secrets)
+            hosts = AgentHostFactory([], scratch, runner_factory(setup.settings.sandbox), secrets)
             judge = setup.judge.route() if setup.judge else None
             at_once = setup.settings.workers
-            by = stack.enter_context(
-                evaluator_runner(state, judge, hosts.readable, scratch, at_once)
-            )
+            by = stack.enter_context(evaluator_runner(state, judge, hosts, scratch, at_once))
             model = stack.enter_context(model_of(setup.settings))
             account = Account(state, piloting.RESEARCHER, setup.caps.researcher)
             agent = stack.enter_context(hosts.host(folder.agent))
