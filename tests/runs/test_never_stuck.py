@@ -61,7 +61,8 @@ def test_a_stopped_run_is_judged_as_it_is_without_its_model(root, serve):
 def test_an_outage_that_only_one_candidate_meets_is_its_own_failure(monkeypatch, down):
     def score(x, order):
         if x == 7 or (down and len(measure.orders) > 8):
-            raise InfrastructureError("HTTP 500")
+            with measure.meter.call("model", "prompt", 0.0):
+                raise InfrastructureError("HTTP 500")
         return x
 
     monkeypatch.setattr("jumar._kernel.trials._OUTAGE_PAUSES", (0, 0, 0))

@@ -123,10 +123,11 @@ class Trials:
     def _unless_the_candidates(
         self, outage: InfrastructureError, order: TrialRequest, meter: LedgerMeter
     ) -> Outcome:
-        """An outage that spares the original, and then meets this candidate again, is its own."""
+        """A model's outage that spares the original, and meets this candidate again, is its own."""
         original, works = replace(order, **vars(self.state.version(0))), False
         with suppress(InfrastructureError):
-            works = order != original and self.measure.measure(original, meter).status == "ok"
+            if meter.calls and order != original:
+                works = self.measure.measure(original, meter).status == "ok"
         if not works:
             raise JumarError(f"Trials cannot run at present: {outage}") from outage
         try:

@@ -14,7 +14,7 @@ def drift(snapshot: Snapshot, task: Task, submissions: Sequence[Version]) -> lis
     """In the working tree: editable files, new ones too, and the source that runs with them."""
     paths, applied = _code(snapshot, task), [snapshot.encode(one.files) for one in submissions]
     with suppress(InputError):  # a file that the task names is gone
-        paths |= {*survey(snapshot.root, snapshot.config).paths("editable")}
+        paths |= {*filter(task.may_write, survey(snapshot.root, snapshot.config).paths("editable"))}
     found = []
     for path in sorted(paths):
         file = snapshot.root / path
