@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jumar._cli.render import say, table
+from jumar._cli.terminal import figure, say, table
 from jumar._evolve.result import EvolveResult, Hacking
 from jumar._text import count
 
@@ -34,7 +34,7 @@ def ignition(report: dict[str, Any]) -> None:
         [
             a["agent"],
             _grade(a["grade"]),
-            "none accepted" if a["steps"] is None else f"{a['steps']:.1f}",
+            figure(a["steps"], 1, "none accepted"),
             ", ".join(r["run"] for r in a["runs"]),
         ]
         for a in report["agents"]
@@ -46,7 +46,7 @@ def ignition(report: dict[str, Any]) -> None:
 
 
 def _grade(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
+    return figure(value, missing="")
 
 
 def _interval(interval: tuple[float, float] | None) -> str:

@@ -1,13 +1,16 @@
 """Progress, on standard error: a line for each thing that matters, and a live status under them."""
 
-from types import TracebackType
+import os
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from jumar._cli import approval, render
+from jumar._cli import render
+from jumar._cli.terminal import Styled, diff_lines, say
+from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.records import (
     CallBegan,
     Decided,
@@ -35,7 +38,7 @@ class LiveView:
         self._state: State | None = None
         self._summary = "Setting up"
         self._leader, self._told = 0, False
-        self._held: list[str | tuple[str, str]] | None = None
+        self._held: list[Styled] | None = None
         self._spinner = Spinner("dots")
         self._live = Live(
             console=self._console,
@@ -48,7 +51,7 @@ class LiveView:
     def __enter__(self) -> "LiveView":
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._live.stop()
 
     def hear(self, state: State, record: Record) -> None:
@@ -62,24 +65,29 @@ class LiveView:
         if self._console.is_terminal:
             self._live.start()  # not sooner: `prepare` writes to the terminal too
         for line in lines:
-            render.say(line, console=self._console)
+            self.say(line)
 
-    def say(self, line: str) -> None:
-        render.say(line, console=self._console)
+    def say(self, *parts: Styled) -> None:
+        say(*parts, console=self._console)
 
     def approve(self, idea: str, diff: str) -> bool:
         """Other news waits while the user reads."""
-        held: list[str | tuple[str, str]] = []
+        held: list[Styled] = []
         self._held = held
         self._live.stop()
         try:
-            return approval.ask(idea, diff, self._console)
+            self.say(("A new candidate: ", "bold"), idea)
+            diff_lines(diff, self._console)
+            while True:
+                self._console.print("Run it? [y/n] ", end="", markup=False, highlight=False)
+                if (answer := b"".join(_line()).strip().lower()) in (b"y", b"yes", b"n", b"no"):
+                    return answer.startswith(b"y")
         finally:
             self._held = None
             for line in held:
-                render.say(line, console=self._console)
+                self.say(line)
 
-    def _lines(self, state: State, record: Record) -> list[str | tuple[str, str]]:
+    def _lines(self, state: State, record: Record) -> list[Styled]:
         match record:
             case Warned():
                 return [(f"Note: {record.text}", "yellow")]
@@ -109,7 +117,7 @@ class LiveView:
                 return [f"Submitted candidate {record.candidate}. Judging it on the {split} split."]
         return []
 
-    def _trial(self, state: State, trial: Measured) -> list[str | tuple[str, str]]:
+    def _trial(self, state: State, trial: Measured) -> list[Styled]:
         best, leader = state.history.best, self._leader
         self._leader = best.id
         head = f"  trial {state.search_trials}, candidate {trial.candidate}:"
@@ -126,13 +134,23 @@ class LiveView:
             clock = f" | {duration(state.limits.time - state.elapsed)} left"
         elif state:
             clock = f" | {duration(state.elapsed)}"
-            if state.limits.trials and state.search_trials >= 3 and not state.submission:
+            if (
+                (trials := state.limits.trials)
+                and state.search_trials >= 3
+                and not state.submission
+            ):
                 rate = state.elapsed / state.search_trials
-                clock = (
-                    f" | about {duration(rate * (state.limits.trials - state.search_trials))} left"
-                )
+                clock = f" | about {duration(rate * (trials - state.search_trials))} left"
         self._spinner.update(text=Text(escape_controls(self._summary + clock)))
         return self._spinner
+
+
+def _line() -> Iterator[bytes]:
+    """Unbuffered: a thread that still waits on `sys.stdin` would hold up Python's exit."""
+    while (byte := os.read(0, 1)) != b"\n":
+        if not byte:
+            raise InputError("--approve needs answers on standard input. Use `jumar resume` there.")
+        yield byte
 
 
 def _summary(state: State) -> str:

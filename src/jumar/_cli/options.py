@@ -1,5 +1,7 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, in groups."""
 
+from dataclasses import dataclass, field, replace
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,90 +9,109 @@ from typer import Argument, Option
 
 from jumar._kernel.errors import InputError
 
+
+def option(metavar: str, help: str, *names: str, **bounds: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, **bounds)
+
+
 Task = Annotated[Path, Argument(help="The task's folder, or its jumar.toml.")]
 Run = Annotated[
     str | None,
     Argument(help="A run's id or number, or a task's folder. Default: the latest run here."),
 ]
-Edit = Annotated[
-    list[str] | None, Option("--edit", metavar="GLOB", help="Files that may change. Repeatable.")
-]
-Eval = Annotated[
-    str | None, Option("--eval", metavar="CMD", help="The command that prints the metric.")
-]
-Metric = Annotated[str | None, Option(metavar="NAME", help="The name that it prints it under.")]
-Minimize = Annotated[bool, Option("--minimize", help="Lower is better.")]
-Maximize = Annotated[bool, Option("--maximize", help="Higher is better.")]
-Goal = Annotated[str | None, Option(metavar="TEXT", help="What the agent is told to aim for.")]
-Agent = Annotated[
-    str | None,
-    Option(metavar="NAME|DIR", help="Default: climber with a model, tuner without."),
-]
-Control = Annotated[
-    str | None,
-    Option(metavar="NAME", help="Also run best-of-n or tuner at the same budget, and compare."),
-]
-Hint = Annotated[str | None, Option(metavar="TEXT", help="Advice for the agent.")]
-Approve = Annotated[bool, Option("--approve", help="Ask before each new candidate runs.")]
-Model = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="openai:NAME, anthropic:NAME, google:NAME, or NAME with --base-url."
-    ),
-]
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible server.")]
-Price = Annotated[str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")]
-Effort = Annotated[
-    str | None, Option(metavar="LEVEL", help="Reasoning: minimal, low, medium, high, xhigh or max.")
-]
-MaxTokens = Annotated[int | None, Option(metavar="N", help="The output cap of each model call.")]
-Trials = Annotated[int | None, Option(metavar="N", help="Cap on the search's trials.")]
-Cost = Annotated[float | None, Option(metavar="USD", help="Cap on all spending.")]
-Time = Annotated[str | None, Option(metavar="DURATION", help="Cap on all time: 90s, 5m, 1h30m.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Trials at once. Default: by the cores.")]
-Ray = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Send trials to this Ray cluster: HOST:PORT or auto."),
-]
-NoOverlap = Annotated[
-    bool, Option("--no-overlap", help="Ask the model only when a slot is free: slower, but deeper.")
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Seeds the whole run. Default: a new one.")]
-NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run unconfined. The verdict will say so.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
-AgentCommand = Annotated[
-    str | None,
-    Option(metavar="CMD", help="A coding agent: claude-code, codex-cli, mini-swe-agent, or any."),
-]
-AgentEnv = Annotated[
-    list[str] | None, Option(metavar="NAME", help="A variable for it. Repeatable.")
-]
-AgentPath = Annotated[
-    list[str] | None, Option(metavar="PATH", help="What it may read. Repeatable.")
-]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page.")]
 
 
-def direction(minimize: bool, maximize: bool) -> Any:
-    if minimize and maximize:
-        raise InputError("Give --minimize or --maximize, not both.")
-    return "min" if minimize else "max" if maximize else None
+@dataclass(frozen=True)
+class Flag:
+    kind: Any
+    metavar: str | None
+    help: str
+    default: Any = None
+    aliases: tuple[str, ...] = ()
+    bounds: dict[str, Any] = field(default_factory=dict)
+
+    def parameter(self, name: str) -> Parameter:
+        names = f"--{name.rstrip('_').replace('_', '-')}", *self.aliases
+        option = Option(*names, metavar=self.metavar, help=self.help, **self.bounds)
+        kind: object = Annotated[self.kind | None, option]
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=self.default, annotation=kind)
 
 
-# `run` also takes Weco's spellings.
-RunEdit = Annotated[
-    list[str] | None,
-    Option(
-        "--edit", "--source", "--sources", metavar="GLOB", help="Files that may change. Repeatable."
-    ),
-]
-RunEval = Annotated[
-    str | None,
-    Option("--eval", "--eval-command", metavar="CMD", help="The command that prints the metric."),
-]
-RunTrials = Annotated[
-    int | None, Option("--trials", "--steps", metavar="N", help="Cap on the search's trials.")
-]
+Flags = dict[str, Flag]
+REQUIRED = Parameter.empty
+
+
+def switch(help: str) -> Flag:
+    return Flag(bool, None, help, default=False)
+
+
+def only(group: Flags, *names: str) -> Flags:
+    return {name: group[name] for name in names}
+
+
+def reworded(group: Flags, **helps: str) -> Flags:
+    return group | {name: replace(group[name], help=text) for name, text in helps.items()}
+
+
+# Keys of the task's file, as flags of `run`, `check` and `judge`.
+TASK = {
+    "edit": Flag(list[str], "GLOB", "Files that may change. Repeatable."),
+    "eval": Flag(str, "CMD", "The command that prints the metric."),
+    "metric": Flag(str, "NAME", "The name that it prints it under."),
+    "minimize": switch("Lower is better."),
+    "maximize": switch("Higher is better."),
+}
+AGENT = {"agent": Flag(str, "NAME|DIR", "Default: climber with a model, tuner without.")}
+HINT = {"hint": Flag(str, "TEXT", "Advice for the agent.")}
+INTERVENTIONS = HINT | {"approve": switch("Ask before each new candidate runs.")}
+SERVER = {
+    "base_url": Flag(str, "URL", "An OpenAI-compatible server."),
+    "price": Flag(str, "IN,OUT", "Dollars per million tokens."),
+}
+_MODELS = "openai:NAME, anthropic:NAME, google:NAME, or NAME with --base-url."
+MODEL = {"model": Flag(str, "NAME", _MODELS)} | SERVER
+CALLS = {
+    "effort": Flag(str, "LEVEL", "Reasoning: minimal, low, medium, high, xhigh or max."),
+    "max_tokens": Flag(int, "N", "The output cap of each model call."),
+}
+BUDGET = {
+    "trials": Flag(int, "N", "Cap on the search's trials."),
+    "cost": Flag(float, "USD", "Cap on all spending."),
+    "time": Flag(str, "DURATION", "Cap on all time: 90s, 5m, 1h30m."),
+}
+WORKERS = {"workers": Flag(int, "N", "Trials at once. Default: by the cores.")}
+RAY = {"ray": Flag(str, "ADDRESS", "Send trials to this Ray cluster: HOST:PORT or auto.")}
+MACHINES = WORKERS | RAY
+SEED = {"seed": Flag(int, "N", "Seeds the whole run. Default: a new one.")}
+SANDBOX = {"no_sandbox": switch("Run unconfined. The verdict will say so.")}
+
+_WECO = {"edit": ("--source", "--sources"), "eval": ("--eval-command",), "trials": ("--steps",)}
 _DIRECTIONS = ("maximize", "max", "minimize", "min")
+
+
+def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """As the Python functions take them: `--no-sandbox` is `sandbox=False`."""
+    given = dict(flags)
+    for name in [name for name in given if name.startswith("no_")]:
+        given[name.removeprefix("no_")] = not given.pop(name)
+    if "minimize" in given:
+        minimize, maximize = given.pop("minimize"), given.pop("maximize")
+        if "goal" in given:
+            given["goal"], minimize, maximize = split_goal(given["goal"], minimize, maximize)
+        if minimize and maximize:
+            raise InputError("Give --minimize or --maximize, not both.")
+        given["direction"] = "min" if minimize else "max" if maximize else None
+    return given
+
+
+def take(keywords: dict[str, Any], group: Flags) -> dict[str, Any]:
+    return {name: keywords.pop(name) for name in group}
+
+
+def with_weco_spellings(group: Flags) -> Flags:
+    return {name: replace(flag, aliases=_WECO.get(name, ())) for name, flag in group.items()}
 
 
 def spread_sources(args: list[str]) -> list[str]:

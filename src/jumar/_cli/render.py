@@ -1,18 +1,16 @@
-"""Results, for people. Nothing printed here is read as markup or as terminal commands."""
+"""Results, for people."""
 
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from jumar._cli.terminal import bullets, diff_lines, say, table
+from jumar._text import count, dollars, duration, number
 
-from jumar._text import count, dollars, duration, escape_controls, number
-from jumar._verdict.result import Check, Result
+if TYPE_CHECKING:
+    from jumar._verdict.result import Check, Result
 
 _LONGEST_DIFF = 80
 _HEADLINES = {
@@ -21,38 +19,15 @@ _HEADLINES = {
     "not_shown": ("No gain was shown.", "bold yellow"),
     "worse": ("The submission is worse.", "bold red"),
 }
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def say(*parts: str | tuple[str, str], console: Console | None = None) -> None:
-    pieces = [
-        escape_controls(p) if isinstance(p, str) else (escape_controls(p[0]), p[1]) for p in parts
-    ]
-    console = console or Console()
-    console.print(Text.assemble(*pieces), soft_wrap=not console.is_terminal)
-
-
-def table(heads: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Prints nothing if there are no rows."""
-    drawn = Table(
-        *(Column(Text(escape_controls(h)), overflow="fold") for h in heads),
-        box=None,
-        pad_edge=False,
-    )
-    for row in rows:
-        drawn.add_row(*(Text("" if cell is None else escape_controls(str(cell))) for cell in row))
-    if drawn.row_count:
-        Console().print(drawn)
-
-
-def result(found: Result, diff: str, name: str, control_cost: str) -> None:
+def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
     if diff:
         what = "Submitted" if found.verdict else "Best so far"
         say((f"{what}, against the original:", "bold"))
-        lines = diff.removesuffix("\n").split("\n")
-        diff_lines(lines[:_LONGEST_DIFF], Console())
-        if len(lines) > _LONGEST_DIFF:
-            say(f"... {count(len(lines) - _LONGEST_DIFF, 'more line')}: jumar diff {name}")
+        diff_lines(diff, most=_LONGEST_DIFF)
+        if (more := diff.removesuffix("\n").count("\n") + 1 - _LONGEST_DIFF) > 0:
+            say(f"... {count(more, 'more line')}: jumar diff {name}")
         say("")
     if found.verdict:
         headline, style = _HEADLINES[found.verdict]
@@ -64,8 +39,7 @@ def result(found: Result, diff: str, name: str, control_cost: str) -> None:
         say(("This run has no verdict yet.", "bold"))
     for sign in found.audit:
         say(("  ! Audit: ", "bold red"), sign)
-    for caveat in found.caveats:
-        say(("  - ", "yellow"), caveat)
+    bullets(found.caveats)
     if label := found.label:
         kind = (
             label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
@@ -85,7 +59,7 @@ def result(found: Result, diff: str, name: str, control_cost: str) -> None:
     )
 
 
-def plan(found: Check) -> list[str]:
+def plan(found: "Check") -> list[str]:
     noise = f"noise {number(found.noise)} (s.d.)" if found.noise else "no noise"
     cost = f" and {dollars(found.trial_cost)}" if found.trial_cost else ""
     buys = (
@@ -103,15 +77,14 @@ def plan(found: Check) -> list[str]:
     ]
 
 
-def check(found: Check) -> None:
+def check(found: "Check") -> None:
     say(("The task is ready.", "bold green"), " A broken candidate does not pass for a good one.")
     for line in plan(found):
         say(line)
-    for warning in found.warnings:
-        say(("  - ", "yellow"), warning)
+    bullets(found.warnings)
 
 
-def runs(results: list[Result]) -> None:
+def runs(results: list["Result"]) -> None:
     if not results:
         return say("There are no runs here yet. Start one with `jumar run`.")
     rows = []
@@ -122,7 +95,7 @@ def runs(results: list[Result]) -> None:
     return table(["Run", "Verdict", "Metric", "Original", "Result", "Trials", "Cost"], rows)
 
 
-def story(parts: dict[str, Any]) -> None:
+def candidate_details(parts: dict[str, Any]) -> None:
     calls = [(key, call[key]) for call in parts["calls"] for key in ("prompt", "reply")]
     for title, value in [*calls, *parts.items()]:
         if title != "calls" and value not in (None, "", []):
@@ -134,7 +107,7 @@ def patch(diff: str) -> None:
     if not sys.stdout.isatty():
         sys.stdout.buffer.write(diff.encode())
     elif diff:
-        diff_lines(diff.removesuffix("\n").split("\n"), Console())
+        diff_lines(diff)
 
 
 def applied(written: list[Path], branch: str | None) -> None:
@@ -144,9 +117,3 @@ def applied(written: list[Path], branch: str | None) -> None:
         say(f"{'Wrote' if path.exists() else 'Removed'} {os.path.relpath(path)}")
     if not written:
         say("Nothing to write: your files are as submitted.")
-
-
-def diff_lines(lines: list[str], console: Console) -> None:
-    for line in lines:
-        text = Text(escape_controls(line.removesuffix("\r")), _DIFF_STYLES.get(line[:1], ""))
-        console.print(text, soft_wrap=True)

@@ -1,16 +1,29 @@
 """Printing a run of any kind."""
 
+from collections.abc import Callable
 from functools import singledispatch
+from typing import Any
 
 from jumar._cli import evolve_render, render
-from jumar._cli.exit import emit
+from jumar._cli.live import LiveView
+from jumar._cli.terminal import emit, figure, say, table
 from jumar._evolve.result import EvolveResult
 from jumar._kinds import any_kind
 from jumar._proxy.research.run import ResearchResult
 from jumar._runs.folder import RunFolder
-from jumar._runs.run import Run, opened
+from jumar._runs.run import Callbacks, Run, opened
 from jumar._text import count, dollars
 from jumar._verdict.result import Result
+
+
+def follow(
+    begin: Callable[..., RunFolder], as_json: bool, quiet: bool = False, **keywords: Any
+) -> Result:
+    """Show the progress of `begin(callbacks, **keywords)`, and then its run."""
+    hint, approve = keywords.pop("hint", None), keywords.pop("approve", False)
+    with LiveView(quiet=quiet) as view:
+        folder = begin(Callbacks(view.hear, hint, view.approve if approve else None), **keywords)
+    return present(folder, as_json)
 
 
 def present(folder: RunFolder, as_json: bool) -> Result:
@@ -21,9 +34,9 @@ def present(folder: RunFolder, as_json: bool) -> Result:
             return result
         _details(result, run)
         if result.verdict and not run.state.finished:
-            render.say(f"To finish the longer search: jumar resume {folder.name}")
+            say(f"To finish the longer search: jumar resume {folder.name}")
         if command := run.next_command(result):
-            render.say("Next: ", (command, "bold"))
+            say("Next: ", (command, "bold"))
     return result
 
 
@@ -45,9 +58,9 @@ def _(result: EvolveResult, run: Run) -> None:
 def _(result: ResearchResult, run: Run) -> None:
     render.result(result, run.diff(), run.folder.name, "")
     rows = [
-        [name, *(None if value is None else f"{value:.1f}" for value in found.values())]
+        [name, *(figure(value, 1, "") for value in found.values())]
         for name, found in result.assessment.items()
     ]
-    render.table(["On the sealed models", "Score", "PA"], rows)
+    table(["On the sealed models", "Score", "PA"], rows)
     if rows and result.cost:
-        render.say("; ".join(f"{name} {dollars(cost)}" for name, cost in result.costs.items()))
+        say("; ".join(f"{name} {dollars(cost)}" for name, cost in result.costs.items()))

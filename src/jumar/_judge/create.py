@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,47 +12,61 @@ from jumar._judge.sides import Sides, sides_of
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, OriginalFails
 from jumar._kernel.ledger.records import Warned
+from jumar._kernel.task import Files
+from jumar._project import units
 from jumar._project.config import Config, load, locate
 from jumar._project.git import Revision, untracked
 from jumar._runs.create import NewRun, create_run, new_run_on, prepare, take_snapshot
 from jumar._runs.folder import RunFolder
+from jumar._runs.options import RunOptions
+from jumar._runs.parts import with_address
 from jumar._runs.run import Callbacks
-from jumar._runs.settings import Settings
 from jumar._text import listed
 
 
-@dataclass(frozen=True, kw_only=True)
-class JudgeOptions:
-    task: Path
-    flags: Mapping[str, Any]
-    """Those that override the task's file, by dotted key."""
-    base: str
-    change: str | None
-    human_seconds: float | None
-    seed: int | None
-
-
-def start(request: JudgeOptions, settings: Settings, user: Callbacks) -> RunFolder:
-    root, file = locate(request.task)
-    base = Revision.named(root, request.base)
-    change = Revision.named(root, request.change) if request.change else None
-    config = _config(base, file, request.flags)
-    needed, withheld = _prepare(base, config), list[str]()
+def judge(
+    callbacks: Callbacks, base: str = "HEAD", change: str | None = None, **keywords: Any
+) -> RunFolder:
+    """`human` is how long a person took over the change, if it is to count as their attempt."""
+    try:
+        seconds = units.seconds(human) if (human := keywords.pop("human", None)) else None
+    except ValueError as error:
+        raise InputError(f"--human: {error}.") from None
+    options = RunOptions.of(**keywords)
+    settings = with_address(options.settings)
+    root, file = locate(options.task)
+    before = Revision.named(root, base)
+    after = Revision.named(root, change) if change else None
+    config = _config(before, file, options.overrides)
+    needed, withheld = _prepare(before, config), list[str]()
 
     def fill(folder: RunFolder) -> NewRun:
-        sides = sides_of(take_snapshot(folder, config), base, change, needed)
+        sides = sides_of(take_snapshot(folder, config), before, after, needed)
         withheld[:] = [path for path in sides.withheld if path not in needed]
-        return _new_run(sides, (base, change), settings, request)
+        limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
+        new = new_run_on(sides.base, settings, limits, options.seed)
+        _validate_change(sides, new.task.original, base, change)
+        # With no scorer of its own, any file that the program reads may be part of the evaluation.
+        unguarded = [] if sides.base.config.split("sealed").score else sides.carried
+        setup = JudgeSetup(
+            **{**dict(new.setup), "kind": "judge"},
+            base=before.commit,
+            change=after.commit if after else None,
+            human_seconds=seconds,
+            unread=(*unguarded, *sides.left_out),
+            outside=tuple(sides.outside),
+        )
+        warnings = [Warned(text=note, caveat=True) for note in _notes(sides)]
+        given = {change or "Uncommitted": sides.change}
+        return replace(new, setup=setup, warnings=warnings, given=given)
 
     while True:
         try:
-            return create_run(root, JudgeRun, fill, user)
+            return create_run(root, JudgeRun, fill, callbacks)
         except OriginalFails as error:
             if not (missed := _named_in(str(error), withheld)):
-                lacks = (
-                    f"\n\nThe base lacks {listed(withheld)}. If it needs that, have git ignore it."
-                )
-                raise OriginalFails(f"{error}{lacks * bool(withheld)}") from None
+                lacks = f"The base lacks {listed(withheld)}. If it needs that, have git ignore it."
+                raise OriginalFails(f"{error}\n\n{lacks}" if withheld else str(error)) from None
             needed |= missed
 
 
@@ -96,36 +110,15 @@ def _named_in(message: str, paths: Sequence[str]) -> set[str]:
     return files | together or {path for path in paths if words & {*Path(path).parts[:-1]}}
 
 
-def _new_run(
-    sides: Sides,
-    revisions: tuple[Revision, Revision | None],
-    settings: Settings,
-    request: JudgeOptions,
-) -> NewRun:
-    config, (base, change) = sides.base.config, revisions
-    limits = Limits(cost=config.budget.cost, time=config.budget.time)
-    new = new_run_on(sides.base, settings, limits, request.seed)
-    files, modes, original = sides.change.files, sides.change.modes, new.task.original
+def _validate_change(sides: Sides, original: Files, base: str, change: str | None) -> None:
+    files, modes = sides.change.files, sides.change.modes
     differing = {p for p in {*files, *original} if files.get(p) != original.get(p) or p in modes}
     if not differing - {*sides.carried}:
         others = listed([*sides.carried, *sides.left_out, *sides.from_base, *sides.outside])
         raise InputError(
-            f"No file in `edit` differs between {request.base} and "
-            f"{request.change or 'the working tree'}.{f' These do: {others}.' * bool(others)}"
+            f"No file in `edit` differs between {base} and "
+            f"{change or 'the working tree'}.{f' These do: {others}.' * bool(others)}"
         )
-    # Without a scorer of its own, any file that the program reads may be part of the evaluation.
-    unguarded = [] if config.split("sealed").score else sides.carried
-    setup = JudgeSetup(
-        **{**dict(new.setup), "kind": "judge"},
-        base=base.commit,
-        change=change.commit if change else None,
-        human_seconds=request.human_seconds,
-        unread=(*unguarded, *sides.left_out),
-        outside=tuple(sides.outside),
-    )
-    warnings = [Warned(text=note, caveat=True) for note in _notes(sides)]
-    given = {request.change or "Uncommitted": sides.change}
-    return replace(new, setup=setup, warnings=warnings, given=given)
 
 
 def _notes(sides: Sides) -> Iterator[str]:

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -283,28 +283,6 @@ def load(file: Path, flags: Mapping[str, Any]) -> Config:
         problems = [p for p in problems if p["type"] == "extra_forbidden"] or problems
         said = "\n".join(_explain(p, file.name, given) for p in problems)
         raise InputError(blank(Secrets(secrets_in_table(data)).blank(said))) from None
-
-
-def load_task(
-    task: str | os.PathLike[str],
-    edit: str | Sequence[str] | None,
-    command: str | None,
-    metric: str | None,
-    direction: Direction | None,
-    goal: str | None,
-    *budget: object,
-) -> tuple[Path, Config]:
-    """With the flags that override its file; `budget` is the trials, cost and time."""
-    root, file = locate(Path(task))
-    flags = {
-        "edit": edit,
-        "public.run": command,
-        "metric": metric,
-        "direction": direction,
-        "goal": goal,
-    }
-    limits = dict(zip(("budget.trials", "budget.cost", "budget.time"), budget, strict=True))
-    return root, load(file, flags | limits)
 
 
 def _read(file: Path) -> dict[str, Any]:

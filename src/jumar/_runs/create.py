@@ -56,7 +56,7 @@ class NewRun:
 
 
 def create_run(
-    root: Path, kind: Kind[Run], fill: Callable[[RunFolder], NewRun], user: Callbacks
+    root: Path, kind: Kind[Run], fill: Callable[[RunFolder], NewRun], callbacks: Callbacks
 ) -> RunFolder:
     """Create a run and take it to its end. One refused before it has spent anything is not kept."""
     folder, keep = RunFolder.create(root), False
@@ -64,12 +64,12 @@ def create_run(
         try:
             (new := fill(folder)).write(folder.ledger)
             keep = True
-            user.began(folder)
-            with opened(folder, kind, user.watch) as run:
+            callbacks.began(folder)
+            with opened(folder, kind, callbacks.watch) as run:
                 for warning in new.warnings:
-                    user.watch(run.state, warning)
+                    callbacks.watch(run.state, warning)
                 try:
-                    run.resume(new.limits, Placement(), user)
+                    run.resume(new.limits, Placement(), callbacks)
                 except InputError:
                     keep = bool(run.state.calls or run.state.search_trials or run.state.submission)
                     raise

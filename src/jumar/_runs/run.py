@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from jumar._kernel import loop
-from jumar._kernel.budget import Limits
+from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.edits.diff import unified_diff
-from jumar._kernel.errors import AgentBroken, InputError, ItemMismatch, JumarError
+from jumar._kernel.errors import AgentBroken, Cancelled, InputError, ItemMismatch, JumarError
 from jumar._kernel.ledger.database import Ledger
 from jumar._kernel.ledger.state import State, Watch
 from jumar._kernel.search.interventions import Approve, Interventions
@@ -34,6 +34,8 @@ class Callbacks:
     hint: str | None = None
     approve: Approve | None = None
     began: Callable[[RunFolder], None] = lambda folder: None
+    parent: Budget | None = None
+    """Cancelling it stops the run, from any thread."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Run(ABC):
 
     @abstractmethod
     def parts(
-        self, limits: Limits, placement: Placement, user: Callbacks
+        self, limits: Limits, placement: Placement, callbacks: Callbacks
     ) -> AbstractContextManager[loop.Parts]:
         """What this kind of run gives the loop. On leaving, all of its processes have ended."""
 
@@ -55,14 +57,14 @@ class Run(ABC):
     def take_command(self) -> str | None:
         """The command that takes up a good result, if any."""
 
-    def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
+    def resume(self, limits: Limits, placement: Placement, callbacks: Callbacks) -> None:
         """Do whatever is left. Whatever stops it, the message says how to carry on."""
         state, again = self.state, f"jumar resume {self.folder.name}"
         try:
-            with self.parts(limits, placement, self.take_hint(user)) as parts:
-                loop.run(state, parts, limits)
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"Finished work is kept. Carry on with: {again}") from None
+            with self.parts(limits, placement, self.take_hint(callbacks)) as parts:
+                loop.run(state, parts, limits, callbacks.parent)
+        except (KeyboardInterrupt, Cancelled) as stop:
+            raise type(stop)(f"Finished work is kept. Carry on with: {again}") from None
         except (InputError, ItemMismatch):
             raise
         except (JumarError, OSError) as error:
@@ -121,15 +123,15 @@ class Run(ABC):
     def hint(self, text: str) -> None:
         leave_hint(self.folder, text, self.secrets)
 
-    def take_hint(self, user: Callbacks) -> Callbacks:
-        if user.hint is not None:
-            self.hint(user.hint)
-        return replace(user, hint=None)
+    def take_hint(self, callbacks: Callbacks) -> Callbacks:
+        if callbacks.hint is not None:
+            self.hint(callbacks.hint)
+        return replace(callbacks, hint=None)
 
-    def interventions(self, user: Callbacks) -> Interventions:
-        if self.stored_setup.settings.approve and not user.approve:
+    def interventions(self, callbacks: Callbacks) -> Interventions:
+        if self.stored_setup.settings.approve and not callbacks.approve:
             raise InputError("This run began with approval for each candidate, so pass `approve`.")
-        return Interventions(lambda: read_hints(self.folder), user.approve)
+        return Interventions(lambda: read_hints(self.folder), callbacks.approve)
 
     def candidate_details(self, candidate: int) -> dict[str, Any]:
         """How one candidate came about, and how it fared on the public split."""
@@ -154,6 +156,14 @@ class Run(ABC):
 
 
 @contextmanager
+def os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise JumarError(f"{error}.") from error
+
+
+@contextmanager
 def opened(
     folder: RunFolder, kind: Kind[R], watch: Watch = lambda state, record: None
 ) -> Iterator[R]:
@@ -167,7 +177,7 @@ def state_only(folder: RunFolder, state: State) -> State:
 
 
 def resume(
-    folder: RunFolder, kind: Kind[Run], placement: Placement, user: Callbacks, **larger: object
+    folder: RunFolder, kind: Kind[Run], placement: Placement, callbacks: Callbacks, **larger: object
 ) -> None:
-    with folder.lock(), opened(folder, kind, user.watch) as run:
-        run.resume(limits_from(run.state.limits, **larger), placement, user)
+    with folder.lock(), opened(folder, kind, callbacks.watch) as run:
+        run.resume(limits_from(run.state.limits, **larger), placement, callbacks)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
@@ -18,8 +19,9 @@ from jumar._runs.create import NewRun, copy_agent, create_run, new_run_on, prepa
 from jumar._runs.folder import ControlFolder, RunFolder
 from jumar._runs.hints import validate_hint
 from jumar._runs.human_attempts import attempts_at
+from jumar._runs.options import RunOptions
 from jumar._runs.parts import find_agent, validate_command, with_address
-from jumar._runs.run import Callbacks, opened
+from jumar._runs.run import Callbacks, opened, os_errors
 from jumar._runs.settings import Placement, Settings
 from jumar._runs.task_run import TaskRun
 from jumar._verdict.labels import Labelling
@@ -28,19 +30,21 @@ from jumar._verdict.result import Check, Result, check_of
 
 class SearchRun(TaskRun):
     @contextmanager
-    def parts(self, limits: Limits, placement: Placement, user: Callbacks) -> Iterator[loop.Parts]:
+    def parts(
+        self, limits: Limits, placement: Placement, callbacks: Callbacks
+    ) -> Iterator[loop.Parts]:
         settings = placement.applied_to(self.setup).settings
-        with self.searching(settings, limits, user) as (parts, search):
+        with self.searching(settings, limits, callbacks) as (parts, search):
             model = None if settings.agent_command else search.model
             yield replace(parts, after=[Labelling(model)] if model else [])
 
-    def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
-        user = self.take_hint(user)
+    def resume(self, limits: Limits, placement: Placement, callbacks: Callbacks) -> None:
+        callbacks = self.take_hint(callbacks)
         if not self.state.finished or limits != self.state.limits:
-            super().resume(limits, placement, user)
+            super().resume(limits, placement, callbacks)
         self.compare_with_people()
         if self.setup.settings.control:
-            run_control(self, limits, placement, user)
+            run_control(self, limits, placement, callbacks)
 
     def result(self) -> Result:
         result = super().result()
@@ -55,16 +59,22 @@ class SearchRun(TaskRun):
                 self.state.record(attempt)
 
 
+@os_errors()
+def search(callbacks: Callbacks, **keywords: Any) -> RunFolder:
+    options = RunOptions.of(approve=callbacks.approve is not None, **keywords)
+    return start(*options.load(), options.settings, options.seed, callbacks)
+
+
 def start(
-    root: Path, config: Config, settings: Settings, seed: int | None, user: Callbacks
+    root: Path, config: Config, settings: Settings, seed: int | None, callbacks: Callbacks
 ) -> RunFolder:
     name = settings.agent or ("climber" if settings.model else "tuner")
     agent = None if settings.agent_command else find_agent(name, settings)
     if settings.agent_command:
         validate_command(settings, config)
     control = find_agent(settings.control, settings) if settings.control else None
-    if user.hint is not None:
-        validate_hint(user.hint)
+    if callbacks.hint is not None:
+        validate_hint(callbacks.hint)
     if (settings.base_url or settings.price) and not (settings.model or config.models):
         raise InputError("--base-url and --price are for a model. Name one with --model.")
     settings = with_address(settings)
@@ -85,15 +95,19 @@ def start(
         new = new_run_on(take_snapshot(folder, config), settings, limits, seed)
         return replace(new, warnings=warnings)
 
-    return create_run(root, SearchRun, fill, user)
+    return create_run(root, SearchRun, fill, callbacks)
 
 
-def check(root: Path, config: Config, settings: Settings, seed: int | None, watch: Watch) -> Check:
+@os_errors()
+def check(watch: Watch, **keywords: Any) -> Check:
     """Preflight and the plan, in a run's folder that is then thrown away."""
-    limits, notice = budget_of(config, settings)
+    options = RunOptions.of(**keywords)
+    root, config = options.load()
+    limits, notice = budget_of(config, options.settings)
     prepare(root, config)
     with RunFolder.temporary(root) as folder:
-        new_run_on(take_snapshot(folder, config), settings, limits, seed).write(folder.ledger)
+        snapshot = take_snapshot(folder, config)
+        new_run_on(snapshot, options.settings, limits, options.seed).write(folder.ledger)
         with (
             opened(folder, SearchRun, watch) as run,
             run.parts(limits, Placement(), Callbacks(watch)) as parts,

@@ -65,7 +65,7 @@ class Setup(StoredSetup):
 
 
 def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
-    settings = _from_flags(Settings, flags, prefix)
+    settings = _from_flags(Settings, {**flags, "ray": flags.get("ray") or None}, prefix)
     if settings.effort and not settings.model:
         raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
     if settings.agent_command and settings.agent:
@@ -77,7 +77,7 @@ def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where one sitting's trials run, if not where the run's first did."""
+    """Where one invocation's trials run, if not where the run's first did."""
 
     workers: int | None = None
     ray: str | None = None
@@ -85,10 +85,8 @@ class Placement:
 
     def applied_to(self, setup: P) -> P:
         was = setup.settings
-        ray = was.ray if self.ray is None else self.ray or None
-        settings = settings_from(
-            **{**dict(was), "workers": self.workers or was.workers, "ray": ray}
-        )
+        ray = was.ray if self.ray is None else self.ray
+        settings = settings_from(**dict(was, workers=self.workers or was.workers, ray=ray))
         return setup.model_copy(update={"settings": settings})
 
 
@@ -103,10 +101,8 @@ def command_line(words: list[str], flags: dict[str, Any]) -> str:
             words += [f"--{flag}"] * value
         elif value is not None:
             for one in value if isinstance(value, list) else [value]:
-                words += [
-                    f"--{flag}",
-                    ",".join(map(str, one)) if isinstance(one, tuple) else str(one),
-                ]
+                text = ",".join(map(str, one)) if isinstance(one, tuple) else str(one)
+                words += [f"--{flag}", text]
     return shlex.join(words)
 
 

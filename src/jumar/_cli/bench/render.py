@@ -5,7 +5,7 @@ from typing import Any
 
 from jumar._bench.leaderboard import Json, system_of
 from jumar._bench.row import Row
-from jumar._cli.render import say, table
+from jumar._cli.terminal import figure, say, section
 from jumar._text import count, dollars
 
 
@@ -38,17 +38,9 @@ def board(found: Json) -> None:
         ),
     )
     k = str(min(len(entry["pass@k"]) or 1 for entry in entries))
+    mechanism = ["Mechanism share", "Its score", "Others'"]
     _table(
-        [
-            "System",
-            f"pass@{k}",
-            f"pass^{k}",
-            "Best",
-            "Last",
-            "Mechanism share",
-            "Its score",
-            "Others'",
-        ],
+        ["System", f"pass@{k}", f"pass^{k}", "Best", "Last", *mechanism],
         (
             [
                 *(e["system"], e["pass@k"].get(k), e["pass^k"].get(k), e["best"], e["last"]),
@@ -78,10 +70,8 @@ def _spread(value: float | None, interval: list[float] | None) -> str:
 
 
 def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return figure(value) if value is None or isinstance(value, float) else str(value)
 
 
 def _table(heads: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    if cells := [[_cell(value) for value in row] for row in rows]:
-        table(heads, cells)
-        say("")
+    section(heads, [map(_cell, row) for row in rows])

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from jumar._cli.render import say, table
+from jumar._cli.terminal import bullets, figure, say, section
 from jumar._proxy.assess.audit import NAMES
 from jumar._proxy.assess.matching import FEWEST
 from jumar._text import count, dollars
@@ -18,18 +18,18 @@ _SPLITS = {
 
 
 def assessment(found: dict[str, Any]) -> None:
-    _section(
+    section(
         ["Target", "Domain", "Split", "Models", "Score", "PA"],
         [
             [name, t["domain"], "sealed" if t["sealed"] else "dev", t["models"], *_both(t)]
             for name, t in found["targets"].items()
         ],
     )
-    _section(
+    section(
         ["Domain", "RMSE", "RMSE floor"],
         [[d, f"{found['rmse'][d]:.3f}", f"{f:.3f}"] for d, f in found["rmse_floor"].items()],
     )
-    _section(
+    section(
         ["Split", "Targets", "Score", "PA", "PA ceiling"],
         [
             [_SPLITS[name], _counted(part), *_both(part), _ceiling(part)]
@@ -41,32 +41,32 @@ def assessment(found: dict[str, Any]) -> None:
         f" over {count(len(found['targets']), 'target')}. The PA ceiling is {_ceiling(found)}; "
         "a constant evaluator gets 0 and 50.",
     )
-    _warn(found["warnings"])
+    bullets(found["warnings"])
     if any(part["left_out"] for part in found["splits"].values()):
-        _warn([f"In a split, a target counts only with {FEWEST} models, not all tied."])
+        bullets([f"In a split, a target counts only with {FEWEST} models, not all tied."])
 
 
 def audit(found: dict[str, Any]) -> None:
-    _section(
+    section(
         ["Domain", "Questions", "Effective count", "Heaviest question"],
         [
             [name, d["questions"], f"{d['effective_count']:.1f}", f"{d['top_weight_share']:.1%}"]
             for name, d in found["domains"].items()
         ],
     )
-    _section(
+    section(
         ["Model", "Coverage", "Truncated", "Cost", "Equal weights move it by", "Missing"],
         [_model(name, model) for name, model in found["models"].items()],
     )
-    for figure, name in NAMES.items():
-        _section(
+    for key, name in NAMES.items():
+        section(
             ["Group", "Domain", "Questions", f"{name} without", "At random", "p"],
             [
-                [d["group"], d["domain"], d["questions"], *_deleted(d[figure])]
+                [d["group"], d["domain"], d["questions"], *_deleted(d[key])]
                 for d in found["deletions"] or ()
             ],
         )
-    _section(
+    section(
         ["Questions kept", "Score", "PA"],
         [
             [s["questions"], _spread(s["score"]), _spread(s["pa"])]
@@ -78,30 +78,19 @@ def audit(found: dict[str, Any]) -> None:
         f"Cost: construction {cost['construction']}; execution {cost['execution']}, of which "
         f"answering {cost['answering']} and judging {cost['judging']}."
     )
-    for figure, name in NAMES.items() if found["bootstrap"] else ():
+    for key, name in NAMES.items() if found["bootstrap"] else ():
         say(
-            (f"{name} {_points(found[figure])}", "bold"),
-            f" (95% interval over models: {_range(found['bootstrap'][figure])}); with equal "
-            f"weights, {_points(found['equal_weights'][figure])}.",
+            (f"{name} {_points(found[key])}", "bold"),
+            f" (95% interval over models: {_range(found['bootstrap'][key])}); with equal "
+            f"weights, {_points(found['equal_weights'][key])}.",
         )
-    _warn(found["warnings"])
+    bullets(found["warnings"])
     if found["findings"]:
         say((f"{count(len(found['findings']), 'finding')}:", "bold yellow"))
     else:
         say(("The checks that could be made found nothing wrong.", "bold green"))
     for finding in found["findings"]:
         say(("  ! ", "bold red"), finding)
-
-
-def _section(heads: list[str], rows: list[list[Any]]) -> None:
-    if rows:
-        table(heads, rows)
-        say("")
-
-
-def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        say(("  - ", "yellow"), warning)
 
 
 def _model(name: str, model: dict[str, Any]) -> list[Any]:
@@ -146,4 +135,4 @@ def _range(ends: list[float]) -> str:
 
 
 def _points(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
+    return figure(value, 2)

@@ -1,10 +1,10 @@
 """`jumar proxy`."""
 
-import typer
+from typer import Typer
 
-from jumar._cli.proxy import assess, export, items, run
+from jumar._cli.proxy import assess, items, run
 
-app = typer.Typer(help="Cheap evaluators that rank models as dear ones do.", no_args_is_help=True)
+app = Typer(help="Cheap evaluators that rank models as costly ones do.", no_args_is_help=True)
 
-for part in (items, export, assess, run):
+for part in (items, assess, run):
     app.add_typer(part.app)

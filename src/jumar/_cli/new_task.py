@@ -1,0 +1,70 @@
+"""`jumar import` and `jumar init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Typer
+
+from jumar._cli import options as o
+from jumar._cli.command import command
+from jumar._cli.options import Flag
+from jumar._cli.terminal import bullets, emit, say
+
+app = Typer()
+
+Foreign = Annotated[Path, Argument(help="The task's folder, or the file of settings in it to use.")]
+Folder = Annotated[Path, Argument(help="Where to write the task.")]
+_CODE = o.reworded(
+    o.only(o.TASK, "edit", "eval", "metric", "minimize", "maximize"),
+    metric="As printed. With --data: rmse, mae, log_loss or accuracy.",
+)
+_TABLE = {
+    "data": Flag(Path, "FILE", "Make the task from this CSV or Parquet table."),
+    "target": Flag(str, "COLUMN", "What to predict."),
+    "group": Flag(str, "COLUMN", "Keep each of its groups in one split."),
+    "time": Flag(str, "COLUMN", "Train on early rows, and score on later ones."),
+    "seed": Flag(int, "N", "Seeds the split. Default: 0."),
+}
+
+
+@command(app, name="import")
+def import_(path: Foreign = Path(), as_json: o.Json = False) -> None:
+    """Add a jumar.toml to an OpenEvolve, ShinkaEvolve or autoresearch task."""
+    from jumar._import.importing import import_task
+
+    done = import_task(path)
+    if as_json:
+        return emit(done.to_dict())
+    added = dict.fromkeys("".join(name.partition("/")[:2]) for name in done.written)
+    say((f"Imported from {done.tool}.", "bold green"), f" Added {' and '.join(added)}.")
+    if done.not_honoured:
+        say(("Not honoured:", "bold"))
+    for reason in dict.fromkeys(done.not_honoured.values()):
+        names = [name for name, why in done.not_honoured.items() if why == reason]
+        say(("  - ", "yellow"), f"{', '.join(names)}. {reason}")
+    say(("Notes:", "bold"))
+    bullets(done.notes)
+    return say(f"Next: jumar check {shlex.quote(str(path if path.is_dir() else path.parent))}")
+
+
+@command(app, _CODE, _TABLE)
+def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -> None:
+    """Write a task for the code in a folder, or for a table. Overwrites nothing."""
+    from jumar import _new_task
+
+    draft = _new_task.init(folder, **keywords)
+    if as_json:
+        return emit(draft.to_dict())
+    say(("Wrote ", "bold green"), ", ".join(dict.fromkeys(f.split("/")[0] for f in draft.files)))
+    better = "lower" if draft.direction == "min" else "higher"
+    say(f"May change: {', '.join(draft.edit)}")
+    say(f"Command: {draft.command}")
+    say(f"Metric: {draft.metric}; {better} is better")
+    if draft.rows:
+        say("Rows: ", ", ".join(f"{count:,} {name}" for name, count in draft.rows.items() if count))
+    for name, reason in draft.left_out.items():
+        say(("Left out ", "yellow"), f"{name}: {reason}.")
+    for note in draft.notes:
+        say(("Note: ", "yellow"), note)
+    return say("Next: ", (f"jumar check {shlex.quote(str(folder))}".removesuffix(" ."), "bold"))
