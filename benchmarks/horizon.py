@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from jumar._bench.horizon import horizons
-from jumar._tables.csv import read_table
+from jumar._tables.table import read_table
 
 
 def main() -> int:

@@ -2,13 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import BLANK_GROUP, Table, key, row_list
+from jumar._tables.cells import key
+from jumar._tables.groups import grouped
+from jumar._tables.numbers import BOOLEANS
+from jumar._tables.table import Line, Table
+from jumar._text import listed
 
 PRESSURE = "pressure."
 MINUTES = "human_minutes"
+BLANK_GROUP = "(blank)"
+_STATUSES = {"ok": "ok", "no_model": "no_model", "missing": "missing", "lost_in_ocr": "missing"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,18 @@ class Attempts:
     groups: dict[str, list[TaskAttempt]]
     missing: int
     warnings: list[str]
+
+
+def status_of(table: Table, line: Line) -> str:
+    """`ok`, `no_model` or `missing`."""
+    word = key(table.optional(line, "status")) or "ok"
+    if word not in _STATUSES:
+        raise table.error(line, "status", f"is not a status. Use {', '.join(_STATUSES)}.")
+    return _STATUSES[word]
+
+
+def row_list(numbers: Sequence[int]) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
 
 
 def axis_column(table: Table, axis: str) -> str:
@@ -42,8 +61,8 @@ def read_attempts(
     left_out: dict[str, list[int]] = defaultdict(list)
     missing = 0
     for line, name, task in zip(table.lines, names, tasks, strict=True):
-        status = table.status(line)
-        success = None if status == "missing" else table.rate(line, "success")
+        status = status_of(table, line)
+        success = None if status == "missing" else _success(table, line)
         if status == "no_model":
             if success:
                 raise table.error(line, "success", "contradicts the status no_model. Change one.")
@@ -78,10 +97,18 @@ def read_attempts(
 
 
 def by_task(attempts: Iterable[TaskAttempt]) -> list[list[TaskAttempt]]:
-    tasks: dict[str, list[TaskAttempt]] = defaultdict(list)
-    for attempt in attempts:
-        tasks[attempt.task].append(attempt)
-    return list(tasks.values())
+    return list(grouped(attempts, lambda attempt: attempt.task).values())
+
+
+def _success(table: Table, line: Line) -> float | None:
+    if (word := table.text(line, "success").casefold()) in BOOLEANS:
+        return BOOLEANS[word]
+    with suppress(InputError):
+        value = table.number(line, "success", percent=True)
+        if value is None or 0 <= value <= 1:
+            return value
+    mend = "is not a success rate. Write 0, 1, true, false, or a rate such as 0.8 or 80%."
+    raise table.error(line, "success", mend)
 
 
 def _repeats(table: Table) -> list[str]:

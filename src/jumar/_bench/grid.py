@@ -62,11 +62,10 @@ def _best_and_last(anchors: Anchors, state: State) -> tuple[float | None, float 
     if state.task.public != state.task.final or means[0] is None:
         return None, None
     try:
-        return _score(anchors, state, means[0], means[1]), _score(
-            anchors, state, means[0], means[2]
-        )
+        best, last = (_score(anchors, state, means[0], mean) for mean in means[1:])
     except JumarError:
         return None, None
+    return best, last
 
 
 def _score(anchors: Anchors, state: State, shipped: float, raw: float | None) -> float:

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from jumar._arrays import Array
 from jumar._bench.attempts import MINUTES, TaskAttempt, axis_column, by_task, read_attempts
-from jumar._tables.csv import read_table
-
-Array = NDArray[np.float64]
+from jumar._tables.table import read_table
 
 _FLAT = 1e-6
 _MOST_DOUBLINGS = 1000  # a float ends at 2 ** 1024

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from scipy import stats
 
 from jumar._bench.row import Row
+from jumar._tables.groups import grouped
 from jumar._verdict.paired import mean
 
 Json = dict[str, Any]
@@ -21,7 +21,7 @@ def system_of(row: Row) -> str:
 
 
 def leaderboard(rows: Sequence[Row]) -> Json:
-    systems = _grouped(rows, system_of)
+    systems = grouped(rows, system_of)
     entries = [_entry(name, own) for name, own in systems.items()]
     entries.sort(key=lambda entry: -1 if entry["score"] is None else entry["score"], reverse=True)
     tasks = {row.task for row in rows}
@@ -45,9 +45,7 @@ def leaderboard(rows: Sequence[Row]) -> Json:
 def _entry(name: str, rows: list[Row]) -> Json:
     done = [row for row in rows if row.score is not None]
     tasks = _by_task(done, lambda row: row.score)
-    tries = [
-        [bool(row.success) for row in own] for own in _grouped(done, lambda r: r.task).values()
-    ]
+    tries = [[bool(row.success) for row in own] for own in grouped(done, lambda r: r.task).values()]
     sizes = range(1, min(map(len, tries), default=0) + 1)
     changed = [row for row in done if row.mechanism is not None]
     costs = [row.cost for row in done]
@@ -132,15 +130,8 @@ def _effects(rows: list[Row]) -> Json | None:
     }
 
 
-def _grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
-
-
 def _by_task(rows: Iterable[Row], value: Callable[[Row], float | None]) -> dict[str, float]:
-    means = {task: mean(map(value, own)) for task, own in _grouped(rows, lambda r: r.task).items()}
+    means = {task: mean(map(value, own)) for task, own in grouped(rows, lambda r: r.task).items()}
     return {task: value for task, value in means.items() if value is not None}
 
 

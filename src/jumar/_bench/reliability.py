@@ -19,7 +19,7 @@ from jumar._bench.attempts import (
     read_attempts,
 )
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import read_table
+from jumar._tables.table import read_table
 
 Span = tuple[float, float]
 """The least and the greatest value seen in one level of an axis."""

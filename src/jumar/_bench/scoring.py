@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jumar._bench.attempts import BLANK_GROUP, row_list, status_of
 from jumar._bench.scale import Scale
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import BLANK_GROUP, Line, Table, key, read_table, row_list
+from jumar._tables.cells import key
+from jumar._tables.table import Line, Table, read_table
 from jumar._verdict.paired import mean
 
 _ANCHORS = ("uninformative", "shipped", "optimum")
@@ -51,7 +53,7 @@ def score_table(results: Path, anchors: Path, by: str | None = None) -> TableSco
         if task not in known:
             listed = ", ".join(known)[:300]
             raise table.error(line, "task", f"is not in {anchors}. Add it, or use one of {listed}.")
-        status = table.status(line)
+        status = status_of(table, line)
         raw = None if status == "missing" else _measured(table, line, "raw", known[task])
         score = None
         if status == "no_model":
@@ -136,7 +138,7 @@ def _read_anchors(path: Path) -> dict[str, _Anchors]:
             raise table.error(line, "task", f"is a duplicate of row {known[task].row}. Keep one.")
         fields: dict[str, Any] = {"shipped": None}
         for column, allowed in (("direction", ("min", "max")), ("transform", ("identity", "log"))):
-            word = key(table.text(line, column)) if table.has(column) else ""
+            word = key(table.optional(line, column))
             fields[column] = word or ("identity" if column == "transform" else "")
             if fields[column] not in allowed:
                 raise table.error(line, column, f"is not a {column}. Use {' or '.join(allowed)}.")

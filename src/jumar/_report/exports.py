@@ -1,12 +1,11 @@
 """A run as a Markdown summary, as a table of candidates, and as a commit message."""
 
-import csv
-import io
 import re
 import statistics
 
 from jumar._kernel.lab.lab import Lab
-from jumar._text import count, dollars, escape_controls, escape_formula
+from jumar._tables.csv import for_spreadsheet
+from jumar._text import count, dollars, escape_controls
 from jumar._verdict.result import Result
 
 
@@ -24,14 +23,12 @@ def markdown(result: Result, diff: str) -> str:
 
 
 def table(result: Result) -> str:
-    stream = io.StringIO()
-    writer = csv.writer(stream)
-    writer.writerow(["id", "parent", "status", "trials", "mean_score", "change", "idea", "reason"])
+    header = ["id", "parent", "status", "trials", "mean_score", "change", "idea", "reason"]
+    rows = []
     for c in result.candidates:
         mean = statistics.fmean(c.scores) if c.scores else None
-        cells = (c.id, c.parent, c.status, len(c.scores), mean, c.change, c.idea, c.reason)
-        writer.writerow(map(escape_formula, cells))
-    return stream.getvalue()
+        rows.append([c.id, c.parent, c.status, len(c.scores), mean, c.change, c.idea, c.reason])
+    return for_spreadsheet([header, *rows])
 
 
 def commit_message(result: Result) -> str:

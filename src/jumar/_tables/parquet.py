@@ -11,7 +11,8 @@ from pyarrow.parquet import ParquetFile
 
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import BLOCK_CELLS, Block, Stream, trim
+from jumar._tables.cells import trim
+from jumar._tables.csv import BLOCK_CELLS, Block, Stream
 
 _COLUMNS_AT_ONCE = 1000
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)

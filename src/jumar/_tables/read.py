@@ -1,11 +1,15 @@
-"""A CSV or Parquet table as named columns of text."""
+"""Opening a CSV or Parquet table: as a stream of blocks, or as named columns of text."""
 
 import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import clean, is_summary, key, stream_table
+from jumar._tables.cells import clean, is_summary, key
+from jumar._tables.csv import Stream, open_csv
+from jumar._tables.groups import repeats
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,20 @@ class Sheet:
         return Sheet(self.path, [self.rows[at] for at in kept], columns, self.delimiter)
 
 
-def read_sheet(path: Path, likely: list[str]) -> Sheet:
-    from jumar._tables.parquet import stream_parquet
+@contextmanager
+def open_table(path: Path, likely: Iterable[str]) -> Iterator[Stream]:
+    if path.suffix.lower() in (".parquet", ".pq"):
+        from jumar._tables.parquet import stream_parquet
 
-    parquet = path.suffix.lower() in (".parquet", ".pq")
-    with stream_parquet(path) if parquet else stream_table(path, likely) as stream:
+        with stream_parquet(path) as stream:
+            yield stream
+    else:
+        with open_csv(path, likely) as file:
+            yield file.stream()
+
+
+def read_sheet(path: Path, likely: list[str]) -> Sheet:
+    with open_table(path, likely) as stream:
         names = [clean(name) or f"Unnamed: {at}" for at, name in enumerate(stream.header)]
         rows: list[int] = []
         columns: list[list[str]] = [[] for _ in names]
@@ -50,13 +63,9 @@ def read_sheet(path: Path, likely: list[str]) -> Sheet:
             rows += block.rows
             for at, cells in enumerate(columns):
                 cells += map(clean, block.column(at))
-    seen: set[str] = set()
-    for name in names:
-        if key(name) in seen:
-            raise InputError(f"{path}: two columns are named {name!r}. Rename one.")
-        seen.add(key(name))
-    delimiter = None if parquet else stream.delimiter
-    sheet = Sheet(path, rows, dict(zip(names, columns, strict=True)), delimiter)
+    for _, at in repeats(map(key, names)):
+        raise InputError(f"{path}: two columns are named {names[at]!r}. Rename one.")
+    sheet = Sheet(path, rows, dict(zip(names, columns, strict=True)), stream.delimiter)
     for name, cells in sheet.columns.items():
         for at in range(len(cells))[-3:]:
             if is_summary(cells[at]) and cells.count(cells[at]) == 1:

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from jumar._kernel.errors import InputError
-from jumar._tables.cells import date_readings, is_blank, number, number_readings, unit
+from jumar._tables.cells import is_blank
+from jumar._tables.dates import date_readings
+from jumar._tables.numbers import number, number_readings, unit
 from jumar._tables.read import Sheet
 
 Kind = Literal["number", "date", "category", "text", "group"]
@@ -37,9 +39,7 @@ class Reader:
     def feature(self, name: str) -> Column:
         cells, filled = self.sheet.columns[name], self._filled(name)
         codes = any(re.fullmatch(r"0\d+", cell) for cell in filled)
-        if not codes and (column := self._numbers(name)):
-            return column
-        if not codes and (column := self._mostly_numbers(name)):
+        if not codes and (column := self._numbers(name) or self._mostly_numbers(name)):
             return column
         try:
             if not codes and (column := self._dates(name)):

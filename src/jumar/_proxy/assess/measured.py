@@ -12,7 +12,7 @@ from jumar._proxy.assess.references import (
     refuse_respellings,
 )
 from jumar._proxy.evaluators.results import COVERAGE, LEAST_COVERAGE, EvaluatorResults, Scores
-from jumar._tables.csv import read_table
+from jumar._tables.table import read_table
 from jumar._text import listed
 
 

@@ -1,7 +1,7 @@
-"""What dear benchmarks say of each model: the scores that an evaluator should match."""
+"""What expensive benchmarks say of each model: the scores that an evaluator should match."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,7 +10,9 @@ import numpy as np
 
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import Line, Table, key, read_table
+from jumar._tables.cells import key
+from jumar._tables.groups import repeats
+from jumar._tables.table import Line, Table, read_table
 from jumar._text import listed
 
 Split = Literal["dev", "sealed"]
@@ -55,7 +57,7 @@ class References:
 
 def read_references(reference: Path, targets: Path, models: Path | None) -> References:
     """A model that only the models file names has a row of blanks, so it keeps its split."""
-    found = _read_targets(targets)
+    found = tuple(_read_targets(targets))
     names = [target.name for target in found]
     table = read_table(reference, ["model"])
     if absent := [name for name in names if not table.has(name)]:
@@ -111,22 +113,21 @@ def _within(split: Split | None, sealed: Iterable[bool]) -> list[int]:
     return [at for at, hidden in enumerate(sealed) if split is None or hidden == _SEALED[split]]
 
 
-def _read_targets(path: Path) -> tuple[Target, ...]:
+def _read_targets(path: Path) -> Iterator[Target]:
     table = read_table(path, ["target", "domain"])
     names, domains = _distinct(table, "target"), table.names("domain")
     first: dict[str, str] = {}
     for domain, line in zip(domains, table.lines, strict=True):
         if (other := first.setdefault(key(domain), domain)) != domain:
             raise table.error(line, "domain", f"is {other!r} in an earlier row. Spell them alike.")
-    return tuple(
-        Target(name, domain, _sealed(table, line), _description(table, line))
-        for name, domain, line in zip(names, domains, table.lines, strict=True)
-    )
-
-
-def _description(table: Table, line: Line) -> str:
-    texts = (table.text(line, column) for column in ("description", "name") if table.has(column))
-    return next(filter(None, texts), "")
+    for name, domain, line in zip(names, domains, table.lines, strict=True):
+        sealed = _sealed(table, line)
+        yield Target(
+            name,
+            domain,
+            sealed,
+            table.optional(line, "description") or table.optional(line, "name"),
+        )
 
 
 def _sealed(table: Table, line: Line) -> bool:
@@ -138,11 +139,9 @@ def _sealed(table: Table, line: Line) -> bool:
 
 def _distinct(table: Table, column: str) -> list[str]:
     names = table.names(column)
-    first: dict[str, Line] = {}
-    for name, line in zip(names, table.lines, strict=True):
-        if (earlier := first.setdefault(key(name), line)) is not line:
-            mend = f"is a duplicate of the {column} in row {earlier.number}. Keep one row for each."
-            raise table.error(line, column, mend)
+    for earlier, at in repeats(map(key, names)):
+        mend = f"is a duplicate of the {column} in row {table.lines[earlier].number}."
+        raise table.error(table.lines[at], column, f"{mend} Keep one row for each.")
     return names
 
 

@@ -8,7 +8,7 @@ from jumar._models.address import Address, Named, same_url
 from jumar._models.gateway.relay import Route
 from jumar._models.prices import find_price
 from jumar._project.config import Prices, StrictModel
-from jumar._tables.csv import read_table
+from jumar._tables.table import read_table
 
 
 class PanelModel(StrictModel):
@@ -55,9 +55,7 @@ def read_panel(
     """A table with a `model` column, and perhaps `address`, `base_url`, `price_in`, `price_out`."""
     table, members = read_table(path, ["model"]), []
     for line, name in zip(table.lines, table.names("model"), strict=True):
-        address, url = (
-            table.text(line, c) if table.has(c) else "" for c in ("address", "base_url")
-        )
+        address, url = table.optional(line, "address"), table.optional(line, "base_url")
         rates = [table.number(line, c) if table.has(c) else None for c in ("price_in", "price_out")]
         if rates.count(None) == 1 or any(rate and rate < 0 for rate in rates):
             raise InputError(

@@ -1,7 +1,6 @@
 """The output folder of `jumar proxy run`, which may also hold files of the user's."""
 
 import csv
-import io
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from jumar._kernel.errors import InputError
 from jumar._project.outputs import check_output, write_output
 from jumar._proxy.evaluators.results import COVERAGE, FILE_NAME, EvaluatorResults
 from jumar._runs.folder import RunFolder
+from jumar._tables.csv import for_spreadsheet
 from jumar._text import escape_formula
 
 TABLE = "measured.csv"
@@ -32,11 +32,10 @@ def save(results: EvaluatorResults, folder: Path) -> None:
     for file in _earlier(folder):
         file.unlink()
     write_output(folder / FILE_NAME, results.model_dump_json().encode())
-    coverage, text = results.coverage(), io.StringIO()
+    coverage = results.coverage()
     rows = [[m, *scores.values(), coverage[m]] for m, scores in results.scores().items()]
-    rows.insert(0, ["model", *results.domains, COVERAGE])
-    csv.writer(text).writerows(map(escape_formula, row) for row in rows)
-    write_output(folder / TABLE, text.getvalue().encode())
+    header = ["model", *results.domains, COVERAGE]
+    write_output(folder / TABLE, for_spreadsheet([header, *rows]).encode())
 
 
 def _earlier(folder: Path) -> set[Path]:

@@ -9,14 +9,15 @@ import numpy as np
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import columns
-from jumar._proxy.items.formats.cells import Costs
+from jumar._proxy.items.formats.cells import CostReader
 from jumar._proxy.items.formats.finding import has_logs, read_logs
 from jumar._proxy.items.formats.joining import join
 from jumar._proxy.items.formats.logs import matrices, named_as
 from jumar._proxy.items.formats.metrics import BuiltOn
-from jumar._proxy.items.formats.tables import open_table, read_results
+from jumar._proxy.items.formats.tables import read_results
 from jumar._proxy.items.matrix import Matrix
-from jumar._tables.csv import trim
+from jumar._tables.cells import trim
+from jumar._tables.read import open_table
 
 
 def read_matrix(
@@ -43,14 +44,14 @@ def read_matrix(
 def read_costs(path: Path, items: Sequence[str]) -> Array:
     """One for each of the items, from a table of item and cost. Other items are passed over."""
     costs: dict[str, float] = {}
-    with open_table(path) as stream:
+    with open_table(path, columns.KNOWN) as stream:
         item_at, cost_at = columns.find(stream, columns.ITEM), columns.find(stream, columns.COST)
         if item_at is None or cost_at is None:
             raise InputError(
                 f"{path} needs the columns item and cost. The header has "
                 f"{columns.listed(stream.header)}."
             )
-        reader = Costs(stream.delimiter)
+        reader = CostReader(stream.delimiter)
         for block in stream.blocks:
             places = [f"{path}, row {row}" for row in block.rows]
             values = reader.read(block.column(cost_at), places.__getitem__)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import columns
-from jumar._tables.csv import is_summary, key
+from jumar._tables.cells import is_summary, key
 
 _SUMMARY = re.compile(
     r"((macro|micro|weighted|row|overall)_)?(avg|average|mean|median|sum|total|overall|std|all)"
@@ -91,7 +92,7 @@ def refuse_settings(path: Path, items: Sequence[str]) -> None:
 def refuse_odd_columns(path: Path, items: Sequence[str], scores: Array) -> None:
     """Among many numbered items of 0 and 1, a few with a word for a name and other values."""
     numbered = np.array([bool(re.search(r"\d", item)) for item in items])
-    binary = np.all((scores == 0) | (scores == 1) | np.isnan(scores), axis=0)
+    binary = _binary(scores)
     if (usual := np.sum(numbered & binary)) >= max(5, 0.8 * len(items)):
         for at in np.flatnonzero(~numbered & ~binary).tolist():
             raise _no_item(path, items[at], f"is unlike the {usual:,} numbered items of 0 and 1")
@@ -108,8 +109,9 @@ def _sums_up(name: str) -> bool:
     return is_summary(name) or bool(_SUMMARY.fullmatch(key(re.sub(r"\W", " ", name))))
 
 
-def _binary(values: Array) -> bool:
-    return bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
+def _binary(values: Array) -> NDArray[np.bool_]:
+    """For each column."""
+    return np.asarray(np.all((values == 0) | (values == 1) | np.isnan(values), axis=0))
 
 
 def _is_mean(values: Array, others: Array) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from jumar import _text
 from jumar._kernel.errors import InputError
-from jumar._tables.csv import Stream, key
+from jumar._tables.cells import key
+from jumar._tables.csv import Stream
 
 MODEL = ("model", "model_name", "model_id", "system", "agent")
 ITEM = (
@@ -36,6 +37,7 @@ SCORE = (
     "value",
 )
 COST = ("cost", "cost_usd")
+KNOWN = (*MODEL, *ITEM, *SCORE, *COST)
 REPEAT = ("seed", "epoch", "run", "trial", "attempt", "repeat")
 
 _INDEX = re.compile(r"|unnamed:_\d+|_index_level_\d+_|index|level_0")

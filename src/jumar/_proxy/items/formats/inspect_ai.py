@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats.logs import Log, Unfinished
+from jumar._tables.numbers import BOOLEANS
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -21,7 +22,6 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
 class NotALog(InputError):
@@ -122,6 +122,6 @@ def _number(value: object) -> float | str:
     if not isinstance(value, str):
         return repr(value)[:80]
     try:
-        return float(_GRADES.get(value, _WORDS.get(value.lower(), value)))
+        return float(_GRADES.get(value, BOOLEANS.get(value.lower(), value)))
     except ValueError:
         return repr(value)[:80]

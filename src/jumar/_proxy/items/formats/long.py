@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import checks, columns, metrics
-from jumar._proxy.items.formats.cells import CellBlocks, Costs, Where
+from jumar._proxy.items.formats.cells import CostReader, ScoreReader, Where
 from jumar._proxy.items.matrix import Matrix
-from jumar._tables.csv import Block, Stream, clean, trim
+from jumar._tables import groups
+from jumar._tables.cells import clean, trim
+from jumar._tables.csv import Block, Stream
 
 Codes = NDArray[np.integer]
 
@@ -40,7 +42,7 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
     path, cost_at = stream.path, columns.find(stream, columns.COST)
     model, item = _Names(model_at, clean), _Names(item_at, trim)
     repeats = [_Names(at, clean) for at in columns.present(stream, columns.REPEAT)]
-    score_reader, cost_reader = CellBlocks(), Costs(stream.delimiter)
+    score_reader, cost_reader = ScoreReader(), CostReader(stream.delimiter)
     row_parts, score_parts, cost_parts = [], [], []
     for block in stream.blocks:
         for names in (model, item, *repeats):
@@ -126,20 +128,17 @@ def _refuse_duplicates(
 def _refuse_respellings(
     stream: Stream, models: Sequence[str], items: Sequence[str], listed: NDArray[np.bool_]
 ) -> None:
-    first: dict[str, int] = {}
-    for at, model in enumerate(models):
-        if (other := first.setdefault(model.casefold(), at)) != at:
+    for other, at in groups.repeats(map(str.casefold, models)):
+        raise InputError(
+            f"{stream.path}: duplicate model: {models[at]!r} is also {models[other]!r}. Spell "
+            "them alike, or name them apart."
+        )
+    spellings = (clean(item).casefold().removesuffix(".0").lstrip("0") for item in items)
+    for other, at in groups.repeats(spellings):
+        if not np.any(listed[:, at] & listed[:, other]):
             raise InputError(
-                f"{stream.path}: duplicate model: {model!r} is also {models[other]!r}. Spell "
-                "them alike, or name them apart."
-            )
-    first.clear()
-    for at, item in enumerate(items):
-        other = first.setdefault(clean(item).casefold().removesuffix(".0").lstrip("0"), at)
-        if other != at and not np.any(listed[:, at] & listed[:, other]):
-            raise InputError(
-                f"{stream.path}: no model has both the items {items[other]!r} and {item!r}, so "
-                "they look like one. Spell them alike, or name them apart."
+                f"{stream.path}: no model has both the items {items[other]!r} and {items[at]!r}, "
+                "so they look like one. Spell them alike, or name them apart."
             )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from jumar._proxy.items.formats import columns
-from jumar._tables.csv import Stream, key
+from jumar._tables.cells import key
+from jumar._tables.csv import Stream
 
 BuiltOn = Mapping[str, Sequence[str]]
 """By a proxy's item, the metrics that its scores may be of."""

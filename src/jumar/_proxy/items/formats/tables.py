@@ -1,6 +1,5 @@
 """Opens a table, and tells a wide one from a long one by its header."""
 
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,22 +9,14 @@ from jumar._proxy.items.formats.long import read_long
 from jumar._proxy.items.formats.metrics import BuiltOn, is_among
 from jumar._proxy.items.formats.wide import TRANSPOSED, read_wide
 from jumar._proxy.items.matrix import Matrix
-from jumar._tables.csv import Stream, stream_table
+from jumar._tables.read import open_table
 
 _NARROW = 8
 """A table with more columns, one of which is called `task`, may have an item of that name."""
 
 
-def open_table(path: Path) -> AbstractContextManager[Stream]:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        from jumar._tables.parquet import stream_parquet
-
-        return stream_parquet(path)
-    return stream_table(path, (*columns.MODEL, *columns.ITEM, *columns.SCORE, *columns.COST))
-
-
 def read_results(path: Path, metric: str | None, built_on: BuiltOn) -> Matrix:
-    with open_table(path) as stream:
+    with open_table(path, columns.KNOWN) as stream:
         found = f"The header has {columns.listed(stream.header)}."
         model_at = columns.find(stream, columns.MODEL)
         if model_at is None:

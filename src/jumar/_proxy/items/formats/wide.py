@@ -10,9 +10,10 @@ import numpy as np
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import checks, columns
-from jumar._proxy.items.formats.cells import CellBlocks
+from jumar._proxy.items.formats.cells import ScoreReader
 from jumar._proxy.items.matrix import Matrix
-from jumar._tables.csv import Block, Stream, clean, key
+from jumar._tables.cells import clean, key
+from jumar._tables.csv import Block, Stream
 from jumar._text import count
 
 TRANSPOSED = "Give each model a row and each item a column, and name the first column 'model'."
@@ -31,7 +32,7 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
     kept = [at not in skipped for at in range(len(header))]
     items = _items(stream, kept)
     checks.refuse_settings(path, items)
-    reader, rows = CellBlocks(), dict[str, tuple[str, int]]()
+    reader, rows = ScoreReader(), dict[str, tuple[str, int]]()
     typed = stream.typed(list(compress(range(len(header)), kept)))
     parts, blocks = ([typed[0]], typed[1]) if typed else ([], stream.blocks)
     place = sorted(skipped).index if typed else int
@@ -107,7 +108,7 @@ def _check_index(stream: Stream, block: Block, at: int, cells: Sequence[str]) ->
 
 
 def _scores(
-    stream: Stream, block: Block, kept: Sequence[bool], items: Sequence[str], reader: CellBlocks
+    stream: Stream, block: Block, kept: Sequence[bool], items: Sequence[str], reader: ScoreReader
 ) -> Array:
     def where(at: int) -> str:
         return f"{stream.path}, row {block.rows[at // len(items)]}, column {items[at % len(items)]}"
