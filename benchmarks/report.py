@@ -75,7 +75,7 @@ def timings(file, candidate):
         page.wait_for_selector("#rows tr")
         page.fill("#filter", f"{candidate} ok")
         page.click("#rows tr")
-        page.wait_for_selector("#story .added")
+        page.wait_for_selector("#details .added")
         usable = time.monotonic() - began
         page.wait_for_selector("body[data-ready]")
         drawn = time.monotonic() - began

@@ -5,9 +5,10 @@ import pytest
 from support.assessing import call, references_of, results_of, saved, shown
 
 from jumar._proxy.assess.agreement import agreement
-from jumar._proxy.assess.audit import audit, concentration
+from jumar._proxy.assess.audit import audit
 from jumar._proxy.assess.references import References, Target
 from jumar._proxy.assess.rescoring import Domain, stratified_turns
+from jumar._proxy.evaluators.results import concentration
 
 SKILL = np.linspace(0.1, 0.9, 10)
 GROUPS = ["a"] * 40 + ["b"] * 40 + ["[bold]backwards"] * 20

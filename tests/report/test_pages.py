@@ -140,7 +140,7 @@ def test_an_evolve_page_has_the_lineage_and_each_rewrites_own_diff(evolved, show
     assert HOSTILE in tab.inner_text("#rewrites")
     assert result["lineage"][2]["decision"] in tab.inner_text("#rewrites")
     tab.click("#rows tr:last-child")
-    tab.wait_for_selector("#story summary:text-is('Decision')")
+    tab.wait_for_selector("#details summary:text-is('Decision')")
     (bar,), (task,) = plotted(tab, "gains", "error_x"), result["tasks"]
     ends = [task["gain"] - bar["arrayminus"][0], task["gain"] + bar["array"][0]]
     assert ends == pytest.approx(task["interval"])
@@ -213,8 +213,8 @@ def test_a_research_page_has_sealed_aggregates_and_only_development_points(resea
     assert score == pytest.approx(result["candidates"][1]["scores"][0], abs=2)
     assert MARKUP in tab.text_content("#panel-3")
 
-    stories = [tab.evaluate("(text) => unpack(text).text()", text) for text in data.pop("stories")]
-    everything = json.dumps(data) + "".join(stories)
+    details = [tab.evaluate("(text) => unpack(text).text()", text) for text in data.pop("details")]
+    everything = json.dumps(data) + "".join(details)
     assert set(re.findall(r"\bm\d+\b", everything)) == set(panel.DEVELOPMENT)
     sealed = [rf"\b{ability - 0.0123:.4f}\b" for ability in panel.ABILITY.values()]
     assert not re.search("|".join(["closed-exam", "Secret", *sealed]), everything)

@@ -61,7 +61,7 @@ def finished(tmp_path_factory):
 def contents(file):
     data = json.loads(re.search(r'type="application/json">(.*?)</script>', file.read_text())[1])
     return data, "".join(
-        gzip.decompress(base64.b64decode(chunk)).decode() for chunk in data["stories"]
+        gzip.decompress(base64.b64decode(chunk)).decode() for chunk in data["details"]
     )
 
 
@@ -74,8 +74,8 @@ def test_the_page_opens_clicks_through_to_a_diff_and_asks_for_nothing(finished, 
         assert page.inner_text("h1") == "Improved"
         assert page.locator("#paired .point").count() == 2 * api.show(task=finished).pairs
         page.click("#rows tr:last-child")
-        page.wait_for_selector("#story .added")
-        assert "+QUALITY = 4.0  # =1+1 </script><img" in page.inner_text("#story")
+        page.wait_for_selector("#details .added")
+        assert "+QUALITY = 4.0  # =1+1 </script><img" in page.inner_text("#details")
         page.select_option("#axis", "dollars")
         assert "1 unusable" in page.inner_text("#failures")
         assert page.locator("main img").count() == 0
@@ -84,18 +84,18 @@ def test_the_page_opens_clicks_through_to_a_diff_and_asks_for_nothing(finished, 
 
 def test_no_key_and_no_sealed_data_is_in_a_report(finished, tmp_path):
     api.report(tmp_path / "r.html", task=finished)
-    data, stories = contents(tmp_path / "r.html")
-    assert "[key]" in stories
-    assert not re.search(f"{KEY}|SEALED-ROW", json.dumps(data) + stories)
+    data, details = contents(tmp_path / "r.html")
+    assert "[key]" in details
+    assert not re.search(f"{KEY}|SEALED-ROW", json.dumps(data) + details)
     assert f"--seed {data['seed']}" in data["repeat"]["Command"]
 
 
 def test_texts_are_cut_to_keep_the_page_small(finished, tmp_path, monkeypatch):
-    monkeypatch.setattr(pages, "STORY_BYTES", 900)
+    monkeypatch.setattr(pages, "DETAIL_BYTES", 900)
     api.report(tmp_path / "r.html", task=finished)
-    data, stories = contents(tmp_path / "r.html")
-    assert len(data["stories"][0]) <= 900
-    assert "cut to keep" in stories
+    data, details = contents(tmp_path / "r.html")
+    assert len(data["details"][0]) <= 900
+    assert "cut to keep" in details
 
 
 def test_text_stays_text_in_the_exports(finished, tmp_path):

@@ -4,25 +4,16 @@ import re
 from pathlib import Path
 
 from jumar._import import common
-from jumar._import.common import ImportedTask
+from jumar._import.common import ImportedTask, Importer
 from jumar._kernel.errors import InputError
 from jumar._verdict.pinned_seeds import pins
 
-NAME = "autoresearch"
-SIGNS = "program.md, train.py and prepare.py"
+_FILES = ("program.md", "train.py", "prepare.py")
 _PROCEDURE = re.compile(r"## +(Setup|Logging results|The experiment loop)\s*\n", re.IGNORECASE)
 
 
-def recognises(root: Path) -> bool:
-    return all((root / name).is_file() for name in ("program.md", "train.py", "prepare.py"))
-
-
 def read(root: Path, config: Path | None) -> ImportedTask:
-    if config:
-        raise InputError(f"An autoresearch repository has no file of settings. Import {root}.")
-    prose, train, prepare = (
-        common.source(root / name) for name in ("program.md", "train.py", "prepare.py")
-    )
+    prose, train, prepare = (common.source(root / name) for name in _FILES)
     metric, direction = _objective(prose, train + prepare)
     sections = re.split(r"(?m)^(?=## )", prose)
     not_honoured = {
@@ -81,3 +72,8 @@ def _objective(prose: str, code: str) -> tuple[str, str]:
         'not ask for the "lowest" or "highest" of a number that it prints. Give the task as flags:'
         '\n  jumar run --edit train.py --eval "python train.py" --metric NAME --minimize'
     )
+
+
+IMPORTER = Importer(
+    "autoresearch", "program.md, train.py and prepare.py", [(name,) for name in _FILES], (), read
+)

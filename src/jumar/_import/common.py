@@ -1,7 +1,7 @@
 """What the readers of other tools' tasks share. They read files, and never run one."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,16 @@ from jumar._kernel.errors import InputError
 
 FOLDER = "jumar_import"
 RUNNER = f"{FOLDER}/run.py"
+YAML = (".yaml", ".yml")
 OWN_SEARCH = "Jumar's agents search in their own way."
 OWN_MODEL = "Choose the model with `jumar run --model`."
 OWN_LENGTH = "Give `jumar run --trials`."
+OFFERS = """
+# If the score is the objective itself, and not a sample of it:
+# exact = true
+# If the score varies from timing, and not from a seed:
+# noise = "reruns"
+"""
 _CLOCK = re.compile(r"\b(?:perf_counter|process_time|monotonic|timeit|time\.time)(?:_ns)?\b")
 
 
@@ -31,6 +38,21 @@ class ImportedTask:
     not_honoured: dict[str, str] = field(default_factory=dict)
     """Why not, by the setting's name. Values are left out, since one may be a key."""
     notes: list[str] = field(default_factory=list)
+    comments: str = ""
+    """For jumar.toml, below `keys`."""
+
+
+@dataclass(frozen=True)
+class Importer:
+    name: str
+    signs: str
+    """`needs`, in words."""
+    needs: list[tuple[str, ...]]
+    """A folder is in this format if a file matches some glob of each."""
+    settings: tuple[str, ...]
+    """The suffixes of the files of settings that a user may name."""
+    read: Callable[[Path, Path | None], ImportedTask]
+    """From the folder, and that file if one was named."""
 
 
 def shipped(name: str) -> str:
@@ -67,15 +89,21 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Each section's settings, as `section.name`."""
+    found: dict[str, Any] = {}
+    for section, content in settings.items():
+        if isinstance(content, dict):
+            found |= {f"{section}.{name}": value for name, value in content.items()}
+        else:
+            found[str(section)] = content
+    return found
 
-    def entries() -> Iterator[tuple[str, Any]]:
-        for section, content in settings.items():
-            if isinstance(content, dict):
-                yield from ((f"{section}.{name}", value) for name, value in content.items())
-            else:
-                yield str(section), content
 
-    return dict(entries())
+def reasons(settings: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
+    """Why each is not honoured, by the first of the `known` patterns that fits its name."""
+    return {
+        name: next((why for names, why in known.items() if re.fullmatch(names, name)), OWN_SEARCH)
+        for name in settings
+    }
 
 
 def beyond(

@@ -4,24 +4,21 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from jumar import _text
-from jumar._import import autoresearch, openevolve, shinka
-from jumar._import.common import FOLDER, ImportedTask
+from jumar._import.common import FOLDER, ImportedTask, Importer, named
 from jumar._kernel.errors import InputError
 from jumar._project.config import FILE_NAME, Config
 
-_FORMATS = (openevolve, shinka, autoresearch)
-_OFFERS = """
-# If the score is the objective itself, and not a sample of it:
-# exact = true
-# If the score varies from timing, and not from a seed:
-# noise = "reruns"
-"""
+IMPORTERS: list[Importer] = [
+    import_module(f"jumar._import.{name}").IMPORTER
+    for name in ("openevolve", "shinka", "autoresearch")
+]
 
 
 @dataclass(frozen=True)
@@ -50,31 +47,28 @@ def import_task(path: Path) -> Imported:
     config = None if path.is_dir() else root / path.name
     if os.path.lexists(root / FILE_NAME):
         raise InputError(f"{root / FILE_NAME} exists already. To import afresh, remove it first.")
-    found = [module for module in _FORMATS if module.recognises(root)]
+    found = [one for one in IMPORTERS if all(named(root, *globs) for globs in one.needs)]
     if not found:
-        signs = "".join(f"\n  {module.NAME}: {module.SIGNS}" for module in _FORMATS)
+        signs = "".join(f"\n  {one.name}: {one.signs}" for one in IMPORTERS)
         raise InputError(
             f"{root} is in no format that Jumar knows. It looked for:{signs}\n"
             "To make a task of any other folder, use `jumar init`."
         )
     reader = found[0]
-    launcher = config and config.suffix == ".py" and reader is shinka
-    if config and config.suffix not in (".yaml", ".yml") and not launcher:
+    if config and config.suffix not in reader.settings:
         raise InputError(f"{path} is not a file of settings. Import its folder, {root}.")
-    draft: ImportedTask = reader.read(root, config)
-    others = [
-        f"It also has the files of {module.NAME}, which were not read." for module in found[1:]
-    ]
+    draft = reader.read(root, config)
+    others = [f"It also has the files of {one.name}, which were not read." for one in found[1:]]
     files = {f"{FOLDER}/{name}": text for name, text in draft.files.items()}
-    files[FILE_NAME] = _toml(draft, reader.NAME)
+    files[FILE_NAME] = _toml(draft, reader.name)
     _write(root, files)
-    return Imported(reader.NAME, root, sorted(files), draft.not_honoured, [*others, *draft.notes])
+    return Imported(reader.name, root, sorted(files), draft.not_honoured, [*others, *draft.notes])
 
 
 def _toml(draft: ImportedTask, tool: str) -> str:
     text = (
         f"# Imported from {tool}. Later changes to its settings do not reach this file.\n\n"
-        f"{_table(draft.keys)}{_OFFERS * (tool != autoresearch.NAME)}\n"
+        f"{_table(draft.keys)}{draft.comments}\n"
         f"[public]\n{_table(draft.public)}"
     )
     try:

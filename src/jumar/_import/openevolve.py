@@ -10,12 +10,11 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from jumar._import import common
-from jumar._import.common import ImportedTask
+from jumar._import.common import ImportedTask, Importer
 from jumar._kernel.edits.regions import regions
 from jumar._kernel.errors import InputError
 
 NAME = "OpenEvolve"
-SIGNS = "evaluator.py and initial_program.*"
 _PROGRAMS = ("initial_program.py", "initial_program.*", "init_program.*")
 _STAND_INS = dict.fromkeys(("openevolve", "openevolve.evaluation_result"), ("EvaluationResult",))
 _START_SECONDS = 30
@@ -28,11 +27,8 @@ _REASONS = {
     "max_code_length": "Jumar does not limit a program's length.",
     "max_iterations": common.OWN_LENGTH,
     "random_seed": "Give `jumar run --seed`.",
+    r"llm\..*": common.OWN_MODEL,
 }
-
-
-def recognises(root: Path) -> bool:
-    return (root / "evaluator.py").is_file() and bool(common.named(root, *_PROGRAMS))
 
 
 def read(root: Path, config: Path | None) -> ImportedTask:
@@ -100,8 +96,9 @@ def read(root: Path, config: Path | None) -> ImportedTask:
         },
         public={"run": shlex.join(command), "timeout": f"{limit}s"},
         files=files,
-        not_honoured={name: _reason(name) for name in settings},
+        not_honoured=common.reasons(settings, _REASONS),
         notes=[*notes, *common.common_notes(root, program, timed=timed)],
+        comments=common.OFFERS,
     )
 
 
@@ -117,5 +114,6 @@ def _goal(root: Path, message: str, settings: dict[str, Any]) -> str:
     return "" if message.endswith("system_message") else message
 
 
-def _reason(name: str) -> str:
-    return _REASONS.get(name, common.OWN_MODEL if name.startswith("llm.") else common.OWN_SEARCH)
+IMPORTER = Importer(
+    NAME, "evaluator.py and initial_program.*", [("evaluator.py",), _PROGRAMS], common.YAML, read
+)

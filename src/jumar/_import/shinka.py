@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from jumar._import import common
-from jumar._import.common import ImportedTask
+from jumar._import.common import ImportedTask, Importer
 from jumar._import.literals import UNKNOWN, Script
 from jumar._kernel.errors import InputError
 
 NAME = "ShinkaEvolve"
-SIGNS = "evaluate.py and initial.*"
 _PROGRAMS = ("initial.py", "initial.*")
 _HELPERS = ("run_shinka_eval", "load_program", "save_json_results")
 _STAND_INS = dict.fromkeys(("shinka.core", "shinka.core.wrap_eval"), _HELPERS)
@@ -32,10 +31,6 @@ _HELPER_REASONS = {
     "run_workers": "The runs are made one after another, in one process.",
     "plotting_fn": "No plots are drawn.",
 }
-
-
-def recognises(root: Path) -> bool:
-    return (root / "evaluate.py").is_file() and bool(common.named(root, *_PROGRAMS))
 
 
 def read(root: Path, config: Path | None) -> ImportedTask:
@@ -101,8 +96,9 @@ def read(root: Path, config: Path | None) -> ImportedTask:
         },
         public={"run": shlex.join(command), "timeout": timeout},
         files=files,
-        not_honoured={**not_honoured, **{name: _reason(name) for name in settings}},
+        not_honoured=not_honoured | common.reasons(settings, _REASONS),
         notes=[*notes, *common.common_notes(root, program, timed=timed)],
+        comments=common.OFFERS,
     )
 
 
@@ -157,6 +153,6 @@ def _timeout(time: str | int | None) -> str | None:
     return f"{3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3])}s"
 
 
-def _reason(name: str) -> str:
-    reasons = (reason for names, reason in _REASONS.items() if re.fullmatch(names, name))
-    return next(reasons, common.OWN_SEARCH)
+IMPORTER = Importer(
+    NAME, "evaluate.py and initial.*", [("evaluate.py",), _PROGRAMS], (*common.YAML, ".py"), read
+)

@@ -10,12 +10,11 @@ from typing import Any
 
 from jumar._evolve.run import EvolveRun
 from jumar._proxy.research.run import ResearchRun
-from jumar._report.evolve_data import evolve_data
 from jumar._report.research_data import research_data
-from jumar._report.run_data import Json, run_data, story
+from jumar._report.run_data import Json, candidate_texts, evolve_data, run_data
 from jumar._runs.run import Run
 
-STORY_BYTES = 3_000_000
+DETAIL_BYTES = 3_000_000
 """With the charting library and 5,000 candidates, this keeps a page under 10 MB."""
 _CHUNK, _LONGEST_TEXT = 100, 200_000
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -28,13 +27,13 @@ _KINDS: dict[type, tuple[list[str], Callable[[Any], Json]]] = {
 
 def page(run: Run, *, live: bool = False) -> str:
     """A `live` page asks its own server whether the run has moved on."""
-    data = {**run_data(run), "live": live, "chunk": _CHUNK, "stories": _stories(run)}
+    data = {**run_data(run), "live": live, "chunk": _CHUNK, "details": _details(run)}
     sections, more = _KINDS.get(type(run), ([], lambda run: {}))
     return assemble("run", data | more(run), sections=sections, live=live)
 
 
 def proxy_page(data: Json) -> str:
-    """Of what `proxy_facts` gives."""
+    """Of what `proxy_data` gives."""
     return assemble("proxy", data, sections=["panels"])
 
 
@@ -66,18 +65,18 @@ def _pack(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
-def _stories(run: Run) -> list[str]:
+def _details(run: Run) -> list[str]:
     """Packed in chunks, which the page opens on a click. Texts are cut until all of them fit."""
-    stories = [story(run, key) for key in run.state.history.candidates]
+    details = [candidate_texts(run, key) for key in run.state.history.candidates]
     longest = _LONGEST_TEXT
     while True:
-        cut = [{head: _cut(text, longest) for head, text in one.items()} for one in stories]
+        cut = [{head: _cut(text, longest) for head, text in one.items()} for one in details]
         chunks = (json.dumps(cut[at : at + _CHUNK]).encode() for at in range(0, len(cut), _CHUNK))
         packed = list(map(_pack, chunks))
-        if (size := sum(map(len, packed))) <= STORY_BYTES or not longest:
+        if (size := sum(map(len, packed))) <= DETAIL_BYTES or not longest:
             return packed
-        in_use = min(longest, max(len(text) for one in stories for text in one.values()))
-        longest = int(0.9 * in_use * STORY_BYTES / size)
+        in_use = min(longest, max(len(text) for one in details for text in one.values()))
+        longest = int(0.9 * in_use * DETAIL_BYTES / size)
 
 
 def _cut(text: str, longest: int) -> str:

@@ -1,20 +1,26 @@
 """The charts of an evaluator, as `panels.js` takes them. Axis titles are never a user's text."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from jumar._proxy.assess.audit import NAMES, concentration
+from jumar._proxy.assess.agreement import is_inexact
+from jumar._proxy.assess.audit import NAMES
 from jumar._proxy.assess.matching import Match
-from jumar._proxy.evaluators.results import Item
+from jumar._proxy.evaluators.results import Item, concentration
 from jumar._report.run_data import Json
+from jumar._tables.groups import grouped
 
 _MOST_GROUPS = 20
 
 
+def xy(name: str, x: Iterable[object], y: Iterable[object], **more: object) -> Json:
+    """A series of `points`, which needs `labels`; or of `curves`, which may have `ranges` too."""
+    return {"name": name, "x": list(x), "y": list(y), **more}
+
+
 def points(title: str, note: str, series: list[Json], x: str, y: str) -> Json:
-    """A series has `name`, `x`, `y` and `labels`. The diagonal is drawn."""
-    return {"kind": "points", "title": title, "note": note, "series": series, "x": x, "y": y}
+    """The diagonal is drawn."""
+    return {**curves(title, note, series, x, y), "kind": "points"}
 
 
 def bars(title: str, note: str, rows: Sequence[str], series: list[Json], x: str) -> Json:
@@ -23,32 +29,25 @@ def bars(title: str, note: str, rows: Sequence[str], series: list[Json], x: str)
 
 
 def curves(title: str, note: str, series: list[Json], x: str, y: str) -> Json:
-    """A series has `name`, `x` and `y`, and may have `ranges`, `labels` and `baseline`."""
     return {"kind": "curves", "title": title, "note": note, "series": series, "x": x, "y": y}
 
 
 def against_references(matches: Sequence[Match], models: Sequence[str], note: str) -> list[Json]:
-    domains = defaultdict(list)
-    for found in matches:
-        domains[found.target.domain].append(
-            {
-                "name": found.target.name,
-                "x": found.reference.tolist(),
-                "y": found.measured.tolist(),
-                "labels": [models[row] for row in found.rows],
-            }
-        )
+    def series(one: Match) -> Json:
+        labels = [models[row] for row in one.rows]
+        return xy(one.target.name, one.reference.tolist(), one.measured.tolist(), labels=labels)
+
+    title = "Measured against reference"
     return [
-        points(f"Measured against reference: {domain}", note, series, "reference", "measured")
-        for domain, series in domains.items()
+        points(f"{title}: {domain}", note, list(map(series, own)), "reference", "measured")
+        for domain, own in grouped(matches, lambda one: one.target.domain).items()
     ]
 
 
 def against_ceiling(figures: Mapping[str, Json], note: str) -> Json:
     """Each of `figures` is as `assess` gives them."""
     each = figures.values()
-    inexact = any(len(set(one["pa_ceiling_bounds"] or ())) > 1 for one in each)
-    ceiling = "upper bound on the ceiling" if inexact else "ceiling"
+    ceiling = "upper bound on the ceiling" if any(map(is_inexact, each)) else "ceiling"
     series: list[Json] = [
         {"name": "PA", "values": [one["pa"] for one in each]},
         {"name": ceiling, "values": [one["pa_ceiling"] for one in each], "baseline": True},
@@ -58,12 +57,10 @@ def against_ceiling(figures: Mapping[str, Json], note: str) -> Json:
 
 
 def weights(questions: Sequence[Item]) -> Iterator[Json]:
-    domains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for item in questions:
-        if item.weight:
-            domains[item.domain][item.group].append(item.weight)
-    for domain, groups in domains.items():
-        every = [weight for group in groups.values() for weight in group]
+    for domain, items in grouped((q for q in questions if q.weight), lambda q: q.domain).items():
+        every = [item.weight for item in items]
+        by_group = grouped(items, lambda item: item.group)
+        groups = {name: [item.weight for item in own] for name, own in by_group.items()}
         total, (effective, top) = math.fsum(every), concentration(every)
         rows = sorted(groups, key=lambda name: -math.fsum(groups[name]))[:_MOST_GROUPS]
         note = (
@@ -83,14 +80,9 @@ def weights(questions: Sequence[Item]) -> Iterator[Json]:
 
 def size_curve(curve: Sequence[Json], note: str = "") -> Json:
     """From the audit's."""
-    series = [
-        {
-            "name": name,
-            "x": [size["questions"] for size in curve],
-            "y": [size[figure] and size[figure]["mean"] for size in curve],
-            "ranges": [size[figure] and size[figure]["range"] for size in curve],
-        }
-        for figure, name in NAMES.items()
-    ]
+    x, series = [size["questions"] for size in curve], []
+    for figure, name in NAMES.items():
+        y, ranges = ([at[figure] and at[figure][key] for at in curve] for key in ("mean", "range"))
+        series.append(xy(name, x, y, ranges=ranges))
     note += "The mean and 95% range over subsets of these questions, on the same models."
     return curves("Size curve", note, series, "questions", "Score, or PA")

@@ -20,7 +20,7 @@ _SPLITS = {
     "sealed_models": "sealed models",
     "sealed_both": "both sealed",
 }
-_TERMS = (
+_DEFINITIONS = (
     "Score is 100 times the concordance correlation with the references, and PA the percentage of "
     "pairs of models that are ordered alike."
 )
@@ -49,7 +49,7 @@ def assessed(scores: Scores, references: References, found: Json) -> Json:
     """`found` is what `assess` gave."""
     return {
         "command": "assess",
-        "about": _TERMS,
+        "about": _DEFINITIONS,
         "headline": f"Agreement with {count(len(found['targets']), 'target')}",
         "figures": [
             ("Score", f"{found['score']:.2f}"),
@@ -75,7 +75,7 @@ def audited(results: EvaluatorResults, references: References | None, found: Jso
     questions = sum(domain["questions"] for domain in found["domains"].values())
     return {
         "command": "audit",
-        "about": f"Evaluator {results.evaluator[:12]}. {_TERMS if charts else ''}",
+        "about": f"Evaluator {results.evaluator[:12]}. {_DEFINITIONS if charts else ''}",
         "headline": f"{count(questions, 'question')} on {count(len(results.models), 'model')}",
         "figures": [
             *figures,
@@ -127,14 +127,8 @@ def _predictions(proxy: Proxy) -> Json:
     series = []
     for name, key in zip(_HELD_OUT.values(), ("predicted", "predicted_from_weaker"), strict=True):
         known = {m: past for m, past in proxy.models.items() if getattr(past, key) is not None}
-        series.append(
-            {
-                "name": name,
-                "x": [past.score for past in known.values()],
-                "y": [getattr(past, key) for past in known.values()],
-                "labels": list(known),
-            }
-        )
+        x, y = ([getattr(past, field) for past in known.values()] for field in ("score", key))
+        series.append(panels.xy(name, x, y, labels=list(known)))
     note = "A point is one model, predicted by a proxy that was built without it."
     title = "Predicted against reference"
     return panels.points(title, note, series, "score on the whole benchmark", "predicted")
@@ -157,14 +151,9 @@ def _errors(proxy: Proxy) -> Iterator[Json]:
     x = [size.items for size in proxy.sizes]
     for key, name in _HELD_OUT.items():
         checks = [getattr(size, key) for size in proxy.sizes]
-        series: list[Json] = [
-            {"name": "proxy", "x": x, "y": [one.error for one in checks]},
-            {
-                "name": "random items",
-                "x": x,
-                "y": [c.random_error for c in checks],
-                "baseline": True,
-            },
+        series = [
+            panels.xy("proxy", x, (one.error for one in checks)),
+            panels.xy("random items", x, (one.random_error for one in checks), baseline=True),
         ]
         note = "Each size is chosen and checked afresh."
         yield panels.curves(f"Size curve, {name}", note, series, "items", "mean absolute error")
@@ -173,14 +162,9 @@ def _errors(proxy: Proxy) -> Iterator[Json]:
 def _influence(proxy: Proxy) -> Json:
     items = sorted(proxy.weights, key=lambda item: -proxy.weights[item])
     ranks = list(range(1, len(items) + 1))
-    series: list[Json] = [
-        {
-            "name": "proxy",
-            "x": ranks,
-            "y": [100 * proxy.weights[i] for i in items],
-            "labels": items,
-        },
-        {"name": "equal", "x": ranks, "y": [100 / len(items)] * len(items), "baseline": True},
+    series = [
+        panels.xy("proxy", ranks, (100 * proxy.weights[item] for item in items), labels=items),
+        panels.xy("equal", ranks, [100 / len(items)] * len(items), baseline=True),
     ]
     note = "Each item's share of the influence on a model as strong as the strongest past one."
     return panels.curves("Weights", note, series, "items, heaviest first", "share, %")

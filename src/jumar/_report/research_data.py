@@ -10,7 +10,6 @@ from jumar._proxy.assess.agreement import assess
 from jumar._proxy.assess.audit import audit
 from jumar._proxy.assess.matching import match
 from jumar._proxy.evaluators.evaluator import Evaluator
-from jumar._proxy.evaluators.results import Item
 from jumar._proxy.research.assessment import assessed
 from jumar._proxy.research.piloting import pilot_scores
 from jumar._proxy.research.run import ResearchRun
@@ -31,12 +30,7 @@ def research_data(run: ResearchRun) -> Json:
             "development models and targets, so the fit flatters it."
         )
         charts += panels.against_references(matches, references.models, note)
-        charts += panels.weights(
-            [
-                Item(id=one.id, domain=one.domain, group=one.group_name, weight=one.weight)
-                for one in Evaluator.parse(state.files(shown), run.pool).questions
-            ]
-        )
+        charts += panels.weights(Evaluator.parse(state.files(shown), run.pool).items)
     return {"panels": charts}
 
 

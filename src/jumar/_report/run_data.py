@@ -2,8 +2,11 @@
 
 import statistics
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
+from jumar._evolve.follow_up import lineage
+from jumar._evolve.run import EvolveRun
 from jumar._kernel.edits.diff import unified_diff
 from jumar._kernel.ledger.database import FORMAT
 from jumar._kernel.ledger.records import CallEnded, Measured
@@ -21,11 +24,7 @@ def run_data(run: Run) -> Json:
         (score for c in result.candidates for score in c.scores), default=None
     )
     return {
-        **{
-            key: value
-            for key, value in result.to_dict().items()
-            if key not in ("candidates", "warnings")
-        },
+        **{key: value for key, value in result.to_dict().items() if key != "warnings"},
         "goal": state.task.goal,
         "public_metric": state.task.public.metric,
         "sign": state.task.public.sign,
@@ -41,8 +40,15 @@ def run_data(run: Run) -> Json:
         "failures": Counter(c.status for c in result.candidates if c.status != "ok").most_common(),
         "progress": _progress(state),
         "paired": _paired(state),
-        "repeat": repeat(run),
+        "repeat": _repeat(run),
     }
+
+
+def evolve_data(run: EvolveRun) -> Json:
+    """A rewrite's parent may have been refused, so its diff is from the last accepted agent."""
+    state = run.state
+    steps = pairwise(map(state.files, lineage(state)))
+    return {"accepted_diffs": [unified_diff(before, after) for before, after in steps]}
 
 
 def _progress(state: State) -> list[list[Any]]:
@@ -66,7 +72,7 @@ def _paired(state: State) -> list[list[float | None]]:
     return [[theirs[seed], ours[seed]] for seed in ours if seed in theirs][-verdict.pairs :]
 
 
-def repeat(run: Run) -> dict[str, str]:
+def _repeat(run: Run) -> dict[str, str]:
     setup, state = run.stored_setup, run.state
     judged = state.submissions[len(state.verdicts) - 1 : len(state.verdicts)]
     submission = judged[0] if judged else state.submission
@@ -79,7 +85,7 @@ def repeat(run: Run) -> dict[str, str]:
     }
 
 
-def story(run: Run, candidate: int) -> dict[str, str]:
+def candidate_texts(run: Run, candidate: int) -> dict[str, str]:
     """The texts of one candidate, under their headings."""
     state, told = run.state, run.candidate_details(candidate)
     proposal, call = state.proposals[candidate], (told["calls"] or [{}])[-1]

@@ -56,17 +56,9 @@ def leak(column: Column, target: Column) -> str | None:
 
 def doubts(columns: list[Column], target: Column) -> list[str]:
     """The target follows from these columns. That may be a leak, or only an easy task."""
-    telling = [
-        column.name
-        for column in columns
-        if _follows(target.values, column.values)
-        or (
-            column.kind == "number"
-            and None not in column.values
-            and _in_bands(target.values, column.values)
-        )
-    ]
     full = [c for c in columns if c.kind == "number" and None not in c.values]
+    banded = {c.name for c in full if _in_bands(target.values, c.values)}
+    telling = [c.name for c in columns if c.name in banded or _follows(target.values, c.values)]
     if not telling and target.kind == "number" and 0 < len(full) < len(target.values) / 3:
         telling = _formula(full, target)
     if not telling:
@@ -83,9 +75,7 @@ def _follows(values: Sequence[Any], causes: Sequence[Any]) -> bool:
     for value, cause in zip(values, causes, strict=True):
         seen[cause][value] += 1
     repeated = [counts for counts in seen.values() if counts.total() > 1]
-    overall: Counter[Any] = Counter()
-    for counts in repeated:
-        overall.update(counts)
+    overall = Counter(value for counts in repeated for value in counts.elements())
     if len(seen) > len(values) / 3:
         return False  # the repeats may be no more than duplicate rows
     blind = overall.total() - max(overall.values())

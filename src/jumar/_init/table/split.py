@@ -2,10 +2,14 @@
 
 import random
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import Any
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from jumar._tables.groups import grouped, repeats
 
 SHARES = {"train": 0.6, "public": 0.2, "sealed": 0.2}
 
@@ -14,27 +18,17 @@ Splits = dict[str, list[int]]
 
 def tie(*keys: Sequence[Hashable]) -> list[int]:
     """One number for each row, shared by all the rows that any of the keys connects."""
-    leaders = list(range(len(keys[0])))
-
-    def leader(row: int) -> int:
-        while leaders[row] != row:
-            leaders[row] = leaders[leaders[row]]
-            row = leaders[row]
-        return row
-
+    rows = range(len(keys[0]))
+    connected = DisjointSet(rows)
     for values in keys:
-        first: dict[Hashable, int] = {}
-        for row, value in enumerate(values):
-            leaders[leader(row)] = leader(first.setdefault(value, row))
-    return [leader(row) for row in range(len(leaders))]
+        for earlier, row in repeats(values):
+            connected.merge(earlier, row)
+    return [connected[row] for row in rows]
 
 
 def at_random(units: list[int], classes: list[str] | None, rng: random.Random) -> Splits:
     """Each unit goes whole to the split that is furthest behind, one class after another."""
-    members = defaultdict(list)
-    for row, unit in enumerate(units):
-        members[unit].append(row)
-    order = list(members.values())
+    order = list(grouped(range(len(units)), units.__getitem__).values())
     rng.shuffle(order)
     if classes:
         order.sort(key=lambda rows: classes[rows[0]])

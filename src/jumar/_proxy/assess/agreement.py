@@ -1,17 +1,24 @@
 """How well measured scores match the references, as EvalResearchBench defines it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from jumar._proxy.assess.ceiling import pa_ceiling, rmse, rmse_floor
-from jumar._proxy.assess.matching import FEWEST, Match, concordance, match, pairwise, resampled
+from jumar._proxy.assess.matching import (
+    FEWEST,
+    concordance,
+    interval,
+    match,
+    pairwise,
+    resample,
+    resampled,
+)
 from jumar._proxy.assess.references import References
-from jumar._proxy.assess.resampling import interval, resample
 from jumar._proxy.evaluators.results import Scores
+from jumar._tables.groups import grouped
 from jumar._text import listed
 
 
@@ -28,13 +35,22 @@ class Agreement:
     """None, like `pa`, if no target counts."""
     pa: float | None
     targets: dict[str, TargetAgreement]
-    left_out: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str]
     """Why each of the other targets does not count."""
 
 
 def agreement(measured: Scores, references: References, fewest: int = FEWEST) -> Agreement:
     matches, left_out = match(measured, references, fewest)
-    return _agreement(matches, left_out)
+    targets = {}
+    for found in matches:
+        once = found.measured, found.reference, np.ones(len(found.rows))
+        targets[found.target.name] = TargetAgreement(
+            float(concordance(*once)), float(pairwise(*once)), len(found.rows)
+        )
+    if not targets:
+        return Agreement(None, None, {}, left_out)
+    each = targets.values()
+    return Agreement(fmean(t.score for t in each), fmean(t.pa for t in each), targets, left_out)
 
 
 def assess(measured: Scores, references: References) -> dict[str, Any]:
@@ -52,7 +68,7 @@ def assess(measured: Scores, references: References) -> dict[str, Any]:
         }
     splits = {name: _figures(measured, part) for name, part in _splits(references).items()}
     warnings = mismatches(measured, references)
-    if any(map(_inexact, (whole, *splits.values()))):
+    if any(map(is_inexact, (whole, *splits.values()))):
         warnings.append(
             "There are too many models for an exact PA ceiling. Where its two bounds differ, "
             "pa_ceiling is the upper one."
@@ -90,31 +106,15 @@ def mismatches(measured: Scores, references: References) -> list[str]:
     ]
     if blanks:
         notes.append(f"Measured scores that are missing, so are left out: {listed(blanks)}.")
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in match(measured, references)[1].items():
-        by_reason.setdefault(reason, []).append(name)
+    left_out = match(measured, references)[1]
+    by_reason = grouped(left_out, left_out.get)
     return notes + [f"Targets left out ({why}): {listed(n)}." for why, n in by_reason.items()]
-
-
-def _agreement(matches: Sequence[Match], left_out: dict[str, str]) -> Agreement:
-    targets = {}
-    for found in matches:
-        once = found.measured, found.reference, np.ones(len(found.rows))
-        targets[found.target.name] = TargetAgreement(
-            float(concordance(*once)), float(pairwise(*once)), len(found.rows)
-        )
-    if not targets:
-        return Agreement(None, None, {}, left_out)
-    each = targets.values()
-    return Agreement(fmean(t.score for t in each), fmean(t.pa for t in each), targets, left_out)
 
 
 def _figures(measured: Scores, references: References) -> dict[str, Any]:
     matches, left_out = match(measured, references)
-    found = _agreement(matches, left_out)
-    domains: dict[str, list[Match]] = {}
-    for one in matches:
-        domains.setdefault(one.target.domain, []).append(one)
+    found = agreement(measured, references)
+    domains = grouped(matches, lambda one: one.target.domain)
     ceilings = {domain: pa_ceiling(part) for domain, part in domains.items()}
     # A domain's ceiling counts once for each of its targets.
     bounds = [ceilings[one.target.domain] for one in matches]
@@ -132,7 +132,7 @@ def _figures(measured: Scores, references: References) -> dict[str, Any]:
     }
 
 
-def _inexact(figures: dict[str, Any]) -> bool:
+def is_inexact(figures: dict[str, Any]) -> bool:
     return len(set(figures["pa_ceiling_bounds"] or ())) > 1
 
 

@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 
 from jumar._proxy.assess.agreement import agreement, mismatches
-from jumar._proxy.assess.matching import FEWEST, concordance, pairwise, resampled
+from jumar._proxy.assess.matching import (
+    FEWEST,
+    concordance,
+    interval,
+    pairwise,
+    resample,
+    resampled,
+)
 from jumar._proxy.assess.measured import cautions
 from jumar._proxy.assess.references import References
-from jumar._proxy.assess.resampling import interval, resample
 from jumar._proxy.assess.rescoring import DELETIONS, FIGURES, Rescorer
-from jumar._proxy.evaluators.results import Answer, EvaluatorResults
+from jumar._proxy.evaluators.results import Answer, EvaluatorResults, concentration
 from jumar._text import count, listed
 
 NAMES = {"score": "Score", "pa": "PA"}
@@ -22,15 +28,6 @@ _SEED = 0
 _LEAST_EFFECTIVE_SHARE = 0.5
 _NOTABLE_POINTS = 1
 _WITH_REFERENCES = ("score", "pa", "equal_weights", "deletions", "size_curve", "bootstrap")
-
-
-def concentration(weights: Iterable[float]) -> tuple[float, float]:
-    """The effective count of questions, and the share of the heaviest. Zeros if none has weight."""
-    given = list(weights)
-    if not (total := math.fsum(given)):
-        return 0.0, 0.0
-    relative = [weight / max(given) for weight in given]
-    return math.fsum(relative) ** 2 / math.fsum(r * r for r in relative), max(given) / total
 
 
 def audit(results: EvaluatorResults, references: References | None) -> dict[str, Any]:

@@ -1,10 +1,13 @@
-"""Score and pairwise agreement, for many rescorings or resamplings at once."""
+"""Score and pairwise agreement, for many rescorings or resamplings of the models at once."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from jumar._arrays import Array
 from jumar._proxy.assess.references import References, Target
@@ -12,6 +15,7 @@ from jumar._proxy.evaluators.results import Scores
 from jumar._text import count
 
 FEWEST = 6
+RESAMPLES = 4000
 TIE = 1e-12
 """Equal scores that were summed in another order differ by less than this."""
 _NO_VARIANCE = 1e-14
@@ -57,8 +61,8 @@ def match(
 
 def concordance(x: Array, y: Array, counts: Array) -> Array:
     """Score. It is 0 where either side is constant, and NaN where no model counts."""
-    terms = (np.ones_like(y), x, y, x * x, y * y, x * y)
-    sums = np.array([counts @ t if t.ndim == 1 else np.vecdot(counts, t) for t in terms])
+    powers = (np.ones_like(y), x, y, x * x, y * y, x * y)
+    sums = np.array([counts @ t if t.ndim == 1 else np.vecdot(counts, t) for t in powers])
     mean_x, mean_y, xx, yy, xy = ratio(sums[1:], sums[0])
     var_x, var_y = xx - mean_x**2, yy - mean_y**2
     score = ratio(200 * (xy - mean_x * mean_y), var_x + var_y + (mean_x - mean_y) ** 2)
@@ -88,6 +92,29 @@ def over_targets(values: Sequence[Array]) -> Array:
 def resampled(measure: Measure, matches: Sequence[Match], counts: Array) -> Array:
     """The mean over targets, for each row of counts."""
     return over_targets([measure(m.measured, m.reference, counts[:, m.rows]) for m in matches])
+
+
+def resample(matches: Sequence[Match], seed: int) -> Array:
+    """How often each model is drawn, a row for each resample. A model that no target has is not."""
+    used = np.unique(np.concatenate([match.rows for match in matches]))
+    counts = np.zeros((RESAMPLES, used[-1] + 1))
+    chances = np.full(len(used), 1 / len(used))
+    counts[:, used] = np.random.default_rng(seed).multinomial(len(used), chances, RESAMPLES)
+    return counts
+
+
+def interval(estimate: float, draws: Array, matches: Sequence[Match]) -> tuple[float, float]:
+    """95%: the span of Student's interval and Hesterberg's expanded percentile interval.
+
+    A percentile interval of n models is too narrow twice over: resampling shrinks the variance by
+    (n - 1) / n, and it takes that variance as known. Both of these undo both. But the first ignores
+    skew, and the second leans towards zero as Score does on few models, so neither covers alone.
+    """
+    n = fmean(len(match.rows) for match in matches)
+    deviations = float(special.stdtrit(n - 1, 0.975)) * math.sqrt(n / (n - 1))
+    reach, tail = deviations * float(np.nanstd(draws)), special.ndtr(-deviations)
+    low, high = np.nanquantile(draws, [tail, 1 - tail]).tolist()
+    return min(low, estimate - reach), max(high, estimate + reach)
 
 
 def ratio(above: Array, below: Array) -> Array:

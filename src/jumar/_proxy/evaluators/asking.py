@@ -26,7 +26,7 @@ class Reply:
 
 
 class Asker:
-    """No model is paid twice for one request, in this sitting or a later one."""
+    """No model is paid twice for one request, in this invocation or a later one."""
 
     def __init__(self, state: State) -> None:
         self._state, self._client = state, new_client()
@@ -35,7 +35,7 @@ class Asker:
         self._turns: dict[str, threading.Lock] = {}
 
     def ask(self, route: Route, system: str, prompt: str, allowance: int, meter: Meter) -> Reply:
-        """Raises as the relay does: `Refused`, `Outage`, `JumarError` or `BudgetExhausted`."""
+        """Raises `Refused`, `InfrastructureError`, `JumarError` or `BudgetExhausted`."""
         roles = (("system", system), ("user", prompt))
         body = {
             "model": f"{route.address} at {route.address.url}",  # only the ledger sees this
@@ -90,7 +90,7 @@ class _Nobody:
 
 
 class Account:
-    """A cap on part of a ledger's spending. Its calls carry its name, so it outlives a sitting."""
+    """A cap on part of a ledger's spending. Its calls carry its name, so it holds on resuming."""
 
     def __init__(
         self, state: State, name: str, cap: float | None, parent: "Account | None" = None

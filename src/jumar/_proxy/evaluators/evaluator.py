@@ -21,6 +21,8 @@ from jumar._proxy.evaluators.questions import (
     problem_in,
     read_questions,
 )
+from jumar._proxy.evaluators.results import Item
+from jumar._tables.groups import grouped
 from jumar._text import toml
 
 FORMAT = 1
@@ -82,16 +84,20 @@ class Evaluator:
 
     @property
     def domains(self) -> dict[str, list[Question]]:
-        found: dict[str, list[Question]] = {}
-        for question in self.questions:
-            found.setdefault(question.domain, []).append(question)
-        return found
+        return grouped(self.questions, lambda question: question.domain)
+
+    @property
+    def items(self) -> list[Item]:
+        """The questions, as results list them."""
+        return [
+            Item(id=q.id, domain=q.domain, group=q.group_name, weight=q.weight)
+            for q in self.questions
+        ]
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        write_output(
-            folder / SETTINGS, f"format = {FORMAT}\nsystem = {toml(self.system)}\n".encode()
-        )
+        settings = f"format = {FORMAT}\nsystem = {toml(self.system)}\n"
+        write_output(folder / SETTINGS, settings.encode())
         write_output(folder / "questions.jsonl", as_lines(self.questions).encode())
 
     def freeze(self, folder: Path, construction_cost: float | None = None) -> None:
@@ -99,14 +105,12 @@ class Evaluator:
         write_output(folder / FROZEN, f"{frozen.model_dump_json(indent=2)}\n".encode())
 
     def frozen_in(self, folder: Path) -> Frozen | None:
-        if not (folder / FROZEN).exists():
+        if not (file := folder / FROZEN).exists():
             return None
         try:
-            frozen = Frozen.model_validate_json((folder / FROZEN).read_text("utf-8-sig"))
+            frozen = Frozen.model_validate_json(file.read_text("utf-8-sig"))
         except ValueError:
-            raise InputError(
-                f"{folder / FROZEN} is damaged. Remove it, and freeze again."
-            ) from None
+            raise InputError(f"{file} is damaged. Remove it, and freeze again.") from None
         if frozen.format > FORMAT:
             raise InputError(f"{folder} was frozen by a later Jumar. Upgrade Jumar.")
         if frozen.sha256 != self.sha256:

@@ -10,14 +10,13 @@ from jumar._kernel.protocols import Meter
 from jumar._models.gateway.openai_format import Refused
 from jumar._models.gateway.relay import Route
 from jumar._models.prices import Tokens
-from jumar._proxy.assess.audit import concentration
 from jumar._proxy.evaluators.evaluator import Evaluator
 from jumar._proxy.evaluators.questions import Question
-from jumar._proxy.evaluators.results import EvaluatorResults
+from jumar._proxy.evaluators.results import EvaluatorResults, concentration
 from jumar._proxy.evaluators.runner import EvaluatorRunner
+from jumar._tables.groups import grouped
 from jumar._text import count, dollars, listed
 
-FEWEST_QUESTIONS = 100
 FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
 MOST_TRUNCATED = MOST_MISSING = 0.05
 
@@ -28,10 +27,9 @@ def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> 
     for domain in sorted(set(domains) - evaluator.domains.keys()):
         yield f"It has no question in the domain {domain}."
     for domain, questions in evaluator.domains.items():
-        pooled: dict[str, float] = {}  # a question that is asked twice weighs twice
-        for question in questions:
-            pooled[question.gist] = pooled.get(question.gist, 0.0) + question.weight
-        weights = np.sort(list(pooled.values()))
+        # A question that is asked twice weighs twice.
+        alike = grouped(questions, lambda question: question.gist).values()
+        weights = np.sort([sum(question.weight for question in copies) for copies in alike])
         effective, share = concentration(weights)[0], weights[-HEAVIEST:].sum() / weights.sum()
         if effective < FEWEST_EFFECTIVE - 1e-9 or share > THEIR_SHARE + 1e-9:
             yield (
@@ -44,27 +42,25 @@ def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> 
 class GraderTests:
     """Each grader is tried on its own key and on an empty answer, once for each question."""
 
-    def __init__(self, evaluator_runner: EvaluatorRunner) -> None:
-        self._evaluator_runner = evaluator_runner
+    def __init__(self, runner: EvaluatorRunner) -> None:
+        self._runner = runner
         self._known: dict[Question, str | None] = {}
 
     def flaws(self, evaluator: Evaluator, meter: Meter) -> Iterator[str]:
         bare = [q.model_copy(update={"weight": 1, "allowance": None}) for q in evaluator.questions]
         new = [question for question in bare if question not in self._known]
-        found = self._evaluator_runner.each(lambda question: self._try(question, meter), new)
+        found = self._runner.each(lambda question: self._try(question, meter), new)
         self._known |= dict(zip(new, found, strict=True))
         for fault in dict.fromkeys(filter(None, map(self._known.get, bare))):
             yield f"The grader {fault}: {listed([q.id for q in bare if self._known[q] == fault])}."
 
     def _try(self, question: Question, meter: Meter) -> str | None:
-        grader = self._evaluator_runner.graders[question.grader]
+        grader = self._runner.graders[question.grader]
         try:
             if grader.mark(question, "", meter).score > grader.slack:
                 return "accepts an empty answer"
-            if (
-                grader.mark(question, grader.as_answer(question.key), meter).score
-                < 1 - grader.slack
-            ):
+            key = grader.as_answer(question.key)
+            if grader.mark(question, key, meter).score < 1 - grader.slack:
                 return "rejects its own key"
         except Refused:
             return "gives no mark"
@@ -105,7 +101,7 @@ class Projection:
     """What an assessment will cost, if each model is as wordy as the pilot's wordiest."""
 
     total: float
-    dearest: float
+    highest: float
 
     @classmethod
     def of(cls, pilot: EvaluatorResults, models: Sequence[Route]) -> "Projection":
@@ -123,6 +119,6 @@ class Projection:
         return cls(sum(costs), max(costs))
 
     def flaws(self, total: float | None, each: float | None) -> Iterator[str]:
-        for what, cost, cap in (("in all", self.total, total), ("for a model", self.dearest, each)):
+        for what, cost, cap in (("in all", self.total, total), ("for a model", self.highest, each)):
             if cap is not None and cost > cap:
                 yield f"Its projected cost is {dollars(cost)} {what}; the cap is {dollars(cap)}."

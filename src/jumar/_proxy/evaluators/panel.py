@@ -1,4 +1,4 @@
-"""The models that an evaluator measures, and its judge."""
+"""The models that an evaluator measures, and its grading model."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -88,6 +89,15 @@ class EvaluatorResults(BaseModel):
         """The share of the questions that each model completed."""
         done = [answer.model for answer in self.answers if answer.score is not None]
         return {model: done.count(model) / len(self.questions) for model in self.models}
+
+
+def concentration(weights: Iterable[float]) -> tuple[float, float]:
+    """The effective count of questions, and the share of the heaviest. Zeros if none has weight."""
+    given = list(weights)
+    if not (total := math.fsum(given)):
+        return 0.0, 0.0
+    relative = [weight / max(given) for weight in given]
+    return math.fsum(relative) ** 2 / math.fsum(r * r for r in relative), max(given) / total
 
 
 def _weighted(pairs: list[tuple[float, float]], whole: float) -> float | None:

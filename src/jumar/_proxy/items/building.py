@@ -7,7 +7,6 @@ from itertools import compress
 
 import numpy as np
 
-from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items import validation
 from jumar._proxy.items.curves import fit
@@ -15,6 +14,7 @@ from jumar._proxy.items.formats.columns import listed
 from jumar._proxy.items.matrix import Matrix
 from jumar._proxy.items.selection import Allowance, choose
 from jumar._proxy.items.stored import Parameters, PastModel, Proxy, Size, Validation
+from jumar._tables.groups import repeats
 from jumar._text import count, number
 
 FEWEST_MODELS = 6
@@ -153,7 +153,7 @@ def _doubts(matrix: Matrix, allowance: Allowance, found: Validation) -> list[str
             f"{matrix.scores.size:,}. The full scores of those models are partly estimated, and "
             "they were checked on only the chosen items that they have."
         )
-    if copies := _copies(matrix.scores, matrix.models):
+    if copies := [matrix.models[at] for _, at in repeats(row.tobytes() for row in matrix.scores)]:
         notes.append(
             f"Possible duplicate models, with the very scores of an earlier one: {listed(copies)}. "
             "Copies make the cross-validated error look smaller than it is."
@@ -166,12 +166,6 @@ def _doubts(matrix: Matrix, allowance: Allowance, found: Validation) -> list[str
         if accuracy.error > accuracy.random_error + 1e-9:
             notes.append(f"On {whom} models, this method did worse than random items.")
     return notes
-
-
-def _copies(scores: Array, models: tuple[str, ...]) -> list[str]:
-    first: dict[bytes, str] = {}
-    rows = zip(scores, models, strict=True)
-    return [name for row, name in rows if first.setdefault(row.tobytes(), name) != name]
 
 
 def _known(value: float) -> float | None:

@@ -8,8 +8,7 @@ import numpy as np
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats.columns import listed
-from jumar._proxy.items.formats.metrics import is_among
-from jumar._proxy.items.matrix import Matrix
+from jumar._proxy.items.matrix import Matrix, is_among
 from jumar._proxy.items.stored import Proxy
 
 

@@ -25,7 +25,7 @@ class Predictions:
 
     @property
     def scores(self) -> Array:
-        return self._lowest(self.levels, self.surprises).clip(self.least, self.most)
+        return _lowest(self.levels, self.surprises).clip(self.least, self.most)
 
     def intervals(self, reach: float) -> Array:
         """From the lowest to the highest level at which the surprise is within `reach` s.d.
@@ -33,8 +33,8 @@ class Predictions:
         Unlike a margin around the score, this widens where the items cannot tell levels apart.
         """
         margins = reach * self.deviations
-        low = self._lowest(self.levels, self.surprises - margins)
-        high = -self._lowest(-self.levels[::-1], -(self.surprises + margins)[:, ::-1])
+        low = _lowest(self.levels, self.surprises - margins)
+        high = -_lowest(-self.levels[::-1], -(self.surprises + margins)[:, ::-1])
         return np.clip([low, high], self.least, self.most).T
 
     def misfits(self, true: Array) -> Array:
@@ -45,10 +45,6 @@ class Predictions:
         surprise, deviation = np.array(found).T
         misfits: Array = (surprise + inside - true) / np.maximum(deviation, 1e-9)
         return misfits
-
-    @staticmethod
-    def _lowest(levels: Array, surprises: Array) -> Array:
-        return np.array([_settle(levels, row) for row in surprises])
 
 
 @dataclass(frozen=True)
@@ -105,6 +101,10 @@ def _weights(ladder: Responses) -> tuple[Array, Array]:
         + np.maximum(ladder.total_noise - noise.sum(axis=1), 0)
     )
     return (1 + stands_for[:, :, 0]) / ladder.size, variance / ladder.size**2
+
+
+def _lowest(levels: Array, surprises: Array) -> Array:
+    return np.array([_settle(levels, row) for row in surprises])
 
 
 def _settle(levels: Array, surprise: Array) -> float:

@@ -1,7 +1,9 @@
-"""Reads past results, in whatever form they come."""
+"""Reads past results, giving each file to the reader of its form."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +12,20 @@ from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats import columns
 from jumar._proxy.items.formats.cells import CostReader
-from jumar._proxy.items.formats.finding import has_logs, read_logs
+from jumar._proxy.items.formats.inspect_ai import NotALog, read_inspect
 from jumar._proxy.items.formats.joining import join
-from jumar._proxy.items.formats.logs import matrices, named_as
-from jumar._proxy.items.formats.metrics import BuiltOn
-from jumar._proxy.items.formats.tables import read_results
-from jumar._proxy.items.matrix import Matrix
+from jumar._proxy.items.formats.lm_eval import read_lm_eval
+from jumar._proxy.items.formats.logs import Log, Unfinished, matrices, named_as
+from jumar._proxy.items.formats.long import read_long
+from jumar._proxy.items.formats.wide import TRANSPOSED, read_wide
+from jumar._proxy.items.matrix import BuiltOn, Matrix, is_among
 from jumar._tables.cells import trim
 from jumar._tables.read import open_table
+
+_SUFFIXES = (".jsonl", ".json", ".eval")
+_IN_FOLDERS = re.compile(r"samples_.+\.jsonl|.+\.eval|(?!results_).+\.json")
+_NARROW = 8
+"""A table with more columns, one of which is called `task`, may have an item of that name."""
 
 
 def read_matrix(
@@ -35,8 +43,11 @@ def read_matrix(
         raise InputError("There is nothing to read. Give a table or some logs.")
     notes: list[str] = []
     built_on = built_on or {}
-    tables = [(path, read_results(path, metric, built_on)) for path in paths if not has_logs(path)]
-    logs = list(matrices(read_logs(list(filter(has_logs, paths)), notes), metric, built_on))
+    tables = [(path, _table(path, metric, built_on)) for path in paths if not _has_logs(path)]
+    found = chain.from_iterable(
+        _folder(path, notes) if path.is_dir() else [_log(path)] for path in filter(_has_logs, paths)
+    )
+    logs = list(matrices(found, metric, built_on))
     matrix = join([*tables, *named_as(logs, known)])
     return replace(matrix, notes=(*matrix.notes, *notes))
 
@@ -63,3 +74,70 @@ def read_costs(path: Path, items: Sequence[str]) -> Array:
     if unknown := [item for item in items if np.isnan(costs.get(item, np.nan))]:
         raise InputError(f"{path} has no cost for {columns.listed(unknown)}. Give every item one.")
     return np.array([costs[item] for item in items], float)
+
+
+def _table(path: Path, metric: str | None, built_on: BuiltOn) -> Matrix:
+    """A wide table is told from a long one by its header."""
+    with open_table(path, columns.KNOWN) as stream:
+        found = f"The header has {columns.listed(stream.header)}."
+        model_at = columns.find(stream, columns.MODEL)
+        if model_at is None:
+            if columns.present(stream, columns.SCORE):
+                raise InputError(f"{path} has no column 'model'. {found} Add one.")
+            raise InputError(
+                f"{path} has no column 'model', and may be transposed. {found} {TRANSPOSED}"
+            )
+        if columns.present(stream, columns.ITEM):
+            known = {name for names in built_on.values() for name in names}
+            fitting = [name for name in stream.header if is_among(name, known)]
+            scores = [metric] if metric else fitting or columns.SCORE
+            narrow = len(stream.header) <= _NARROW or columns.present(stream, columns.SCORE)
+            if narrow or columns.present(stream, scores):
+                item_at = columns.find(stream, columns.ITEM)
+                score_at = columns.find(stream, scores)
+                if item_at is None or score_at is None:
+                    raise InputError(
+                        f"{path} has a column of items, but no column {scores[0]!r}. {found} "
+                        "Choose the column of scores with --metric."
+                    )
+                return read_long(stream, model_at, item_at, score_at)
+        matrix = read_wide(stream, model_at)
+    unused = (f"{path} has one score for each item, so --metric was not used.",) * bool(metric)
+    return replace(matrix, notes=matrix.notes + unused)
+
+
+def _has_logs(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in _SUFFIXES
+
+
+def _folder(folder: Path, notes: list[str]) -> Iterator[Log]:
+    """A run that was tried again leaves its failed log beside the good one."""
+    found, unfinished = False, []
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if hidden or path.is_dir() or not _IN_FOLDERS.fullmatch(path.name):
+            continue
+        try:
+            log = _log(path)
+        except NotALog:
+            continue
+        except Unfinished as error:
+            unfinished.append(str(error))
+        else:
+            found = True
+            yield log
+    if not found:
+        raise InputError(
+            unfinished[0]
+            if unfinished
+            else f"{folder} has no logs: no samples_*.jsonl of lm-eval --log_samples, and no "
+            ".eval or .json of Inspect. Give a table by its own name."
+        )
+    notes += (f"Left out: {message}" for message in unfinished)
+
+
+def _log(path: Path) -> Log:
+    try:
+        return read_lm_eval(path) if path.suffix.lower() == ".jsonl" else read_inspect(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None

@@ -63,7 +63,7 @@ def choose(fit: Fit, allowance: Allowance, rng: np.random.Generator) -> Indices:
 
 
 def at_random(allowance: Allowance, rng: np.random.Generator) -> Indices:
-    """The baseline. It stops at the first item too dear, as going on would favour cheap ones."""
+    """The baseline. It stops at the first item over budget: going on would favour cheap ones."""
     drawn = rng.permutation(allowance.affordable)[: allowance.items]
     return drawn[: np.count_nonzero(allowance.costs[drawn].cumsum() <= allowance.limit)]
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from jumar._kernel.errors import InputError
 from jumar._project.outputs import write_output
 from jumar._proxy.items.curves import Responses
-from jumar._proxy.items.formats.metrics import BuiltOn
+from jumar._proxy.items.matrix import BuiltOn
 from jumar._proxy.items.prediction import Predictor
 
 FORMAT = 1

@@ -44,23 +44,23 @@ class ResearchOptions:
     seed: int | None
 
 
-def start(root: Path, request: ResearchOptions, user: Callbacks) -> RunFolder:
-    settings, seed, output = request.settings, seed_or_new(request.seed), request.output
+def start(root: Path, options: ResearchOptions, user: Callbacks) -> RunFolder:
+    settings, seed, output = options.settings, seed_or_new(options.seed), options.output
     agent = find_agent(settings.agent or "", settings)
     if occupied(output):
         raise InputError(f"{output} is in the way. Give -o a folder that is new or empty.")
-    setup = _setup(root, request)
-    files = read_files(request.pool, ".md", ".txt")
+    setup = _setup(root, options)
+    files = read_files(options.pool, ".md", ".txt")
     written = read_questions(files, {})
     pool = [written[question.id] for question in Evaluator.parse(files).questions]
     random.Random(seed).shuffle(pool)
     material = {
         n: t for n, t in files.items() if n != SETTINGS and not n.lower().endswith(".jsonl")
     }
-    limits = replace(request.limits, trials=request.limits.trials or DEFAULT_TRIALS)
+    limits = replace(options.limits, trials=options.limits.trials or DEFAULT_TRIALS)
 
     def fill(folder: RunFolder) -> NewRun:
-        copy_agent(agent, folder.agent, [request.reference.resolve()])
+        copy_agent(agent, folder.agent, [options.reference.resolve()])
         folder.snapshot.mkdir()
         (folder.snapshot / POOL).write_text(as_lines(pool), "utf-8")
         return NewRun(task_of(setup, pool, read_header(files), material), setup, limits, seed)
@@ -68,19 +68,16 @@ def start(root: Path, request: ResearchOptions, user: Callbacks) -> RunFolder:
     return create_run(root, ResearchRun, fill, user)
 
 
-def _setup(root: Path, request: ResearchOptions) -> ResearchSetup:
-    settings, caps = request.settings, request.caps
-    references = read_references(request.reference, request.targets, request.models)
-    refuse_twins(panel := request.panel)
+def _setup(root: Path, options: ResearchOptions) -> ResearchSetup:
+    settings, caps = options.settings, options.caps
+    references = read_references(options.reference, options.targets, options.models)
+    refuse_twins(panel := options.panel)
     require_prices(settings, [], Limits(cost=caps.researcher))
-    require_panel_prices([*panel, request.judge], caps.pilots, caps.assessment, caps.model)
-    for member in (*panel, *filter(None, [request.judge])):
+    require_panel_prices([*panel, options.judge], caps.pilots, caps.assessment, caps.model)
+    capped = caps.pilots and (caps.assessment or caps.model)
+    for member in (*panel, *filter(None, [options.judge])):
         price = member.route().price
-        if (
-            price
-            and price.cost(Tokens(input=1, output=1))
-            and not (caps.pilots and (caps.assessment or caps.model))
-        ):
+        if price and price.cost(Tokens(input=1, output=1)) and not capped:
             raise InputError(
                 "Cap the spending: give --cost, or --pilot-cost and --assessment-cost."
             )
@@ -95,11 +92,11 @@ def _setup(root: Path, request: ResearchOptions) -> ResearchSetup:
             digest(json.dumps([m, values[m]])) for m in sorted(references.sealed_models)
         ],
         panel=panel,
-        judge=request.judge,
+        judge=options.judge,
         caps=caps,
-        fewest=request.fewest,
-        output=os.path.relpath(request.output, root),
-        sources={flag: os.path.relpath(getattr(request, flag), root) for flag in given},
+        fewest=options.fewest,
+        output=os.path.relpath(options.output, root),
+        sources={flag: os.path.relpath(getattr(options, flag), root) for flag in given},
         targets=list(references.targets),
         sealed_models=sorted(references.sealed_models),
         values=values,

@@ -11,6 +11,7 @@ from jumar._proxy.evaluators.evaluator import Evaluator
 from jumar._proxy.evaluators.flaws import Projection
 from jumar._proxy.evaluators.results import EvaluatorResults
 from jumar._proxy.evaluators.runner import gaps
+from jumar._tables.groups import grouped
 from jumar._text import dollars
 
 _ANSWERS, _ANSWER = 40, 110
@@ -47,11 +48,8 @@ def summary(
 
 def marks(pilot: EvaluatorResults) -> dict[str, float]:
     """Each question's mean."""
-    found: dict[str, list[float]] = {}
-    for answer in pilot.answers:
-        if answer.score is not None:
-            found.setdefault(answer.question, []).append(answer.score)
-    return {question: statistics.fmean(scores) for question, scores in found.items()}
+    scored = grouped((a for a in pilot.answers if a.score is not None), lambda a: a.question)
+    return {key: statistics.fmean(a.score or 0.0 for a in own) for key, own in scored.items()}
 
 
 def failed_answers(pilot: EvaluatorResults, evaluator: Evaluator) -> str:

@@ -25,10 +25,10 @@ class Piloting:
     slots = 1
 
     def __init__(
-        self, setup: ResearchSetup, pool: Sequence[Question], evaluator_runner: EvaluatorRunner
+        self, setup: ResearchSetup, pool: Sequence[Question], runner: EvaluatorRunner
     ) -> None:
-        self._setup, self._pool, self._evaluator_runner = setup, pool, evaluator_runner
-        self._state, self._graders = evaluator_runner.state, flaws.GraderTests(evaluator_runner)
+        self._setup, self._pool, self._runner = setup, pool, runner
+        self._state, self._graders = runner.state, flaws.GraderTests(runner)
 
     def verify(self, meter: Meter) -> list[str]:
         if self._setup.settings.sandbox:
@@ -38,13 +38,13 @@ class Piloting:
     def explain(self, failure: Outcome) -> str:
         return "The original is a random sample of the pool."
 
-    def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
+    def measure(self, request: TrialRequest, meter: Meter) -> Outcome:
         try:
-            evaluator = Evaluator.parse(order.files, self._pool)
+            evaluator = Evaluator.parse(request.files, self._pool)
         except InputError as error:
             return Outcome(status="invalid", reason=str(error))
-        original = order.files == self._state.task.original
-        if order.split == "sealed":
+        original = request.files == self._state.task.original
+        if request.split == "sealed":
             return self._assess(evaluator, meter, BASELINE if original else ASSESSMENT)
         try:
             outcome = self._pilot(evaluator, meter, despite_its_graders=original)
@@ -66,11 +66,11 @@ class Piloting:
         found = list(self._graders.flaws(evaluator, AccountMeter(meter, account)))
         if found and not despite_its_graders:
             return Outcome(status="invalid", reason=" ".join(found))
-        pilot = self._examine(evaluator, references, meter, account, None)
+        pilot = self._run(evaluator, references, meter, account, None)
         if any(answer.missing == BUDGET for answer in pilot.answers):
             raise BudgetExhausted("cost")
         cost = flaws.Projection.of(pilot, self._routes(setup.sealed))
-        agreed = agreement(pilot.scores(), references, FEWEST_PILOTED)
+        agreed = agreement(scores := pilot.scores(), references, FEWEST_PILOTED)
         found += [
             *flaws.of_shape(evaluator, setup.fewest, (target.domain for target in setup.targets)),
             *flaws.of_pilot(pilot),
@@ -78,16 +78,12 @@ class Piloting:
             *cost.flaws(setup.caps.evaluator, setup.caps.model),
             *["No target could be compared with it."] * (agreed.score is None),
         ]
+        known = {m: {d: s for d, s in row.items() if s is not None} for m, row in scores.items()}
         return Outcome(
             status="invalid" if found else "ok",
             reason=" ".join(found) or None,
             score=agreed.score,
-            extra={
-                "scores": {
-                    m: {d: s for d, s in one.items() if s is not None}
-                    for m, one in pilot.scores().items()
-                }
-            },
+            extra={"scores": known},
             feedback=feedback.summary(pilot, agreed, references, cost),
             items=feedback.marks(pilot),
             log=feedback.failed_answers(pilot, evaluator),
@@ -96,7 +92,7 @@ class Piloting:
     def _assess(self, evaluator: Evaluator, meter: Meter, name: str) -> Outcome:
         setup, references = self._setup, self._setup.sealed
         account = Account(self._state, name, setup.caps.evaluator)
-        results = self._examine(evaluator, references, meter, account, setup.caps.model)
+        results = self._run(evaluator, references, meter, account, setup.caps.model)
         score = agreement(results.scores(), references, FEWEST_ASSESSED).score
         if name == BASELINE and (score is None or BUDGET in (a.missing for a in results.answers)):
             said = " ".join(gaps(results)[:1]) or "The pool lacks the sealed targets' domains."
@@ -107,7 +103,7 @@ class Piloting:
             status=status, score=score, extra={"results": results.model_dump(mode="json")}
         )
 
-    def _examine(
+    def _run(
         self,
         evaluator: Evaluator,
         of: References,
@@ -115,7 +111,7 @@ class Piloting:
         account: Account,
         cap: float | None,
     ) -> EvaluatorResults:
-        results = self._evaluator_runner.examine(evaluator, self._routes(of), meter, account, cap)
+        results = self._runner.examine(evaluator, self._routes(of), meter, account, cap)
         for answer in results.answers:
             if (answer.missing or "").startswith(OUTAGE):  # resuming asks only what is missing
                 raise JumarError(f"{answer.model} gave no answer. {answer.missing}")

@@ -13,6 +13,7 @@ from jumar._proxy.evaluators import flaws
 from jumar._proxy.evaluators.evaluator import FORMAT, SETTINGS, Header
 from jumar._proxy.evaluators.questions import Question
 from jumar._proxy.research.setup import ResearchSetup
+from jumar._tables.groups import grouped
 from jumar._text import count, dollars, toml
 
 SAMPLE = 120
@@ -86,9 +87,7 @@ def _targets(references: References) -> str:
 
 def _catalogue(pool: Sequence[Question]) -> str:
     """Each group gets an equal share of the room."""
-    groups: dict[str, list[Question]] = {}
-    for question in pool:
-        groups.setdefault(question.group_name, []).append(question)
+    groups = grouped(pool, lambda question: question.group_name)
     shown, lines = max(_CATALOGUE // (len(groups) * _PROMPT), 1), []
     for group, questions in sorted(groups.items()):
         kinds = ", ".join(sorted({f"{q.domain}, {q.grader}" for q in questions}))

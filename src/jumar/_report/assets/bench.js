@@ -32,5 +32,5 @@ function charts() {
 
 document.title = "Jumar: bench";
 $("notes").append(...[`Runs: ${board.runs.length}. Missing: ${board.missing}.`, ...board.notes].map((text) => make("li", "", text)));
-terms("differences", board.differences.map((pair) => [`${pair.a}, less ${pair.b}`, spread(pair.difference, pair.interval)]));
+definitions("differences", board.differences.map((pair) => [`${pair.a}, less ${pair.b}`, spread(pair.difference, pair.interval)]));
 drawing.push(charts);

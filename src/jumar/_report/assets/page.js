@@ -11,7 +11,7 @@ function make(tag, className, ...children) {
 }
 const number = (value) => (value === null ? "none" : String(Number(value.toPrecision(4))));
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-const terms = (id, entries) =>
+const definitions = (id, entries) =>
   $(id).append(...entries.map(([term, value]) => make("div", "", make("dt", "", term), make("dd", "", value))));
 
 const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);

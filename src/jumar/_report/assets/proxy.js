@@ -1,5 +1,5 @@
 document.title = `Jumar: proxy ${data.command}`;
 $("command").append(`Jumar proxy ${data.command}. ${data.about}`);
 $("headline").append(data.headline);
-terms("figures", data.figures);
+definitions("figures", data.figures);
 $("notes").append(...data.notes.map((text) => make("li", "", text)));

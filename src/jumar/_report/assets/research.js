@@ -6,9 +6,9 @@ Object.assign(wording, {
   confirmed: "Sealed Score",
   cost: "Cost, in all",
   trials: "Each pilot's Score on the development models and targets.",
-  goal: "It designs an evaluator that ranks models as dearer benchmarks do.",
+  goal: "It designs an evaluator that ranks models as costlier benchmarks do.",
 });
 
 const accounts = { researcher: "the researcher", pilots: "pilots", baseline: "the sample's test", assessment: "the submission's test" };
 $("costs").hidden = run.cost === null;
-if (run.cost !== null) terms("costs", Object.entries(run.costs).map(([key, cost]) => [`Cost of ${accounts[key]}`, `$${cost.toFixed(cost < 1 ? 4 : 2)}`]));
+if (run.cost !== null) definitions("costs", Object.entries(run.costs).map(([key, cost]) => [`Cost of ${accounts[key]}`, `$${cost.toFixed(cost < 1 ? 4 : 2)}`]));

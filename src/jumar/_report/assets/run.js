@@ -32,7 +32,7 @@ function summary() {
   $("verdict").className = run.audit.length ? "" : (run.verdict ?? "");
   $("message").append(run.message ?? "The scores below are the search's own, and unconfirmed.");
   const level = run.confidence ? `${number(100 * run.confidence)}% interval` : "Interval";
-  terms("figures", [
+  definitions("figures", [
     ["Gain", number(run.gain)],
     [level, run.interval ? run.interval.map(number).join(" to ") : "none"],
     [wording.searched[0], number(wording.searched[1])],
@@ -58,8 +58,8 @@ function summary() {
     value.answer ? `${value.answer}. ${value.reason}`
     : typeof value === "string" ? value
     : Object.entries(value).map((entry) => entry.join(": ")).join(", ");
-  terms("card", Object.entries(run.evidence).map(([key, value]) => [key.replaceAll("_", " "), words(value)]));
-  terms("repeat", Object.entries(run.repeat));
+  definitions("card", Object.entries(run.evidence).map(([key, value]) => [key.replaceAll("_", " "), words(value)]));
+  definitions("repeat", Object.entries(run.repeat));
 }
 
 // A few disasters would flatten all the rest, so the worst fifth may lie outside the first view.
@@ -117,13 +117,13 @@ function tree() {
 async function tell(id) {
   const at = run.candidates.findIndex((c) => c[0] === id);
   if (at < 0) return;
-  const chunk = await unpack(run.stories[Math.floor(at / run.chunk)]).json();
+  const chunk = await unpack(run.details[Math.floor(at / run.chunk)]).json();
   const [, , status, score, change] = run.candidates[at];
   const parts = Object.entries(chunk[at % run.chunk]).map(([heading, text]) => {
     const part = make("details", "", make("summary", "", heading), heading.startsWith("Diff") ? patch(text) : make("pre", "", text));
     return Object.assign(part, { open: /^(Diff|Why|Decision)/.test(heading) });
   });
-  $("story").replaceChildren(make("h3", "", `Candidate ${id}: ${score === null ? status : number(score)}${change ? `, ${change}` : ""}`), ...parts);
+  $("details").replaceChildren(make("h3", "", `Candidate ${id}: ${score === null ? status : number(score)}${change ? `, ${change}` : ""}`), ...parts);
   location.replace(`#${id}`);
 }
 

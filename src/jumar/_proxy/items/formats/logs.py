@@ -11,8 +11,7 @@ import numpy as np
 
 from jumar._kernel.errors import InputError
 from jumar._proxy.items.formats.joining import Part
-from jumar._proxy.items.formats.metrics import BuiltOn, is_among
-from jumar._proxy.items.matrix import Matrix
+from jumar._proxy.items.matrix import BuiltOn, Matrix, is_among
 from jumar._text import count
 
 
@@ -53,18 +52,17 @@ def named_as(parts: Sequence[Part], known: Sequence[str]) -> Sequence[Part]:
     """Logs of one task lose its name, if the known items came from a table that had none."""
     items = {item for _, part in parts for item in part.items} if known else set()
     tasks = {item.partition(":")[0] for item in items}
-    ids = {item.partition(":")[2] for item in items}
-    if len(tasks) != 1 or not items.isdisjoint(known) or ids.isdisjoint(known):
+    if len(tasks) != 1 or not items.isdisjoint(known) or set(map(_id, items)).isdisjoint(known):
         return parts
     note = f"The proxy's items name no task, and were taken to be those of {tasks.pop()}."
     return [
-        (path, replace(part, items=_ids(part.items), notes=(*part.notes, note)))
+        (path, replace(part, items=tuple(map(_id, part.items)), notes=(*part.notes, note)))
         for path, part in parts
     ]
 
 
-def _ids(items: Sequence[str]) -> tuple[str, ...]:
-    return tuple(item.partition(":")[2] for item in items)
+def _id(item: str) -> str:
+    return item.partition(":")[2]
 
 
 def _choose(log: Log, metric: str | None, built_on: BuiltOn) -> str:
@@ -121,13 +119,8 @@ def _matrix(log: Log, metric: str, notes: tuple[str, ...]) -> Matrix:
         notes += (f"The scores of {log.task} are those of {metric}.",)
     scores = [math.fsum(attempts[i]) / len(attempts[i]) if attempts[i] else math.nan for i in ids]
     items = tuple(sys.intern(f"{log.task}:{i}") for i in ids)
-    return Matrix(
-        (log.model,),
-        items,
-        np.array([scores]),
-        notes=log.notes + notes,
-        metrics=(metric,) * len(items),
-    )
+    metrics = (metric,) * len(items)
+    return Matrix((log.model,), items, np.array([scores]), notes=log.notes + notes, metrics=metrics)
 
 
 def _changed(log: Log, other: Log) -> tuple[str, ...]:

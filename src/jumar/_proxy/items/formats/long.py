@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jumar._arrays import Array
 from jumar._kernel.errors import InputError
-from jumar._proxy.items.formats import checks, columns, metrics
+from jumar._proxy.items.formats import checks, columns
 from jumar._proxy.items.formats.cells import CostReader, ScoreReader, Where
 from jumar._proxy.items.matrix import Matrix
 from jumar._tables import groups
@@ -17,6 +17,7 @@ from jumar._tables.csv import Block, Stream
 Codes = NDArray[np.integer]
 
 _MOST_CELLS = 100_000_000
+_UNNAMED = set(columns.SCORE) - {"accuracy", "acc", "reward"}
 
 
 class _Names(dict[str, int]):
@@ -94,8 +95,14 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
             f"{path}: the scores are those of {stream.header[score_at]!r}. "
             f"Not read: {columns.listed(unused)}.",
         )
-    metric = metrics.of_column(stream, score_at)
+    metric = _metric(stream, score_at)
     return Matrix(models, items, scores, costs, notes, (metric,) * len(items))
+
+
+def _metric(stream: Stream, at: int) -> str:
+    """`score` could hold any metric. So could `correct` and the like, unless there is a choice."""
+    name, alone = stream.columns[at], len(columns.present(stream, columns.SCORE)) == 1
+    return "" if name == "score" or (alone and name in _UNNAMED) else stream.header[at]
 
 
 def _column(stream: Stream, block: Block, at: int) -> tuple[list[str], Where]:
