@@ -106,11 +106,11 @@ def test_artifacts_are_feedback_unless_turned_off(root, shown):
 
 
 def test_a_stage_has_its_own_time_limit(root):
-    imported(root, "evaluator: {timeout: 0.5}")
+    imported(root, "evaluator: {timeout: 2}")
     with rig(root) as task:
         outcome = task.trial(program(None, score(0.6), "__import__('time').sleep(60)"))
     assert outcome.score is None
-    assert "evaluate_stage2 passed its time limit of 0.5 s" in outcome.reason
+    assert "evaluate_stage2 passed its time limit of 2 s" in outcome.reason
 
 
 def test_a_named_file_of_settings_and_a_template(root):

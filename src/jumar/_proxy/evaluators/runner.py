@@ -20,9 +20,9 @@ from jumar._proxy.evaluators.answers import final, is_labelled
 from jumar._proxy.evaluators.asking import Account, AccountMeter, Asker
 from jumar._proxy.evaluators.code_runner import CodeRunner
 from jumar._proxy.evaluators.evaluator import Evaluator
-from jumar._proxy.evaluators.graders import Code, Exact, Grader, Judge, Numeric
+from jumar._proxy.evaluators.graders import Code, Exact, Grader, ModelGraded, Numeric
 from jumar._proxy.evaluators.questions import Question
-from jumar._proxy.evaluators.results import Answer, EvaluatorResults, Item
+from jumar._proxy.evaluators.results import Answer, EvaluatorResults
 from jumar._text import listed
 
 AT_ONCE = 8
@@ -40,7 +40,7 @@ class EvaluatorRunner:
     graders: Mapping[str, Grader]
     at_once: int
 
-    def examine(
+    def run(
         self,
         evaluator: Evaluator,
         models: Sequence[Route],
@@ -49,15 +49,13 @@ class EvaluatorRunner:
         model_cap: float | None,
         progress: Callable[[Answer], None] = lambda answer: None,
     ) -> EvaluatorResults:
-        """Questions go in one shuffled order, so what a stopped exam has done is a fair sample.
+        """Questions go in one shuffled order, so what a stopped run has done is a fair sample.
 
-        A model pays for the judging of its own answers.
+        A model pays for the grading of its own answers.
         """
-        sittings = [
-            _ModelRun(
-                self, evaluator, route, Account(self.state, route.names[0], model_cap, account)
-            )
-            for route in models
+        accounts = [Account(self.state, route.names[0], model_cap, account) for route in models]
+        runs = [
+            _ModelRun(self, evaluator.system, *own) for own in zip(models, accounts, strict=True)
         ]
         order = sorted(evaluator.questions, key=lambda question: digest(question.id))
 
@@ -69,11 +67,8 @@ class EvaluatorRunner:
             evaluator=evaluator.sha256,
             frozen=False,
             models=[route.names[0] for route in models],
-            questions=[
-                Item(id=q.id, domain=q.domain, group=q.group_name, weight=q.weight)
-                for q in evaluator.questions
-            ],
-            answers=self.each(answer, [(q, sitting) for q in order for sitting in sittings]),
+            questions=evaluator.items,
+            answers=self.each(answer, [(question, run) for question in order for run in runs]),
         )
 
     def each(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
@@ -85,17 +80,17 @@ class EvaluatorRunner:
 @contextmanager
 def evaluator_runner(
     state: State,
-    judge: Route | None,
+    grading_model: Route | None,
     hosts: AgentHostFactory,
     scratch: Path,
     at_once: int | None,
 ) -> Iterator[EvaluatorRunner]:
-    with closing(Asker(state)) as asker, closing(CodeRunner(hosts, scratch)) as box:
+    with closing(Asker(state)) as asker, closing(CodeRunner(hosts, scratch)) as code_runner:
         graders: dict[str, Grader] = {
             "exact": Exact(),
             "numeric": Numeric(),
-            "code": Code(box),
-            "judge": Judge(asker, judge),
+            "code": Code(code_runner),
+            "judge": ModelGraded(asker, grading_model),
         }
         yield EvaluatorRunner(state, asker, graders, at_once or AT_ONCE)
 
@@ -113,12 +108,12 @@ def gaps(results: EvaluatorResults) -> list[str]:
 
 
 class _ModelRun:
-    """One model's part of an exam. What stops it stops no other."""
+    """One model's part of an evaluator's run. What stops it stops no other."""
 
     def __init__(
-        self, by: EvaluatorRunner, evaluator: Evaluator, route: Route, account: Account
+        self, runner: EvaluatorRunner, system: str, route: Route, account: Account
     ) -> None:
-        self._by, self._system, self._route, self._account = by, evaluator.system, route, account
+        self._runner, self._system, self._route, self._account = runner, system, route, account
         self._outages, self._lock = 0, threading.Lock()
 
     def answer(self, question: Question, meter: Meter) -> Answer:
@@ -143,15 +138,15 @@ class _ModelRun:
                     answer.missing = self._account.closed = f"{OUTAGE}: {error}"
         return answer
 
-    def _fill(self, answer: Answer, question: Question, purse: Meter) -> None:
+    def _fill(self, answer: Answer, question: Question, meter: Meter) -> None:
         assert question.allowance
-        grader, asker = self._by.graders[question.grader], self._by.asker
+        grader, asker = self._runner.graders[question.grader], self._runner.asker
         prompt = question.prompt + grader.request
-        reply = asker.ask(self._route, self._system, prompt, question.allowance, purse)
+        reply = asker.ask(self._route, self._system, prompt, question.allowance, meter)
         answer.text, answer.tokens, answer.cost = reply.text, reply.tokens, reply.cost
         answer.truncated = reply.truncated
         text = final(reply.text)
         if reply.truncated and isinstance(grader, Exact) and not is_labelled(text):
             text = ""  # where it happened to be cut off is no answer
-        mark = grader.mark(question, text, purse)
+        mark = grader.mark(question, text, meter)
         answer.score, answer.judge_cost, self._outages = mark.score, mark.cost, 0

@@ -28,7 +28,7 @@ from jumar._runs.parts import runner_factory
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluatorOptions:
-    """Caps are totals over all sittings with the same output folder."""
+    """Caps are totals over all invocations with the same output folder."""
 
     judge: PanelModel | None = None
     cost: float | None = None
@@ -41,7 +41,7 @@ def run(
     place: Path,
     models: Sequence[PanelModel],
     out: Path,
-    terms: EvaluatorOptions,
+    options: EvaluatorOptions,
     progress: Callable[[Answer, int], None],
 ) -> tuple[EvaluatorResults, float | None]:
     """Returns the results, and all that the folder's ledger has spent."""
@@ -50,24 +50,24 @@ def run(
     if not models:
         raise InputError("Name the models to measure, with --model or --models.")
     refuse_twins(models)
-    require_panel_prices(models, terms.cost, terms.model_cost)
+    require_panel_prices(models, options.cost, options.model_cost)
     routes = [member.route() for member in models]
     check_folder(out)
     size = len(routes) * len(evaluator.questions)
-    with _examining(evaluator, place, out, terms) as (by, meter):
-        account = Account(by.state, "run", terms.cost)
-        results = by.examine(
-            evaluator, routes, meter, account, terms.model_cost, lambda a: progress(a, size)
+    with _opened(evaluator, place, out, options) as (runner, meter):
+        account = Account(runner.state, "run", options.cost)
+        results = runner.run(
+            evaluator, routes, meter, account, options.model_cost, lambda a: progress(a, size)
         )
         if not any(results.coverage().values()):
             raise JumarError(f"No question was completed. {gaps(results)[0]}")
         results.frozen = frozen is not None
         results.construction_cost = frozen.construction_cost if frozen else None
         save(results, out)
-        return results, by.state.cost
+        return results, runner.state.cost
 
 
-def freeze(folder: Path, pilot: Path | None, fewest: int, terms: EvaluatorOptions) -> Evaluator:
+def freeze(folder: Path, pilot: Path | None, fewest: int, options: EvaluatorOptions) -> Evaluator:
     """Raises `InputError` with every reason against it."""
     if folder.is_file():
         raise InputError(f"Give the evaluator's folder, not {folder}.")
@@ -80,9 +80,10 @@ def freeze(folder: Path, pilot: Path | None, fewest: int, terms: EvaluatorOption
         if results.evaluator != evaluator.sha256:
             raise InputError(f"{pilot} has the results of another version. Run the pilot again.")
         found += flaws.of_pilot(results)
-    with _examining(evaluator, folder, folder / FOLDER / "freeze", terms) as (by, meter):
+    with _opened(evaluator, folder, folder / FOLDER / "freeze", options) as (runner, meter):
         (folder / FOLDER / ".gitignore").write_text("*\n")
-        found += flaws.GraderTests(by).flaws(evaluator, meter)  # two calls a judged question, once
+        # Two calls for each judged question, paid once.
+        found += flaws.GraderTests(runner).flaws(evaluator, meter)
     if found:
         raise InputError("\n- ".join([f"{folder} is not frozen:", *found]))
     evaluator.freeze(folder)
@@ -90,14 +91,14 @@ def freeze(folder: Path, pilot: Path | None, fewest: int, terms: EvaluatorOption
 
 
 @contextmanager
-def _examining(
-    evaluator: Evaluator, place: Path, out: Path, terms: EvaluatorOptions
+def _opened(
+    evaluator: Evaluator, place: Path, out: Path, options: EvaluatorOptions
 ) -> Iterator[tuple[EvaluatorRunner, LedgerMeter]]:
     judged = [question.id for question in evaluator.questions if question.grader == "judge"]
-    if judged and not terms.judge:
+    if judged and not options.judge:
         raise InputError(f"The question {judged[0]} needs a judge. Name one with --judge.")
-    require_panel_prices([terms.judge], terms.cost, terms.model_cost)
-    judge = terms.judge.route() if terms.judge else None
+    require_panel_prices([options.judge], options.cost, options.model_cost)
+    grading_model = options.judge.route() if options.judge else None
     out.mkdir(parents=True, exist_ok=True)
     folder, budget = RunFolder(out.resolve()), Budget(Limits())
     with folder.lock():
@@ -106,6 +107,6 @@ def _examining(
             write_ledger(folder.ledger, Started(task=task, limits=Limits(), seed=0))
         with closing(Ledger(folder.ledger)) as ledger, folder.scratch() as scratch:
             state, secrets = State(ledger), [place.resolve(), folder.path]
-            hosts = AgentHostFactory([], scratch, runner_factory(terms.sandbox), secrets)
-            with evaluator_runner(state, judge, hosts, scratch, terms.workers) as by:
-                yield by, LedgerMeter(state, budget)
+            hosts = AgentHostFactory([], scratch, runner_factory(options.sandbox), secrets)
+            with evaluator_runner(state, grading_model, hosts, scratch, options.workers) as runner:
+                yield runner, LedgerMeter(state, budget)

@@ -111,7 +111,7 @@ class Piloting:
         account: Account,
         cap: float | None,
     ) -> EvaluatorResults:
-        results = self._runner.examine(evaluator, self._routes(of), meter, account, cap)
+        results = self._runner.run(evaluator, self._routes(of), meter, account, cap)
         for answer in results.answers:
             if (answer.missing or "").startswith(OUTAGE):  # resuming asks only what is missing
                 raise JumarError(f"{answer.model} gave no answer. {answer.missing}")

@@ -89,7 +89,7 @@ class ResearchRun(Run):
             **vars(replace(result, label=None, evidence=card)),
             evaluator=self.research.output if state.finished else None,
             assessment=self._assessment() if state.finished else {},
-            costs={name: self._spent(name) for name in _ACCOUNTS},
+            costs={name: spent_by(state, name) for name in _ACCOUNTS},
         )
 
     def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
@@ -111,15 +111,15 @@ class ResearchRun(Run):
             scratch = stack.enter_context(folder.scratch())
             secrets = [(folder.root / path).resolve() for path in (FOLDER, *setup.sources.values())]
             hosts = AgentHostFactory([], scratch, runner_factory(setup.settings.sandbox), secrets)
-            judge = setup.judge.route() if setup.judge else None
-            at_once = setup.settings.workers
-            by = stack.enter_context(evaluator_runner(state, judge, hosts, scratch, at_once))
+            grading_model = setup.judge.route() if setup.judge else None
+            running = evaluator_runner(state, grading_model, hosts, scratch, setup.settings.workers)
+            runner = stack.enter_context(running)
             model = stack.enter_context(model_of(setup.settings))
             account = Account(state, piloting.RESEARCHER, setup.caps.researcher)
             agent = stack.enter_context(hosts.host(folder.agent))
             researcher = model and piloting.Researcher(model, account)
             yield loop.Parts(
-                measure=piloting.Piloting(setup, self.pool, by),
+                measure=piloting.Piloting(setup, self.pool, runner),
                 proposer=Search(agent, researcher, interventions=interventions),
                 judge=Assessment(setup),
                 sealed_uses=self.sealed_uses,
@@ -128,10 +128,8 @@ class ResearchRun(Run):
     def _hand_over(self) -> None:
         state, folder = self.state, self.folder.root / self.research.output
         chosen = state.verdicts[-1].candidate
-        evaluator, results = (
-            Evaluator.parse(state.files(chosen), self.pool),
-            assessed(state, chosen)[1],
-        )
+        evaluator = Evaluator.parse(state.files(chosen), self.pool)
+        results = assessed(state, chosen)[1]
         if (folder / FILE_NAME).exists():  # the user may have worked on it since
             if EvaluatorResults.read(folder).evaluator != evaluator.sha256:
                 raise InputError(f"{folder} has another evaluator. Move it, then `jumar resume`.")
@@ -139,13 +137,10 @@ class ResearchRun(Run):
         evaluator.write(folder)
         results.frozen = not unfit(state, chosen)
         if state.cost is not None:
-            results.construction_cost = sum(map(self._spent, _ACCOUNTS[:2]))
+            results.construction_cost = sum(spent_by(state, name) for name in _ACCOUNTS[:2])
         if results.frozen:
             evaluator.freeze(folder, results.construction_cost)
         save(results, folder)
-
-    def _spent(self, name: str) -> float:
-        return spent_by(self.state, name)
 
     def _assessment(self) -> dict[str, dict[str, Any]]:
         state, references = self.state, self.research.sealed
