@@ -18,6 +18,7 @@ from jumar._proxy.evaluators.evaluator import Evaluator, read_files
 from jumar._proxy.evaluators.graders import Code, Exact, Numeric
 from jumar._proxy.evaluators.questions import Question
 from jumar._proxy.evaluators.results import EvaluatorResults
+from jumar._runs.parts import runner_factory
 
 EXAMPLE = Path(__file__).parents[2] / "examples/evaluator"
 
@@ -62,7 +63,7 @@ def test_only_the_final_answer_is_graded(grader, key, text, right):
 def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monkeypatch):
     monkeypatch.setattr(code_runner, "SECONDS", 3.0)
     secret = write(tmp_path, {"keys/key": "2", "scratch/.keep": ""}) / "keys/key"
-    hosts = AgentHostFactory([], tmp_path / "scratch", sandbox=True)
+    hosts = AgentHostFactory([], tmp_path / "scratch", runner_factory(True))
     asked = ask(
         grader="code", key="def f(x): return 2 * x", tests=["assert f(1) == 2", "assert f(2) == 4"]
     )
@@ -75,7 +76,7 @@ def test_code_is_graded_in_the_sandbox_by_the_share_of_its_tests(tmp_path, monke
         "def f(x): raise SystemExit(0)": 0,
         f"def f(x): return x * int(open({str(secret)!r}).read())": 0,
     }
-    with closing(code_runner.CodeRunner(hosts.readable, tmp_path / "scratch")) as box:
+    with closing(code_runner.CodeRunner(hosts, tmp_path / "scratch")) as box:
         assert {
             text: Code(box).mark(asked, text, Budget(Limits())).score for text in answers
         } == answers

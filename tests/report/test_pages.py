@@ -102,8 +102,8 @@ def graded(grader, order, meter):
     stride = int(found[1])
     task, worth = ("a", 0.1) if order.split == "public" else ("c", 0.05)
     score = stride * (worth + order.seed % 97 / 10_000)
-    metrics = {"failed": 0, "trials": grader.limits.trials}
-    return Outcome(score=score, metrics=metrics, items={task: score}, groups={task: "hills"})
+    extra = {"failed": 0, "limits": vars(grader.limits)}
+    return Outcome(score=score, extra=extra, items={task: score}, groups={task: "hills"})
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +183,7 @@ def researched(tmp_path_factory):
     pool = [panel.question(group, n) for group in ("easy", "telling") for n in range(12)]
     pool = [one | {"group": one["group"].replace("easy", MARKUP)} for one in pool]
     write(root, {"pool/questions.jsonl": panel.lines(pool)})
-    draft = f'allowance = 50\n[pool]\ntelling = 12\n"{MARKUP}" = 1\n'
+    draft = f'format = 1\nallowance = 50\n[pool]\ntelling = 12\n"{MARKUP}" = 1\n'
     server = ScriptedServer(
         lambda request: (
             whole(draft, "evaluator.toml")
