@@ -24,7 +24,7 @@ HELLO = {"model": "alias", "messages": [{"role": "user", "content": "Hello"}]}
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(relay, "_PAUSES", (0.0,) * 2)
+    monkeypatch.setattr(relay, "RELAY_PAUSES", (0.0,) * 2)
     monkeypatch.setenv("JUMAR_API_KEY", "dummy-real-key")
 
 

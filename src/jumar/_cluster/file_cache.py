@@ -30,13 +30,13 @@ class FileCache:
         self.home.mkdir(0o700, exist_ok=True)
         if (status := self.home.lstat()).st_uid != os.getuid() or status.st_mode & 0o077:
             raise InputError(f"{self.home} would hold hidden files, but others can use it.")
-        (blobs := self.home / "blobs").mkdir(exist_ok=True)
-        self._blobs = blobs
-        door = _locked(self.home, wait=True)
+        self._blobs = self.home / "blobs"
+        self._blobs.mkdir(exist_ok=True)
+        lock = _locked(self.home, wait=True)
         self._sweep()
         self.scratch = Path(tempfile.mkdtemp(prefix="w", dir=self.home))
         self._held = _locked(self.scratch, wait=False)
-        os.close(door)
+        os.close(lock)
 
     def missing(self, blobs: Iterable[str]) -> list[str]:
         absent = []

@@ -94,12 +94,8 @@ def _items(snapshot: Snapshot, entry: FileEntry) -> Iterator[tuple[ManifestItem,
         if file.is_symlink():
             real = file.resolve()
             inside = real.is_relative_to(snapshot.root)
-            yield (
-                ManifestItem(
-                    path, target=os.path.relpath(real, file.parent) if inside else str(real)
-                ),
-                file,
-            )
+            target = os.path.relpath(real, file.parent) if inside else str(real)
+            yield ManifestItem(path, target=target), file
         elif file.is_dir():
             yield ManifestItem(path), file
             for child in sorted(file.iterdir()):

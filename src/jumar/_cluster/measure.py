@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -29,6 +30,7 @@ _BATCH_BYTES = 32 << 20
 _FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
 _LAST_WORDS_SECONDS = 1.0
 _TRUSTED_FAILURES = 2
+_OPEN_NETWORK = "With the network open, trials could reach the Ray cluster itself."
 _MOVED = "Timed trials had to move to another node, so times from before and after do not compare."
 
 
@@ -53,9 +55,7 @@ class RayMeasure:
         self._failures: Counter[Remote] = Counter()
         self._used: set[str] = set()
         if environment.snapshot.config.network:
-            self._caveats["With the network open, trials could reach the Ray cluster itself."] = (
-                None
-            )
+            self._caveats[_OPEN_NETWORK] = None
 
     def verify(self, meter: Meter) -> list[str]:
         """Each worker also verifies its own node, before its first trial."""
@@ -71,8 +71,8 @@ class RayMeasure:
         return advice(failure, self.environment)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
-        began, kin = time.monotonic(), (self._name, order.seed) if order.for_verdict else None
-        with self._pool.worker(meter, self._name if self._timed else kin) as remote:
+        began, group = time.monotonic(), (self._name, order.seed) if order.for_verdict else None
+        with self._pool.worker(meter, self._name if self._timed else group) as remote:
             self._open(remote, meter)
             started = time.monotonic()
             outcome = self._trial(remote, order, meter)
@@ -104,9 +104,8 @@ class RayMeasure:
         if place in self._proven and not suspect:
             return
         for flip in (1, 2):
-            trial = self._trial(
-                remote, replace(order, files=original, seed=order.seed ^ flip), meter
-            )
+            again = replace(order, files=original, seed=order.seed ^ flip)
+            trial = self._trial(remote, again, meter)
             if trial.status == "ok":
                 self._proven.add(place)
                 self._failures[remote] = 0
@@ -117,13 +116,12 @@ class RayMeasure:
         )
 
     def _trial(self, remote: Remote, order: TrialRequest, meter: Meter) -> Outcome:
+        work = partial(remote.do, meter, "measure", self._name, order)
         if not self._gateway:
-            return cast(Outcome, remote.do(meter, "measure", self._name, order))
+            return cast(Outcome, work())
         billed = BlankedMeter(meter, self.environment.secrets)
         with self._gateway.admit(billed) as session, _relaying(remote, self._gateway, session):
-            outcome = cast(
-                Outcome, remote.do(meter, "measure", self._name, order, check=session.check)
-            )
+            outcome: Outcome = work(check=session.check)
         if session.faults and outcome.status == "timeout":
             raise session.faults[-1]
         return outcome

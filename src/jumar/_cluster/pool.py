@@ -118,20 +118,20 @@ class Remote:
 
 
 class Pool:
-    def __init__(self, shape: SlotSize) -> None:
-        self.shape, self._build = shape, build()
+    def __init__(self, size: SlotSize) -> None:
+        self.shape, self._build = size, build()
         self._changed = threading.Condition()
         self._starting: dict[Any, Any] = {}
         self._idle: list[Remote] = []
         self._busy: set[Remote] = set()
         self._homes: dict[Hashable, str] = {}
-        for _ in range(shape.slots):
+        for _ in range(size.slots):
             self._start()
 
     @contextmanager
-    def worker(self, meter: Meter, kin: Hashable = None) -> Iterator[Remote]:
-        """Wait for a free one. All with the same `kin` get the same node, while it lasts."""
-        remote = self._acquire(meter, kin)
+    def worker(self, meter: Meter, group: Hashable = None) -> Iterator[Remote]:
+        """Wait for a free one. All with the same `group` get the same node, while it lasts."""
+        remote = self._acquire(meter, group)
         try:
             yield remote
         except NodeLost:
@@ -155,18 +155,18 @@ class Pool:
         for actor in [*actors, *self._starting.values()]:
             ray.kill(actor)
 
-    def _acquire(self, meter: Meter, kin: Hashable) -> Remote:
+    def _acquire(self, meter: Meter, group: Hashable) -> Remote:
         began = time.monotonic()
         while True:
             with self._changed:
                 self._welcome()
                 nodes = {remote.node for remote in [*self._idle, *self._busy]}
-                home = self._homes.get(kin)
+                home = self._homes.get(group)
                 if free := [r for r in self._idle if r.node == home or home not in nodes]:
                     self._idle.remove(free[0])
                     self._busy.add(free[0])
-                    if kin is not None:
-                        self._homes[kin] = free[0].node
+                    if group is not None:
+                        self._homes[group] = free[0].node
                     return free[0]
                 self._changed.wait(_POLL_SECONDS)
             meter.check()
@@ -191,9 +191,8 @@ class Pool:
 
     def _welcome(self) -> None:
         waiting = list(self._starting)
-        for greeting in (
-            ray.wait(waiting, num_returns=len(waiting), timeout=0)[0] if waiting else ()
-        ):
+        ready = ray.wait(waiting, num_returns=len(waiting), timeout=0)[0] if waiting else ()
+        for greeting in ready:
             try:
                 theirs, node, host = ray.get(greeting)
             except RayError as error:

@@ -42,7 +42,7 @@ def slot_size(
     most: int | None = None,
     alone: bool = False,
 ) -> SlotSize:
-    """One shape that serves all `tasks`. With no `workers`, as many slots as fit, up to `most`.
+    """One size that serves all `tasks`. With no `workers`, as many slots as fit, up to `most`.
 
     More `workers` than fit are still asked for, since that is what makes a cluster grow.
     """
@@ -62,12 +62,12 @@ def slot_size(
         cpus = min((size.cpus * gpus // size.gpus for size in sizes if gpus), default=1)
     cpus = max(cpus, 1)
     fits = [(size, fit) for size in sizes if (fit := size.fits(cpus, gpus, reserved))]
-    room = sum(fit for _, fit in fits)
-    slots = 1 if alone else workers or min(room, most or room)
+    capacity = sum(fit for _, fit in fits)
+    slots = 1 if alone else workers or min(capacity, most or capacity)
     memory = min((size.memory // min(fit, slots) for size, fit in fits), default=0)
-    shape = SlotSize(slots, cpus, gpus, reserved, memory)
-    if not room and not workers:
+    slot = SlotSize(slots, cpus, gpus, reserved, memory)
+    if not capacity and not workers:
         raise InputError(
-            f"No node of the cluster has {shape}. If it will grow, say how far with --workers."
+            f"No node of the cluster has {slot}. If it will grow, say how far with --workers."
         )
-    return shape
+    return slot

@@ -3,39 +3,39 @@ that keys and bills stay there, and no port of the driver's need be open."""
 
 import itertools
 import queue
-import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import NamedTuple
 
 import httpx2
 
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway.server import MAX_REQUEST_BYTES, Gateway, GatewaySession, variables_for
+from jumar._models.gateway.server import (
+    MAX_REQUEST_BYTES,
+    Gateway,
+    GatewaySession,
+    LoopbackHandler,
+    LoopbackServer,
+)
 
 
-@dataclass(frozen=True)
-class TunnelRequest:
+class TunnelRequest(NamedTuple):
     number: int
     method: str
     path: str
     body: bytes
 
 
-@dataclass(frozen=True)
-class TunnelResponse:
+class TunnelResponse(NamedTuple):
     status: int
     kind: str
     body: bytes
 
 
 def _refusal(status: int, text: str) -> TunnelResponse:
-    return TunnelResponse(
-        status, "application/json", b'{"error": {"message": "%b"}}' % text.encode()
-    )
+    body = b'{"error": {"message": "%b"}}' % text.encode()
+    return TunnelResponse(status, "application/json", body)
 
 
 def forward(request: TunnelRequest, gateway: Gateway, session: GatewaySession) -> TunnelResponse:
@@ -55,25 +55,22 @@ def forward(request: TunnelRequest, gateway: Gateway, session: GatewaySession) -
     return TunnelResponse(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
 
 
-class Tunnel(ThreadingHTTPServer):
+class Tunnel(LoopbackServer):
     """On a node. It serves one command at a time."""
 
-    request_queue_size = 512
-
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _TunnelHandler)
         self.token: str | None = None
         self._numbers = itertools.count()
         self._unsent: list[TunnelRequest] = []
         self._answers: dict[int, queue.SimpleQueue[TunnelResponse]] = {}
         self._changed = threading.Condition()
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        super().__init__(_TunnelHandler)
 
     @contextmanager
     def admit(self, meter: Meter) -> Iterator[GatewaySession]:
-        self.token = token = f"jumar-{secrets.token_hex(16)}"
+        self.token, session = self.new_session(meter)
         try:
-            yield GatewaySession(meter, variables_for(self.server_port, token))
+            yield session
         finally:
             with self._changed:
                 self.token, self._unsent = None, []
@@ -105,28 +102,17 @@ class Tunnel(ThreadingHTTPServer):
         with self._changed, suppress(KeyError):
             self._answers.pop(number).put(response)
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """A caller that was killed in the middle of a request is no news."""
 
-
-class _TunnelHandler(BaseHTTPRequestHandler):
+class _TunnelHandler(LoopbackHandler):
     server: Tunnel
-    timeout = 60
 
     def do_POST(self) -> None:
         size = self.headers.get("Content-Length", "0")
-        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         if size.isdecimal() and int(size) <= MAX_REQUEST_BYTES:
-            response = self.server.ask(token, self.command, self.path, self.rfile.read(int(size)))
+            body = self.rfile.read(int(size))
+            response = self.server.ask(self.token, self.command, self.path, body)
         else:
             response = _refusal(413, f"A request may have at most {MAX_REQUEST_BYTES:,} bytes.")
-        self.send_response(response.status)
-        self.send_header("Content-Type", response.kind)
-        self.send_header("Content-Length", str(len(response.body)))
-        self.end_headers()
-        self.wfile.write(response.body)
+        self.respond(*response)
 
     do_GET = do_POST
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass

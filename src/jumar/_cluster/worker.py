@@ -60,8 +60,8 @@ class WorkResult:
 class Worker:
     """It gets one piece of work at a time; `cancel` and the tunnel's calls come beside that."""
 
-    def __init__(self, shape: SlotSize) -> None:
-        self._shape = shape
+    def __init__(self, size: SlotSize) -> None:
+        self._size = size
         self._measures: dict[str, LocalMeasure] = {}
         self._reports: dict[int, WorkResult] = {}
 
@@ -77,7 +77,7 @@ class Worker:
             "take": lambda pieces: self._cache.take(pieces),
             "open": lambda name, manifest: self._open(name, manifest, report),
             "verify": lambda name: self._measures[name].verify(report),
-            "measure": lambda name, order: self._measures[name].measure(order, report),
+            "measure": lambda name, request: self._measures[name].measure(request, report),
         }
         report = self._reports.setdefault(number, WorkResult())
         try:
@@ -141,8 +141,8 @@ class Worker:
         snapshot = Snapshot(manifest.root, tree, config, manifest.layout, replica=True)
         slots = Slots(
             [visible_gpus()[: config.gpus] if config.gpus else []],
-            self._shape.cpus,
-            self._shape.memory or usable_memory(),
+            self._size.cpus,
+            self._size.memory or usable_memory(),
             [],
         )
         denied = [*manifest.elsewhere, cache.home, Path.home() / ".ray"]

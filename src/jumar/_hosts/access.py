@@ -6,15 +6,18 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
-from jumar._hosts.sandboxed import SandboxedAgent
+from jumar._hosts.sandboxed import MEMORY, SandboxedAgent
 from jumar._kernel.task import Files
 from jumar._project.workspace import remove_tree
 from jumar._sandbox.bytecode import compile_libraries
-from jumar._sandbox.paths import grant_except, system_paths
+from jumar._sandbox.job import Grants, Job
+from jumar._sandbox.paths import DEVICES, grant_except, system_paths
 from jumar._sandbox.runner import RunnerFactory
-from jumar._sandbox.toolchain import Python
+from jumar._sandbox.spawner import python_calling
+from jumar._sandbox.toolchain import Python, harmless_variables
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.python_path import mirrored_libraries
 
@@ -61,12 +64,35 @@ class AgentHostFactory:
                     self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")]
                 )
             write_files(home, files or {})
-            with closing(
-                SandboxedAgent(home, self.new_runner, self.readable, self._imports, place, thinking)
-            ) as agent:
+            job = partial(self._job, home, place)
+            with closing(SandboxedAgent(self.new_runner, job, thinking)) as agent:
                 yield agent
         finally:
             remove_tree(place)
+
+    def _job(self, folder: Path, place: Path, channel: int) -> Job:
+        home = tempfile.mkdtemp(prefix="a", dir=place)
+        grants = Grants(
+            read=[*self.readable, str(folder)],
+            write=[home, *(device for device in DEVICES if device != "/dev/shm")],
+        )
+        return Job(
+            argv=python_calling("jumar._hosts.process"),
+            cwd=str(folder),
+            env={
+                **harmless_variables(),
+                "HOME": home,
+                "TMPDIR": home,
+                "PYTHONUTF8": "1",
+                "PYTHONHASHSEED": "0",
+                "PYTHONPATH": os.pathsep.join(map(str, self._imports)),
+                "OMP_NUM_THREADS": "1",
+                "OPENBLAS_NUM_THREADS": "1",
+            },
+            grants=grants,
+            memory=MEMORY,
+            stdin=channel,
+        )
 
 
 def write_files(folder: Path, files: Files) -> None:

@@ -1,24 +1,18 @@
 """Running an agent's folder in the sandbox, where it can reach nothing but its `lab`."""
 
 import json
-import os
 import queue
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from jumar._kernel.errors import AgentFailed, AgentRefused, LabError
 from jumar._kernel.protocols import EntryPoint, Serve
-from jumar._sandbox.job import Grants, Job
-from jumar._sandbox.paths import DEVICES
+from jumar._sandbox.job import Job
 from jumar._sandbox.runner import RunnerFactory
-from jumar._sandbox.spawner import python_calling
-from jumar._sandbox.toolchain import harmless_variables
 from jumar._trials.failures import ending_of, last_words
 from jumar._trials.slots import cores
 
@@ -29,25 +23,16 @@ MAX_MESSAGE_BYTES = 32 << 20
 _POLL_SECONDS = 0.1
 _STARTING = threading.Semaphore(cores())
 """Hundreds that started together would all be ready only when the last was."""
+JobOn = Callable[[int], Job]
+"""Gives the job that is the agent, given the descriptor of its channel."""
 
 
 class SandboxedAgent:
     """One process for each step in flight, kept warm between steps."""
 
-    def __init__(
-        self,
-        folder: Path,
-        new_runner: RunnerFactory,
-        readable: list[str],
-        imports: list[Path],
-        scratch: Path,
-        thinking: float | None = None,
-    ) -> None:
-        """`readable` is what its interpreter needs."""
-        self._new_runner = new_runner
-        self._folder, self._readable, self._scratch = folder, readable, scratch
+    def __init__(self, new_runner: RunnerFactory, job: JobOn, thinking: float | None) -> None:
+        self._new_runner, self._job = new_runner, job
         self._thinking = min(thinking or THINKING_SECONDS, THINKING_SECONDS)
-        self._imports = os.pathsep.join(map(str, imports))
         self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
 
     def run(self, entry: EntryPoint, serve: Serve) -> int | None:
@@ -71,35 +56,9 @@ class SandboxedAgent:
         while not self._idle.empty():
             self._idle.get().close()
 
-    def _job(self, channel: int) -> Job:
-        home = tempfile.mkdtemp(prefix="a", dir=self._scratch)
-        grants = Grants(
-            read=[*self._readable, str(self._folder)],
-            write=[home, *(device for device in DEVICES if device != "/dev/shm")],
-        )
-        return Job(
-            argv=python_calling("jumar._hosts.process"),
-            cwd=str(self._folder),
-            env={
-                **harmless_variables(),
-                "HOME": home,
-                "TMPDIR": home,
-                "PYTHONUTF8": "1",
-                "PYTHONHASHSEED": "0",
-                "PYTHONPATH": self._imports,
-                "OMP_NUM_THREADS": "1",
-                "OPENBLAS_NUM_THREADS": "1",
-            },
-            grants=grants,
-            memory=MEMORY,
-            stdin=channel,
-        )
-
 
 class _Process:
-    def __init__(
-        self, new_runner: RunnerFactory, job: Callable[[int], Job], thinking: float
-    ) -> None:
+    def __init__(self, new_runner: RunnerFactory, job: JobOn, thinking: float) -> None:
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_POLL_SECONDS)
         self._buffer = bytearray()

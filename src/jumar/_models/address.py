@@ -51,35 +51,22 @@ class Address:
         """`provider:name`, or a bare name (which may hold a colon) with a base URL. By default, the
         user gave the two together."""
         prefix, _, name = model.partition(":")
-        if name and prefix in _PROVIDERS:
-            known = _PROVIDERS[prefix]
-            address = cls(prefix, name, base_url or os.environ.get(known.url_variable) or known.url)
-        elif elsewhere := base_url or os.environ.get("OPENAI_BASE_URL"):
-            address = cls(None, model, elsewhere)
-        else:
+        provider, name = (prefix, name) if name and prefix in _PROVIDERS else (None, model)
+        known = _PROVIDERS[provider or "openai"]
+        in_variable = os.environ.get(known.url_variable)
+        if not (url := base_url or in_variable or (provider and known.url)):
             raise InputError(
                 f"It is unclear where the model {model!r} is. Write provider:name, with "
                 f"one of {', '.join(_PROVIDERS)}; or add --base-url for an OpenAI-style server."
             )
-        if not re.fullmatch(
-            r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?", address.url
-        ):
+        if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?", url):
             raise InputError(
                 "--base-url must look like http://localhost:8000/v1, with no password in it. "
                 f"A key goes in {OVERRIDING_KEY}."
             )
-        url, variable = (
-            address.url.rstrip("/"),
-            _PROVIDERS[address.provider or "openai"].url_variable,
-        )
-        if same_url(url, os.environ.get(variable)):
+        if same_url(url, in_variable) or (provider and not named):
             named = "for_provider"
-        return cls(
-            address.provider,
-            address.name,
-            url,
-            named or ("for_provider" if address.provider else "by_user"),
-        )
+        return cls(provider, name, url.rstrip("/"), named or "by_user")
 
     @staticmethod
     def names_provider(model: str) -> bool:

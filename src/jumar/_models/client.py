@@ -17,12 +17,12 @@ from jumar._models.connection import (
     await_reply,
 )
 from jumar._models.prices import Price, affordable_cap, ceiling
+from jumar._models.retry import CLIENT_PAUSES as _PAUSES
+from jumar._models.retry import LONGEST_CLIENT_PAUSE, fault_of
 
 DEFAULT_OUTPUT_CAP = 16_000
 _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
 _LEAST_CAP = 256
-_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
-_LONGEST_PAUSE = 120.0
 _MOST_WARNINGS = 5
 _NAMES_EFFORT = re.compile("reasoning|effort|thinking", re.IGNORECASE)
 _NAMES_CAP = re.compile(
@@ -68,13 +68,13 @@ class ModelClient:
             except CallFailure as failure:
                 if self._adapt(failure, meter, effort, cap, legacy):
                     continue
-                problem = self._raise_unless_passing(failure)
+                problem = self._raise_unless_transient(failure)
                 if problem not in self._told and len(self._told) < _MOST_WARNINGS:
                     self._told.add(problem)
                     meter.warn(f"{problem}. Trying again.")
                 if (pause := next(pauses, None)) is None:
                     raise ModelSilent(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
-                meter.sleep(min(failure.retry_after or pause, _LONGEST_PAUSE))
+                meter.sleep(min(failure.retry_after or pause, LONGEST_CLIENT_PAUSE))
 
     def _attempt(
         self, prompt: Prompt, meter: Meter, effort: Effort | None, cap: int, legacy: bool
@@ -86,10 +86,9 @@ class ModelClient:
             held = max(ceiling(self._price, size, cap), self._worst_overrun)
         with meter.call(str(self._address), prompt.text, held) as bill:
             bill.sent = {"url": self._address.url, "output_cap": cap, "effort": effort}
+            request = CallRequest(prompt, cap, effort, legacy)
             try:
-                reply = await_reply(
-                    connection.send(CallRequest(prompt, cap, effort, legacy)), meter.check
-                )
+                reply = await_reply(connection.send(request), meter.check)
             except CallFailure as failure:
                 bill.error = self._address.quote(failure)
                 bill.cost = 0.0 if failure.free else held
@@ -139,21 +138,19 @@ class ModelClient:
             return False
         return True
 
-    def _raise_unless_passing(self, failure: CallFailure) -> str:
-        address, status = self._address, failure.status
+    def _raise_unless_transient(self, failure: CallFailure) -> str:
+        address, fault = self._address, fault_of(failure.status)
         problem = f"{address} at {address.url} gave no reply: {address.quote(failure)}"
-        if status in (401, 403):
-            raise JumarError(f"{problem}\n{address.key_advice}.") from None
-        if status and 300 <= status < 400:
-            raise JumarError(f"{problem}\nIt redirects. Give the final address.") from None
-        if status in (404, 405):
-            raise JumarError(
-                f"{problem}\nCheck --model, and whether the address needs /v1."
-            ) from None
-        if failure.no_credit or status == 402:
+        advice = {
+            "key": f"{address.key_advice}.",
+            "redirect": "It redirects. Give the final address.",
+            "not_found": "Check --model, and whether the address needs /v1.",
+        }
+        if fault in advice:
+            raise JumarError(f"{problem}\n{advice[fault]}") from None
+        if failure.no_credit or fault == "credit":
             raise JumarError(f"{problem}\nThe account has no credit left.") from None
-        refused = status and 400 <= status < 500 and status not in (408, 409, 429)
-        if refused or isinstance(failure, TooLarge):
+        if fault == "refused" or isinstance(failure, TooLarge):
             raise LabError(problem) from None
         return problem
 

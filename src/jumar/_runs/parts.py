@@ -63,8 +63,7 @@ def find_agent(name: str, settings: Settings) -> Path:
 
 
 def validate_command(settings: Settings, config: Config) -> None:
-    tool = preset_for(settings.agent_command or "")
-    require_program(tool.line(None))
+    require_program(preset_for(settings.agent_command or "").line(None))
     if unset := [name for name in settings.agent_env if name not in os.environ]:
         raise InputError(f"--agent-env names {unset[0]}, which is not set.")
     if absent := [path for path in settings.agent_path if not os.path.exists(path)]:
@@ -97,12 +96,10 @@ def model_of(settings: Settings) -> Iterator[ModelClient | None]:
 
 def with_address(settings: Settings) -> Settings:
     """An address may have come from a variable, which need not be set when the run is resumed."""
-    if (
-        settings.model
-        and not (address := Address.parse(settings.model, settings.base_url)).is_official
-    ):
-        return settings.model_copy(update={"base_url": address.url})
-    return settings
+    address = Address.parse(settings.model, settings.base_url) if settings.model else None
+    if not address or address.is_official:
+        return settings
+    return settings.model_copy(update={"base_url": address.url})
 
 
 def make_routes(config: Config, settings: Settings, urls: Sequence[str] = ()) -> list[Route]:
@@ -197,6 +194,6 @@ def pool_of(
     from jumar._cluster.sizing import slot_size
 
     with connected(settings.ray) as nodes:
-        shape = slot_size(nodes, tasks, settings.workers, most=most, alone=alone)
-        with closing(Pool(shape)) as pool:
+        size = slot_size(nodes, tasks, settings.workers, most=most, alone=alone)
+        with closing(Pool(size)) as pool:
             yield pool

@@ -23,7 +23,7 @@ for name in sys.argv[1:]:
     except BaseException:
         pass
 """
-_PATIENCE = 300
+_TIMEOUT_SECONDS = 300
 
 
 def compile_libraries(python: Python, sources: Iterable[str]) -> None:
@@ -32,9 +32,7 @@ def compile_libraries(python: Python, sources: Iterable[str]) -> None:
     This writes only the `__pycache__` folders that any ordinary use of them would. It runs none of
     the task's own code.
     """
-    libraries = [
-        p for p in python.path if p.name == "site-packages" or p.name.startswith("python3")
-    ]
+    libraries = [p for p in python.path if re.fullmatch("site-packages|python3.*", p.name)]
     bare = [name for name in sorted(set(imported_by(sources))) if _lacks_bytecode(name, libraries)]
     if bare:
         with suppress(subprocess.TimeoutExpired):
@@ -44,7 +42,7 @@ def compile_libraries(python: Python, sources: Iterable[str]) -> None:
                 env=harmless_variables(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT_SECONDS,
                 check=False,
             )
 

@@ -29,9 +29,9 @@ class OutputLog:
         self.size = 0
 
     def add(self, chunk: bytes) -> None:
-        room = _HEAD - len(self._head)
-        self._head += chunk[:room]
-        self._tail = (self._tail + chunk[room:])[-_TAIL:]
+        free = _HEAD - len(self._head)
+        self._head += chunk[:free]
+        self._tail = (self._tail + chunk[free:])[-_TAIL:]
         self.size += len(chunk)
 
     def text(self) -> str:

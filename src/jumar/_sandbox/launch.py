@@ -1,4 +1,4 @@
-"""What a forked child does to become a job, whether it then starts cold or warm."""
+"""Starting a job: what any forked child does to become one, and the cold start, by an exec."""
 
 import os
 import resource
@@ -6,12 +6,14 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from jumar._sandbox import linux
 from jumar._sandbox.broker import seccomp
 from jumar._sandbox.confine import LINUX, confine, needs_broker
 from jumar._sandbox.job import Job, Support
+
+RSS_UNIT = 1024 if LINUX else 1
 
 
 class Pipes(NamedTuple):
@@ -47,3 +49,46 @@ def entering(job: Job, system: Support, pipes: Pipes) -> Iterator[None]:
         finally:
             os._exit(127)
     os.close(pipes.trouble)
+
+
+class Starter(Protocol):
+    head_start: float
+    """The seconds of start-up that a job is spared."""
+
+    @property
+    def bell(self) -> int:
+        """A descriptor that is readable once the job may have ended."""
+
+    def start(self, job: Job, pipes: Pipes) -> int:
+        """Returns the id of the job's first process, its leader."""
+
+    def collect(self, leader: int) -> tuple[int, int] | None:
+        """After the bell: the leader's status and its peak memory, if it has ended."""
+
+
+class Cold:
+    head_start = 0.0
+
+    def __init__(self, system: Support) -> None:
+        self._system = system
+        self.bell, ring = os.pipe()
+        os.set_blocking(ring, False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
+
+    def start(self, job: Job, pipes: Pipes) -> int:
+        if (pid := os.fork()) == 0:
+            with entering(job, self._system, pipes):
+                for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+                    signal.signal(ignored, signal.SIG_DFL)
+                os.execve(job.argv[0], job.argv, job.env)
+        return pid
+
+    def collect(self, leader: int) -> tuple[int, int] | None:
+        os.read(self.bell, 1 << 16)
+        while True:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+            if pid == leader:
+                return os.waitstatus_to_exitcode(status), usage.ru_maxrss * RSS_UNIT
+            if pid == 0:
+                return None

@@ -26,28 +26,29 @@ def call(function: str, *arguments: object) -> int:
     """One of the C library's. Python has many of them only if its builder's library did."""
     words = (ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)
     if (result := int(getattr(_libc, function)(*words))) < 0:
-        _check(result)
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
 
 
 def adopt_orphans() -> None:
     """Make this process the parent of any descendant whose own parent has gone."""
-    _check(_prctl(_PR_SET_CHILD_SUBREAPER, 1))
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def die_with_parent(signal: int) -> None:
-    _check(_prctl(_PR_SET_PDEATHSIG, signal))
+    _prctl(_PR_SET_PDEATHSIG, signal)
 
 
 def drop_capabilities() -> None:
     """As root, these would let a process read the environment of its parents, keys and all."""
-    for capability in range(64):
-        if _prctl(_PR_CAPBSET_DROP, capability) != 0:
-            break  # past the last one; or we never had any to drop
-    _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL)
+    with suppress(OSError):  # past the last one; or we never had any to drop
+        for capability in range(64):
+            _prctl(_PR_CAPBSET_DROP, capability)
+    with suppress(OSError):
+        _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL)
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
-    _check(_libc.capset(header, (ctypes.c_uint32 * 6)()))
-    _check(_prctl(_PR_SET_NO_NEW_PRIVS, 1))
+    call("capset", header, (ctypes.c_uint32 * 6)())
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
 
 
 def restrict(access: int, scopes: int, allowed: Iterable[str | bytes]) -> None:
@@ -79,8 +80,10 @@ def enter_namespaces(
     mounted over. And shared memory becomes the process's own, so no trial can signal the next.
     """
     user, group = os.getuid(), os.getgid()
-    if _libc.unshare(_CLONE_NEWNS | _CLONE_NEWIPC) != 0:
-        _check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS | _CLONE_NEWIPC))
+    try:
+        call("unshare", _CLONE_NEWNS | _CLONE_NEWIPC)
+    except OSError:
+        call("unshare", _CLONE_NEWUSER | _CLONE_NEWNS | _CLONE_NEWIPC)
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
@@ -125,30 +128,17 @@ def listening_sockets() -> list[str]:
 
 def _set_read_only(path: str, on: bool) -> None:
     flags = (_MOUNT_ATTR_RDONLY, 0) if on else (0, _MOUNT_ATTR_RDONLY)
-    attributes = (ctypes.c_uint64 * 4)(*flags, 0, 0)
-    _check(
-        _libc.syscall(
-            ctypes.c_long(_SYS_MOUNT_SETATTR),
-            ctypes.c_long(AT_FDCWD),
-            os.fsencode(path),
-            ctypes.c_ulong(_AT_RECURSIVE if on else 0),
-            attributes,
-            ctypes.c_size_t(ctypes.sizeof(attributes)),
-        )
-    )
+    attributes, how = struct.pack("4Q", *flags, 0, 0), _AT_RECURSIVE if on else 0
+    name = os.fsencode(path)
+    call("syscall", _SYS_MOUNT_SETATTR, AT_FDCWD, name, how, attributes, len(attributes))
 
 
 def _mount(
     source: str | None, target: str, kind: str | None, flags: int, options: str | None = None
 ) -> None:
     *names, data = (name and os.fsencode(name) for name in (source, target, kind, options))
-    _check(_libc.mount(*names, ctypes.c_ulong(flags), data))
+    call("mount", *names, flags, data)
 
 
-def _prctl(option: int, value: int) -> int:
-    return int(_libc.prctl(option, *(ctypes.c_ulong(n) for n in (value, 0, 0, 0))))
-
-
-def _check(result: int) -> None:
-    if result != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+def _prctl(option: int, value: int) -> None:
+    call("prctl", option, value, 0, 0, 0)

@@ -27,8 +27,8 @@ def system_paths() -> list[Path]:
 
 
 def mirror(folder: Path, at: Path, denied: Collection[Path]) -> Path:
-    """Make `at` show `folder` less what is `denied`, through links. Unlike a carved folder, it can
-    be listed."""
+    """Make `at` show `folder` less what is `denied`, through links. Unlike a folder from
+    `grant_except`, it can be listed."""
     real = folder.resolve()
     if real in denied or os.path.lexists(at) or at.parent.resolve() != at.parent:
         return at

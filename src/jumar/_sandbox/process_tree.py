@@ -16,16 +16,16 @@ def descendants(spared: int | None) -> list[int]:
     """All but `spared`, whose own descendants do count."""
     if not _LISTED:  # psutil reads every process of the machine
         return [p.pid for p in psutil.Process().children(recursive=True) if p.pid != spared]
-    family = [os.getpid()]
-    for pid in family:
+    tree = [os.getpid()]
+    for pid in tree:
         with suppress(FileNotFoundError, ProcessLookupError):
             for thread in os.listdir(f"/proc/{pid}/task"):
                 with (
                     suppress(FileNotFoundError),
                     open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as children,
                 ):
-                    family += map(int, children.read().split())
-    return [pid for pid in dict.fromkeys(family[1:]) if pid != spared]
+                    tree += map(int, children.read().split())
+    return [pid for pid in dict.fromkeys(tree[1:]) if pid != spared]
 
 
 def memory(pids: list[int], *, exact: bool) -> int:
@@ -56,9 +56,7 @@ def end(leader: int, spared: int | None, *, leader_alive: bool) -> None:
     if leader_alive or not LINUX:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)
-    while True:
-        if not reap():
-            return
+    while reap():
         # A process that is just passing its orphans on may hide them from one look, not from two.
         if not (found := descendants(spared) or descendants(spared)) and spared:
             return

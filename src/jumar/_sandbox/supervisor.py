@@ -28,9 +28,9 @@ from jumar._sandbox.job import (
     Support,
     WarmStart,
 )
-from jumar._sandbox.launch import Pipes
-from jumar._sandbox.starters import Cold, Starter, Warm
+from jumar._sandbox.launch import Cold, Pipes, Starter
 from jumar._sandbox.support import support
+from jumar._sandbox.warm.starter import Warm
 
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16

@@ -79,9 +79,9 @@ def find_python(root: Path, named: str | None) -> Python | None:
         local = root / os.path.expanduser(named)
         return Python.probe(str(local) if "/" in named else named, root)
     own = root / ".venv/bin/python"
-    command = (
-        str(own) if os.path.lexists(own) else shutil.which("python") or shutil.which("python3")
-    )
+    if os.path.lexists(own):
+        return Python.probe(str(own), root)
+    command = shutil.which("python") or shutil.which("python3")
     return Python.probe(command, root) if command else None
 
 
@@ -90,7 +90,7 @@ def harmless_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if _HARMLESS.fullmatch(name)}
 
 
-def tool_variables(python: Python | None) -> dict[str, str]:
+def toolchain_variables(python: Python | None) -> dict[str, str]:
     """What tools would otherwise find through the user's HOME, or build for themselves."""
     variables = {}
     if (rustup := Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")).is_dir():
@@ -102,7 +102,7 @@ def tool_variables(python: Python | None) -> dict[str, str]:
     return variables
 
 
-def tool_paths(commands: Iterable[str], variables: Mapping[str, str]) -> Iterator[Path]:
+def program_paths(commands: Iterable[str], variables: Mapping[str, str]) -> Iterator[Path]:
     """The PATH's folders and what was installed with them; never their owners' settings."""
     for folder in variables["PATH"].split(os.pathsep):
         yield from _installation(Path(folder, "program"))
@@ -117,24 +117,19 @@ def tool_paths(commands: Iterable[str], variables: Mapping[str, str]) -> Iterato
 
 def credentials(python: Python | None) -> list[Path]:
     """Files inside toolchains that may hold a registry's password."""
-    homes = [
-        _cargo_home(),
-        Path("/usr"),
-        Path("/usr/local"),
-        *([python.prefix, python.base] if python else []),
-    ]
+    own = [python.prefix, python.base] if python else []
+    homes = [_cargo_home(), Path("/usr"), Path("/usr/local"), *own]
     files = (home / name for home in homes for name in _CREDENTIALS)
     return [file.resolve() for file in files if os.path.exists(file)]
 
 
 def populate_home(home: Path) -> None:
     """Give a private HOME the crates that cargo has already downloaded."""
+    cargo = home / ".cargo"
     for source in _cargo_files():
-        (home / ".cargo").mkdir(exist_ok=True)
-        if not (home / ".cargo").is_symlink() and not os.path.lexists(
-            home / ".cargo" / source.name
-        ):
-            (home / ".cargo" / source.name).symlink_to(source)
+        cargo.mkdir(exist_ok=True)
+        if not cargo.is_symlink() and not os.path.lexists(cargo / source.name):
+            (cargo / source.name).symlink_to(source)
 
 
 def search_path(python: Python | None, commands: Iterable[str], root: Path, links: Path) -> str:
@@ -158,11 +153,9 @@ def search_path(python: Python | None, commands: Iterable[str], root: Path, link
                 script.chmod(0o755)
     for word in _words(commands):
         shim = Path(shutil.which(word, path=os.pathsep.join([*first, *folders])) or "")
-        if shim.parent.name == "shims" and (
-            pyenv := shutil.which(
-                "pyenv", path=f"{shim.parents[1]}/bin{os.pathsep}{os.environ['PATH']}"
-            )
-        ):
+        if shim.parent.name != "shims":
+            continue
+        if pyenv := shutil.which("pyenv", path=f"{shim.parents[1]}/bin:{os.environ['PATH']}"):
             found = subprocess.run(
                 [pyenv, "which", word], cwd=root, capture_output=True, text=True, check=False
             )

@@ -45,12 +45,9 @@ def advice(failure: Outcome, environment: TrialEnvironment) -> str:
         return 'Raise the limit under [public] or [sealed]: timeout = "10m"'
     if failure.status == "memory":
         return 'Raise the limit under [public] or [sealed]: memory = "16GB"'
-    found = [
-        *_files(failure.log, environment),
-        *_services(failure.log, environment),
-        *_variables(failure.log, environment),
-        *_metric(failure, environment),
-    ]
+    log = failure.log
+    found = [said for find in (_files, _services, _variables) for said in find(log, environment)]
+    found += _metric(failure, environment)
     return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
 
 
@@ -85,7 +82,8 @@ def _about(
 ) -> str | None:
     """What to say of a path that an error names; None if the sandbox is not to blame."""
     root, layout = environment.snapshot.root, environment.snapshot.layout
-    if not (os.path.exists(path) or (denied and os.path.exists(path.parent))):
+    exists = os.path.exists(path)
+    if not (exists or (denied and os.path.exists(path.parent))):
         return None
     inner = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
     shown = inner or re.sub(rf"^{re.escape(str(Path.home()))}(?=/)", "~", str(path))
@@ -101,9 +99,7 @@ def _about(
     if any(map(is_private, path.parts[len(root.parts) if inner else -1 :])):
         return f'{shown} is never given to trials. To pass on a variable: env = ["NAME"]'
     readable = [*environment.readable, *environment.in_place(("frozen",))]
-    if any(path.resolve().is_relative_to(granted) for granted in readable) and not word.startswith(
-        "~"
-    ):
+    if not word.startswith("~") and any(map(path.resolve().is_relative_to, readable)):
         if not denied or (not inner and os.access(path, os.X_OK)):
             return None
         mend = f" If it only holds old output: ignore = {json.dumps([entry.path])}" if entry else ""
@@ -111,13 +107,9 @@ def _about(
     if inner and entry and entry.kind != "symlink":
         absolute = f"Trials work on a copy. Use the relative path {inner}, or read it in place: "
         return f"{absolute}share = {json.dumps([inner])}" if os.path.isabs(word) else None
-    if (
-        inner
-        and not entry
-        and (not os.path.exists(path) or any(e.path == inner for e in layout.entries))
-    ):
+    if inner and not entry and (not exists or any(e.path == inner for e in layout.entries)):
         return None
-    if not os.path.exists(path):
+    if not exists:
         return f"Trials cannot write to {shown}. Write to the working folder or to $TMPDIR."
     shown = entry.path if entry else shown
     return (

@@ -19,10 +19,9 @@ from jumar._project.workspace import (
     write_candidate,
 )
 from jumar._trials.commands import Command, Failed, Slot
-from jumar._trials.slots import usable_memory
 
 KEPT_BYTES = 4 << 30
-_PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 120.0
+_TIMEOUT_FACTOR, _LEAST_TIMEOUT = 10, 120.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class _Built:
 
 
 class Builds:
-    """Builds take turns in one place, since tools such as CMake record absolute paths."""
+    """Builds take turns in one place, since programs such as CMake record absolute paths."""
 
     def __init__(self, snapshot: Snapshot, original: Version, place: Path, store: Path) -> None:
         self._snapshot, self._original, self._place, self._store = snapshot, original, place, store
@@ -45,7 +44,7 @@ class Builds:
     def copy(self, candidate: Version, into: Path, slot: Slot, meter: Meter) -> None:
         """Put the built candidate at `into`, with its time stamps. Raises `Failed`."""
         with self._lock:
-            _copy(self._get(candidate, slot, meter).tree, into)
+            shutil.copytree(self._get(candidate, slot, meter).tree, into, symlinks=True)
 
     def _get(self, candidate: Version, slot: Slot, meter: Meter) -> _Built:
         key = _key(candidate)
@@ -63,7 +62,7 @@ class Builds:
         self._place.mkdir(exist_ok=True)
         try:
             if base:
-                _copy(base.tree, workspace)
+                shutil.copytree(base.tree, workspace, symlinks=True)
                 # Some caches, Python's among them, tell an edit only by its whole second.
                 meter.sleep(math.floor(base.ended) + 1.01 - time.time())
                 for path in original.keys() - files.keys():
@@ -76,16 +75,9 @@ class Builds:
                 if not base or text != original.get(path) or path in candidate.modes
             }
             write_candidate(snapshot, replace(candidate, files=changed), workspace)
-            command = Command(
-                name="build",
-                line=snapshot.config.build or "",
-                workspace=workspace,
-                roles=roles,
-                timeout=max(_LEAST_PATIENCE, _PATIENCE_FACTOR * base.seconds) if base else None,
-                memory=usable_memory(),
-                variables={},  # no seed: what is untimed must not be able to work ahead
-                watch=[],
-            )
+            timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * base.seconds) if base else None
+            # It gets no seed: what is untimed must not be able to work ahead.
+            command = Command("build", snapshot.config.build or "", workspace, roles, timeout)
             seconds = slot.execute(command, meter).seconds
             if special := first_special_file(workspace, links=True):
                 raise Failed(Outcome(status="bad_output", reason=f"`build` left {special}."))
@@ -101,7 +93,3 @@ class Builds:
 
 def _key(candidate: Version) -> str:
     return digest(repr([sorted(candidate.files.items()), sorted(candidate.modes.items())]))
-
-
-def _copy(tree: Path, into: Path) -> None:
-    shutil.copytree(tree, into, symlinks=True)

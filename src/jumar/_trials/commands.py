@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jumar._kernel.protocols import Meter, Outcome
@@ -13,7 +13,7 @@ from jumar._sandbox.paths import DEVICES
 from jumar._sandbox.runner import Runner
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.failures import failure_of
-from jumar._trials.slots import gpu_devices
+from jumar._trials.slots import gpu_devices, usable_memory
 
 
 class Failed(Exception):
@@ -27,22 +27,27 @@ class NeedsCold(Exception):
     """A cold command might act otherwise, or the warm process is lost. The trial starts again."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Command:
     name: str
     line: str
     workspace: Path
     roles: tuple[Role, ...]
     """Which of the task's files it may read."""
-    timeout: float | None
-    memory: int
+    timeout: float | None = None
+    memory: int = field(default_factory=usable_memory)
     out: Path | None = None
-    variables: Mapping[str, str]
-    watch: list[str]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    watch: list[str] = field(default_factory=list)
     script: list[str] | None = None
     """What follows `python` in the line, if it is to start warm."""
     base: Path | None = None
     """A folder that shows through the workspace, in place of a copy of it."""
+
+    @property
+    def private(self) -> Path:
+        """For its HOME and TMPDIR."""
+        return self.workspace.with_name(f"{self.name}-own")
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,7 @@ class Slot:
 
     def execute(self, command: Command, meter: Meter) -> JobResult:
         """Raises `Failed` unless the command ends well."""
-        private = command.workspace.with_name(f"{command.name}-own")
-        variables = self.environment.prepare_command(command.workspace, private)
+        variables = self.environment.prepare_command(command.workspace, command.private)
         with self.gateway.admit(meter) if self.gateway else nullcontext() as session:
             job = Job(
                 argv=["/bin/sh", "-c", command.line],
@@ -70,7 +74,7 @@ class Slot:
                     **(session.variables if session else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
-                grants=self._grants(command, private),
+                grants=self._grants(command),
                 timeout=command.timeout,
                 memory=command.memory,
                 watch=command.watch,
@@ -89,7 +93,7 @@ class Slot:
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished
 
-    def _grants(self, command: Command, private: Path) -> Grants:
+    def _grants(self, command: Command) -> Grants:
         layers = []
         if command.base:
             (spare := command.workspace.with_name(f"{command.name}-spare")).mkdir()
@@ -97,7 +101,7 @@ class Slot:
         return Grants(
             read=[*self.environment.readable, *self.environment.in_place(command.roles)],
             write=[
-                *(str(path) for path in (command.workspace, private, command.out) if path),
+                *(str(path) for path in (command.workspace, command.private, command.out) if path),
                 *DEVICES,
                 *(gpu_devices() if self.gpus else []),
             ],

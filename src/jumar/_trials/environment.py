@@ -56,14 +56,14 @@ class TrialEnvironment:
         libraries = (
             [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []
         )
-        tools = [*system_paths(), *toolchain.tool_paths(config.commands, self.variables)]
-        self.concealed = concealed_copies(config.conceal, python, tools)
+        programs = [*system_paths(), *toolchain.program_paths(config.commands, self.variables)]
+        self.concealed = concealed_copies(config.conceal, python, programs)
         self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
         self._named = self._shared_credentials()
         self._sources = [snapshot.source(e) for e in layout.entries if e.keys == "source"]
         shared = [snapshot.home / e.path for e in layout.entries if e.kind == "share"]
-        # The survey looked inside the task's own folders, but not through links.
+        # The scan looked inside the task's own folders, but not through links.
         links = [path for path in shared if path.resolve() != path]
         found = [
             *(path for folder in [*self._shares, *links] for path in self._unnamed_in(folder, 100)),
@@ -83,7 +83,7 @@ class TrialEnvironment:
         self.denied = [root, scratch, *self.guarded, *self._secrets, *elsewhere]
         self.readable = [
             *grant_except(
-                [*tools, *(python.readable if python else []), *self._shares], self.denied
+                [*programs, *(python.readable if python else []), *self._shares], self.denied
             ),
             *grant_except(
                 [root / path for path in layout.environments], [*self.guarded, *self._secrets]
@@ -171,7 +171,7 @@ class TrialEnvironment:
         return {
             **_DEFAULTS,
             **toolchain.harmless_variables(),
-            **toolchain.tool_variables(python),
+            **toolchain.toolchain_variables(python),
             **dict.fromkeys(_THREADS, str(threads)),
             "PATH": toolchain.search_path(
                 python, config.commands, self.snapshot.home, scratch / "bin"

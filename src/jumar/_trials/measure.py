@@ -30,7 +30,6 @@ from jumar._trials.blanking import BlankedMeter, blanked
 from jumar._trials.builds import Builds
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.installed_copy import refuse_installed_copy
 from jumar._trials.metric.read import read_outcome
 from jumar._trials.overlays import Overlays
 from jumar._trials.slots import Slots
@@ -51,7 +50,7 @@ class LocalMeasure:
         gateway: GatewayAccess | None,
         new_runner: RunnerFactory,
     ) -> None:
-        self.slots, self._notes = len(slots), [*environment.notes, *slots.notes]
+        self.slots, self._notes = len(slots.gpus), [*environment.notes, *slots.notes]
         self._memory = slots.memory
         self._task, self.environment, self._scratch = task, environment, scratch
         self._snapshot, self._config = environment.snapshot, environment.snapshot.config
@@ -80,8 +79,6 @@ class LocalMeasure:
     def verify(self, meter: Meter) -> list[str]:
         for note in self._notes:
             meter.warn(note)
-        self._snapshot.check_links()
-        refuse_installed_copy(self.environment)
         with self._slot() as slot:
             return verify(slot, meter)
 
@@ -108,7 +105,7 @@ class LocalMeasure:
             with self._slot() as slot:
                 waited = self._get_ready(slot, order, meter)
                 warm = bool(self._warm_start) and not order.for_verdict
-                outcome = self._trial(slot, order, meter)
+                outcome = self._trial(slot, order, meter, warm)
                 # A program may swallow a failed write, and then print no score or a wrong one.
                 self._rule_out_the_disk(slot, failed=outcome.status != "ok")
                 return replace(outcome, waited=waited, warm=warm)
@@ -151,11 +148,11 @@ class LocalMeasure:
             if _short_of(_LOW_DISK_BYTES, self._scratch):
                 raise OSError(errno.ENOSPC, "the disk is full") from None
 
-    def _trial(self, slot: Slot, order: TrialRequest, meter: Meter) -> Outcome:
+    def _trial(self, slot: Slot, order: TrialRequest, meter: Meter, warm: bool) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"
         objective = self._task.final if order.split == "sealed" else self._task.public
         others = [requirement.metric for requirement in self._task.require]
-        seed, warm = str(order.seed), self._warm_start and not order.for_verdict
+        seed = str(order.seed)
         run = Command(
             name="run",
             line=split.run,

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 
 from jumar._kernel.errors import InfrastructureError
@@ -12,7 +11,6 @@ from jumar._project.file_roles import Role
 from jumar._project.snapshot import Snapshot
 from jumar._project.workspace import lay_out, remove_tree
 from jumar._trials.commands import Command, Failed, Slot
-from jumar._trials.slots import usable_memory
 
 MOST_ENTRIES, MOST_BYTES = 100, 16 << 20
 """Up to these, copying takes a few milliseconds."""
@@ -36,7 +34,7 @@ class Overlays:
     def make(self, wanted: Iterable[Roles], slot: Slot, meter: Meter) -> None:
         with self._lock:
             if self._possible is None:
-                self._possible = self._large and self._works(slot, meter)
+                self._possible = self._large() and self._works(slot, meter)
             for roles in wanted if self._possible else ():
                 if roles not in self._made:
                     base = self._store / "+".join(roles)
@@ -44,7 +42,6 @@ class Overlays:
                     lay_out(self._snapshot, roles, base)
                     self._made[roles] = base
 
-    @cached_property
     def _large(self) -> bool:
         snapshot, entries = self._snapshot, self._snapshot.layout.entries
         copies = (snapshot.source(entry) for entry in entries if entry.kind == "copy")
@@ -57,17 +54,7 @@ class Overlays:
         base, place = self._store / "probe", slot.folder / "layers"
         (base / "seen").mkdir(parents=True, exist_ok=True)
         (workspace := place / "probe").mkdir(parents=True)
-        probe = Command(
-            name="probe",
-            line="rmdir seen && mkdir seen",
-            workspace=workspace,
-            roles=(),
-            timeout=None,
-            memory=usable_memory(),
-            variables={},
-            watch=[],
-            base=base,
-        )
+        probe = Command("probe", "rmdir seen && mkdir seen", workspace, roles=(), base=base)
         try:
             slot.execute(probe, meter)
         except (Failed, InfrastructureError):

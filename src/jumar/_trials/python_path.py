@@ -1,6 +1,6 @@
 """Where a confined Python imports from: the workspace, not the task; and no concealed package.
 
-Python must list a folder to import from it, and one with something carved out of it cannot be
+Python must list a folder to import from it, and one with something left out of it cannot be
 listed. So such a folder is put on PYTHONPATH as a mirror of links.
 """
 
@@ -17,25 +17,20 @@ _LIBRARIES = ("python*", "python*/*-packages", "lib/python*", "lib/python*/*-pac
 
 
 def concealed_copies(
-    names: Collection[str], python: Python | None, tools: list[Path]
+    names: Collection[str], python: Python | None, programs: list[Path]
 ) -> list[Path]:
     """Every copy of these packages that a trial or the agent could find, in any interpreter."""
     if not names:
         return []
     pythons = [Python.probe(sys.executable, Path("/")), *([python] if python else [])]
-    homes = {*tools, Path("/usr/local"), *(path for one in pythons for path in one.readable)}
+    homes = {*programs, Path("/usr/local"), *(path for one in pythons for path in one.readable)}
     libraries = [*homes, *(p for home in homes for place in _LIBRARIES for p in home.glob(place))]
     copies = set()
     for name in names:
-        if not (
-            found := {
-                (lib / name).resolve()
-                for lib in libraries
-                if os.path.isfile(lib / name / "__init__.py")
-            }
-        ):
+        found = [lib / name for lib in libraries if os.path.isfile(lib / name / "__init__.py")]
+        if not found:
             raise InputError(f"`conceal` names {name}, which is not an installed package.")
-        copies |= found
+        copies |= {path.resolve() for path in found}
     return sorted(copies)
 
 
@@ -51,9 +46,7 @@ def mirrored_libraries(python: Python, concealed: Collection[Path], at: Path) ->
 
 def projects(python: Python, root: Path) -> list[Path]:
     """Folders that it imports from in place: editable installs, and the user's PYTHONPATH."""
-    inside_its_home = any(
-        root.is_relative_to(home.resolve()) for home in (python.prefix, python.base)
-    )
+    inside_its_home = _in_home_of(root, python)
     return [
         folder
         for folder in _folders(python)
@@ -78,7 +71,7 @@ class Imports:
                 self._folders.append(mirror(folder, at / str(number), denied))
             elif str(folder) in _named():
                 self._folders.append(folder)
-        self._stand_ins = mirrored_libraries(python, concealed, at / "installed")
+        self._mirrored = mirrored_libraries(python, concealed, at / "installed")
 
     def path(self, workspace: Path | None) -> str:
         """An editable install points into the task's folder; this points it into the workspace."""
@@ -88,7 +81,7 @@ class Imports:
                 moved.append(folder)
             elif workspace:
                 moved.append(workspace / folder.relative_to(self._root))
-        return os.pathsep.join(map(str, [*moved, *self._stand_ins]))
+        return os.pathsep.join(map(str, [*moved, *self._mirrored]))
 
 
 def _folders(python: Python) -> list[Path]:
@@ -96,8 +89,11 @@ def _folders(python: Python) -> list[Path]:
 
 
 def _is_installed(folder: Path, python: Python) -> bool:
-    homes = (python.prefix.resolve(), python.base.resolve())
-    return folder.name.endswith("-packages") or any(map(folder.is_relative_to, homes))
+    return folder.name.endswith("-packages") or _in_home_of(folder, python)
+
+
+def _in_home_of(folder: Path, python: Python) -> bool:
+    return any(folder.is_relative_to(home.resolve()) for home in (python.prefix, python.base))
 
 
 def _named() -> list[str]:

@@ -25,9 +25,6 @@ class Slots:
     """Each slot's share, so that trials side by side do not crowd each other."""
     notes: list[str]
 
-    def __len__(self) -> int:
-        return len(self.gpus)
-
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,21 +2,41 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
-from jumar._kernel.errors import InputError
+from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.protocols import Meter
+from jumar._kernel.task import matches
+from jumar._project.file_roles import Role
 from jumar._project.snapshot import Snapshot
-from jumar._trials.commands import Slot
-from jumar._trials.seal import check_seal
+from jumar._project.workspace import RUN_SEES, SCORE_SEES, lay_out, remove_tree
+from jumar._sandbox.bytecode import imported_by
+from jumar._trials.commands import Command, Failed, Slot
+from jumar._trials.environment import TrialEnvironment
 
 _RUNS_WHAT_IT_LOADS = re.compile(
     r"\b(?:pickle|dill|cloudpickle|joblib)\.loads?\(|read_pickle\(|allow_pickle\s*=\s*True"
     r"|weights_only\s*=\s*False|(?<![\w.])exec\(|exec_module\(|run_path\("
 )
+_TEST_RUNNER = re.compile(r"\b(?:pytest|py\.test|unittest|nose2|tox|nox)\b")
+_TESTS = ("**/test*.py", "**/*_test.py", "**/conftest.py")
+_LIST = ".jumar-probe"
+_TRY_EACH = (
+    'while IFS= read -r path; do if true 2>/dev/null < "$path"; then '
+    'printf "opened: %s\\n" "$path"; '
+    f"fi; done < {_LIST}"
+)
+_READERS: dict[str, tuple[Role, ...]] = {
+    "a candidate": RUN_SEES["public"],
+    "a candidate in a sealed trial": RUN_SEES["sealed"],
+    "the public scorer": SCORE_SEES["public"],
+}
 
 
 def verify(slot: Slot, meter: Meter) -> list[str]:
     """Raises `InputError` if trials could not be trusted. Returns caveats for the verdict."""
+    slot.environment.snapshot.check_links()
+    _refuse_installed_copy(slot.environment)
     return [*_about_the_scorer(slot.environment.snapshot), *_about_the_sandbox(slot, meter)]
 
 
@@ -57,7 +77,7 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
             "This kernel cannot open the gateway's port alone; that needs Linux 6.7. To let trials "
             "reach `models` here, open the whole network to them: network = true"
         )
-    check_seal(slot, meter)
+    _check_seal(slot, meter)
     if config.network:
         yield "Trials could use the network (network = true)."
     linked = (
@@ -65,3 +85,75 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     )
     if config.share and (path := next(linked, None)):
         yield f"{path.name} has another hard link. In a share, candidates could read that."
+
+
+def _check_seal(slot: Slot, meter: Meter) -> None:
+    """Raises `InputError` if a command can open a hidden or sealed file that is not its own."""
+    snapshot = slot.environment.snapshot
+    guarded = set(snapshot.layout.guarded)
+    packages = [str(package / "__init__.py") for package in slot.environment.concealed]
+    for reader, roles in _READERS.items():
+        shut = [e for e in snapshot.layout.entries if e.path in guarded and e.role not in roles]
+        if not shut and not packages:
+            continue
+        paths = [str(p) for e in shut for p in (e.path, snapshot.root / e.path, snapshot.source(e))]
+        paths += [*packages, str(snapshot.folder.with_name("ledger.sqlite"))]
+        if opened := _try_to_open(slot, meter, roles, paths):
+            raise InputError(
+                f"The seal does not hold: from inside the sandbox, {reader} can read {opened[-1]}. "
+                "Move it out of any folder that `share` names or that holds a toolchain."
+            )
+
+
+def _try_to_open(slot: Slot, meter: Meter, roles: tuple[Role, ...], paths: list[str]) -> list[str]:
+    workspace = slot.folder / "run"
+    lay_out(slot.environment.snapshot, roles, workspace)
+    # The list itself comes last: a probe that cannot open even that has proved nothing.
+    (workspace / _LIST).write_text("".join(f"{path}\n" for path in [*paths, _LIST]), "utf-8")
+    command = Command("probe", _TRY_EACH, workspace, roles, watch=["opened"])
+    try:
+        *opened, control = ["", *slot.execute(command, meter).lines]
+    except Failed as failed:
+        opened, control = [], failed.outcome.reason or ""
+    finally:
+        remove_tree(workspace)
+        remove_tree(command.private)
+    if control != f"opened: {_LIST}":
+        raise JumarError(f"The seal could not be checked: {control or 'the probe opened nothing.'}")
+    return [line.removeprefix("opened: ") for line in opened[1:]]
+
+
+def _refuse_installed_copy(environment: TrialEnvironment) -> None:
+    """A scorer has no editable files. If it imports them anyway, it gets an installed copy, and so
+    tests the original whatever the candidate did."""
+    snapshot, config = environment.snapshot, environment.snapshot.config
+    scores = [line for name in ("public", "sealed") if (line := config.split(name).score)]
+    if not scores or not (installed := _installed(environment)):
+        return
+    sources = [*scores, *snapshot.reached_from(*scores).values()]
+    if any(map(_TEST_RUNNER.search, sources)):
+        tests = [path for path in snapshot.layout.paths("frozen") if matches(path, _TESTS)]
+        sources += snapshot.reached_from(*tests).values()
+    lines = "\n".join(re.sub(r"""(?:-c +["']|; *)""", "\n", source) for source in sources)
+    named = [*imported_by([lines]), *re.findall(r"""(?:-m +|import_module\(["'])(\w+)""", lines)]
+    for name in sorted(installed.keys() & {name.partition(".")[0] for name in named}):
+        raise InputError(
+            f"`score` imports {name}, but it has no editable files, so it would test the copy "
+            f"installed at {installed[name]} and not the candidate. Run those tests in `run`, with "
+            "the library installed by `pip install -e .`; have `score` read only $JUMAR_OUT."
+        )
+
+
+def _installed(environment: TrialEnvironment) -> dict[str, str]:
+    """By top-level name: the installed twin of an editable module."""
+    root, found = environment.snapshot.root, {}
+    paths = environment.python.path if environment.python else []
+    libraries = [folder for folder in paths if folder.name.endswith("-packages")]
+    packages = {*environment.snapshot.layout.paths("editable", "frozen")}
+    for path in map(PurePosixPath, environment.snapshot.layout.paths("editable")):
+        for home in (up for up in path.parents if f"{up}/__init__.py" not in packages):
+            module = path.relative_to(home)
+            for twin in (library / module for library in libraries):
+                if path.suffix == ".py" and twin.is_file() and twin.resolve() != root / path:
+                    found[module.parts[0].removesuffix(".py")] = str(twin)
+    return found

@@ -27,7 +27,7 @@ def script_of(line: str) -> list[str] | None:
 
 
 def plan_warm_start(environment: TrialEnvironment, sources: Iterable[str]) -> WarmStart | None:
-    """None if all must start cold: a fork would sway a time, or a repeated start would be dear."""
+    """None if all must start cold: a fork would sway a time, or a second start be expensive."""
     config, python = environment.snapshot.config, environment.python
     if (
         sys.platform != "linux"

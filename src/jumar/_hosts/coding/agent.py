@@ -1,10 +1,10 @@
-"""A coding agent as the proposer. One step is one sitting of its command, from the best so far."""
+"""A coding agent as the proposer. A step is one invocation of its command, on the best so far."""
 
 import json
 import math
 import statistics
 import threading
-from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from string import Template
 from types import SimpleNamespace
@@ -20,20 +20,20 @@ from jumar._text import number
 from jumar._trials.failures import ending_of, last_words
 
 _SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
-"""One sitting may spend a quarter of what is left, or a dollar if that is more."""
+"""One invocation may spend a quarter of what is left, or a dollar if that is more."""
 MOST_IDLE = 2
 """Each start is paid for, so the search ends after this many in a row that change nothing."""
 _RECENT, _TEXT, _LINE = 20, 2000, 200
 
 
 class CodingAgent:
-    """Both the `AgentHost` and the `Model`. A sitting is billed and kept as one call of a model,
-    whose reply is the changed files; so a step that is replayed does not pay for it again."""
+    """Both the `AgentHost` and the `Model`. An invocation is billed and kept as one call of a
+    model, whose reply is the changed files; so a replayed step does not pay for it again."""
 
     effort = None
 
-    def __init__(self, tool: Preset, rooms: CodingWorkspaces) -> None:
-        self._tool, self._rooms, self._step = tool, rooms, threading.local()
+    def __init__(self, preset: Preset, workspaces: CodingWorkspaces) -> None:
+        self._preset, self._workspaces, self._step = preset, workspaces, threading.local()
 
     def run(self, entry: EntryPoint, serve: Serve) -> int | None:
         try:
@@ -54,40 +54,38 @@ class CodingAgent:
         self._step.began = False
         while (left := meter.affordable()) >= _LEAST:
             # Where trials spend too, most must be left for them.
-            useful = 0.0 if self._rooms.environment.snapshot.config.models else _USEFUL
+            useful = 0.0 if self._workspaces.environment.snapshot.config.models else _USEFUL
             limit = min(left, max(_SHARE * left, useful)) if math.isfinite(left) else None
             try:
                 with meter.call("--agent-command", prompt.text, limit) as bill:
                     self._step.began = True
-                    bill.reply = self._sit(prompt.text, limit, bill, meter)
+                    bill.reply = self._invoke(prompt.text, limit, bill, meter)
                     return bill.reply
-            except (
-                BudgetExhausted
-            ) as spent:  # a sitting beside it may have left less than it asked for
+            except BudgetExhausted as spent:
+                # An invocation beside it may have left less than it asked for.
                 if spent.limit != "cost" or self._step.began:
                     raise
         raise BudgetExhausted("cost")
 
-    def _sit(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
+    def _invoke(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
         tried: list[Changes] = []
         lines: list[str] = []
-        parent = self._step.parent
-        with self._rooms.open(
-            Version(parent.files, self._step.lab._fetch(parent.id, "modes"))
-        ) as room:
+        lab, parent = self._step.lab, self._step.parent
+        version = Version(parent.files, lab._fetch(parent.id, "modes"))
+        with self._workspaces.open(version) as workspace:
             try:
-                attempt = _attempts(self._step.lab, parent, room, tried)
-                done = room.run(self._tool.line(limit), prompt, attempt, meter.check)
+                attempt = partial(_attempt, lab, parent, workspace, tried)
+                done = workspace.run(self._preset.line(limit), prompt, attempt, meter.check)
                 lines = done.lines
             finally:  # one that is cut short may have left its account, too
-                cost = self._tool.cost(lines, room.report())
+                cost = self._preset.cost(lines, workspace.report())
                 bill.cost, bill.sent = (limit, {"unmetered": True}) if cost is None else (cost, {})
-            changes = room.changes()
+            changes = workspace.changes()
             if not any(changes.values()) and not tried and (done.code or done.ending != "exited"):
                 how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
                 bill.error = f"The agent's command {how}{last_words(done.log)}"
                 raise LabError(bill.error)
-            reply = {**changes, "tried": changes in tried, "idea": room.idea()}
+            reply = {**changes, "tried": changes in tried, "idea": workspace.idea()}
             return json.dumps({**reply, "log": done.log}, indent=1)
 
 
@@ -96,23 +94,18 @@ def _propose(lab: Lab, parent: Candidate, changes: Changes, idea: str) -> Candid
     return lab.propose(parent, files, idea=idea, tags=tags, executable=executable)
 
 
-def _attempts(
-    lab: Lab, parent: Candidate, room: CodingWorkspace, tried: list[Changes]
-) -> Callable[[], str]:
-    def attempt() -> str:
-        try:
-            changes = room.changes()
-            child = _propose(lab, parent, changes, room.idea())
-        except LabError as error:
-            return f"No trial was run: {error}"
-        except BudgetExhausted as spent:
-            if spent.limit == "time":
-                raise
-            return "No trial was run, as the budget has none left. Finish now."
-        tried.append(changes)
-        return _account(lab, child, parent)
-
-    return attempt
+def _attempt(lab: Lab, parent: Candidate, workspace: CodingWorkspace, tried: list[Changes]) -> str:
+    try:
+        changes = workspace.changes()
+        child = _propose(lab, parent, changes, workspace.idea())
+    except LabError as error:
+        return f"No trial was run: {error}"
+    except BudgetExhausted as spent:
+        if spent.limit == "time":
+            raise
+        return "No trial was run, as the budget has none left. Finish now."
+    tried.append(changes)
+    return _account(lab, child, parent)
 
 
 def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:

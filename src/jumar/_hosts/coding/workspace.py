@@ -47,7 +47,7 @@ class Changes(TypedDict):
 
 
 class CodingWorkspaces:
-    """What all of one run's rooms have in common."""
+    """What all of one run's workspaces have in common."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class CodingWorkspaces:
             self.secrets.add(
                 v for file, _ in found if file.name not in STORES for v in values_in(file)
             )
-        programs = list(toolchain.tool_paths([line], environment.variables))
+        programs = list(toolchain.program_paths([line], environment.variables))
         for python in _interpreters(programs):
             programs += python.readable
         self.readable = [
@@ -101,7 +101,7 @@ class CodingWorkspaces:
 
 @dataclass(frozen=True)
 class CodingWorkspace:
-    rooms: CodingWorkspaces
+    shared: CodingWorkspaces
     place: Path
     before: Version
 
@@ -109,17 +109,17 @@ class CodingWorkspace:
         self, line: str, prompt: str, attempt: Callable[[], str], check: Callable[[], None]
     ) -> JobResult:
         """`attempt` answers each `jumar-try`."""
-        rooms, place, environment = self.rooms, self.place, self.rooms.environment
+        shared, place, environment = self.shared, self.place, self.shared.environment
         own = environment.prepare_command(place / "work", place / "own")
         search = own["PATH"]
         for name in (*environment.snapshot.config.env, "PYTHONPATH"):
             own.pop(name, None)  # they are the task's, and not named for the agent
-        for path in rooms.paths:
+        for path in shared.paths:
             if path.is_relative_to(Path.home()) and path != Path.home():
                 mirror(path, Path(own["HOME"], path.relative_to(Path.home())), environment.denied)
         (place / "bin/prompt").write_text(prompt, "utf-8")
         grants = Grants(
-            read=[*rooms.readable, str(place / "bin"), str(place / "answers")],
+            read=[*shared.readable, str(place / "bin"), str(place / "answers")],
             write=[*(str(place / name) for name in ("work", "own", "asked")), *DEVICES],
             network=True,
         )
@@ -128,7 +128,7 @@ class CodingWorkspace:
             cwd=str(place / "work"),
             env={
                 **own,
-                **rooms.variables,
+                **shared.variables,
                 "PATH": f"{place / 'bin'}{os.pathsep}{search}",
                 "CUDA_VISIBLE_DEVICES": "",
                 "JUMAR_PROMPT": prompt,
@@ -146,16 +146,16 @@ class CodingWorkspace:
                 (place / "answer").write_text(attempt() + "\n", "utf-8")
                 (place / "answer").rename(place / "answers" / name)
 
-        with closing(rooms.new_runner()) as runner:
+        with closing(shared.new_runner()) as runner:
             finished = runner.run(job, attend)
         return replace(
-            finished, log=rooms.secrets.blank(finished.log.replace(f"{place}/work/", ""))
+            finished, log=shared.secrets.blank(finished.log.replace(f"{place}/work/", ""))
         )
 
     def changes(self) -> Changes:
         """The editable files that differ now. The agent may be at work, so no link is followed."""
         found: dict[str, str] = {}
-        executable, task, before = {}, self.rooms.task, self.before.files
+        executable, task, before = {}, self.shared.task, self.before.files
         for top, folders, names, descriptor in os.fwalk(self.place / "work"):
             folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
             for name in names:
@@ -168,9 +168,11 @@ class CodingWorkspace:
                         on = bool(os.lstat(name, dir_fd=descriptor).st_mode & stat.S_IXUSR)
                         if on != self.before.modes.get(path, path in task.executable):
                             executable[path] = on
-                elif path in before:  # a new file that is no text is some tool's litter
+                elif path in before:  # a new file that is no text is some program's litter
                     raise LabError(f"{path} is not a plain file of UTF-8 text under 1 MB.")
-        if leaks := [p for p, text in found.items() if self.rooms.secrets.blank_code(text) != text]:
+        if leaks := [
+            p for p, text in found.items() if self.shared.secrets.blank_code(text) != text
+        ]:
             raise LabError(f"{leaks[0]} holds the agent's key.")
         paths = (path for path in sorted({*found, *before}) if found.get(path) != before.get(path))
         return {"files": {path: found.get(path) for path in paths}, "executable": executable}
@@ -183,7 +185,7 @@ class CodingWorkspace:
     def idea(self) -> str:
         """What it last told `jumar-try`."""
         said = _read(self.place / "own/idea", None, MAX_FILE_BYTES) or b""
-        return self.rooms.secrets.blank(said.decode(errors="replace"))
+        return self.shared.secrets.blank(said.decode(errors="replace"))
 
 
 def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:
@@ -215,7 +217,7 @@ def _interpreters(programs: Sequence[Path]) -> Iterator[toolchain.Python]:
 
 
 def require_program(line: str) -> None:
-    """The first word that is no variable's setting must be there to run."""
+    """The first word that is no assignment must be there to run."""
     word = next((word for word in line.split() if "=" not in word), "")
     if re.fullmatch(r"[\w.+-]+", word) and word not in _BUILT_IN and not shutil.which(word):
         raise InputError(f"--agent-command needs `{word}`, which is not on the PATH.")

@@ -56,7 +56,7 @@ RESPONSES = Endpoint(
 ENDPOINTS = {f"/v1{endpoint.path}": endpoint for endpoint in (CHAT, RESPONSES)}
 
 
-def vet(request: object, endpoint: Endpoint) -> Json:
+def validate(request: object, endpoint: Endpoint) -> Json:
     """The request less its empty fields, if its cost has a bound."""
     if not isinstance(request, dict):
         raise Refused(400, "The body must be a JSON object.")
@@ -77,11 +77,8 @@ def vet(request: object, endpoint: Endpoint) -> Json:
         remote = url is not None and not str(url).startswith("data:")
         remote |= any(key.endswith("_url") and key != "image_url" for key in part)
         remote |= "input_audio" in part
-        if (
-            remote
-            or part.get("type") in ("file", "input_file", "item_reference")
-            or part.get("file_id")
-        ):
+        stored = part.get("type") in ("file", "input_file", "item_reference") or part.get("file_id")
+        if remote or stored:
             raise Refused(400, "Jumar's gateway passes on text and inline images only.")
     return body
 
@@ -97,13 +94,9 @@ def tokens(message: Json, endpoint: Endpoint) -> Tokens | None:
         return None
     details = usage.get(f"{endpoint.input_field}_details")
     details = details if isinstance(details, dict) else {}
-    counts = [
-        *(
-            usage.get(key) or 0
-            for key in (endpoint.input_field, endpoint.output_field, "total_tokens")
-        ),
-        *(details.get(key) or 0 for key in ("cached_tokens", "cache_write_tokens")),
-    ]
+    totals = (endpoint.input_field, endpoint.output_field, "total_tokens")
+    counts = [usage.get(key) or 0 for key in totals]
+    counts += [details.get(key) or 0 for key in ("cached_tokens", "cache_write_tokens")]
     if not all(isinstance(count, int) and count >= 0 for count in counts) or not any(counts):
         return None
     sent, received, total, read, written = counts

@@ -11,16 +11,15 @@ import httpx2
 from jumar._kernel.errors import BudgetExhausted, InfrastructureError, JumarError
 from jumar._kernel.protocols import Bill, Meter
 from jumar._models.address import Address
+from jumar._models.connection import MAX_RESPONSE_BYTES
 from jumar._models.gateway import openai_format
 from jumar._models.gateway.openai_format import Endpoint, Json, Refused
 from jumar._models.prices import Price, affordable_cap, ceiling
+from jumar._models.retry import LONGEST_RELAY_PAUSE, RELAY_PAUSES, fault_of
 from jumar._secrets.text import Secrets
 
 DEFAULT_OUTPUT_CAP = 8192
-MAX_REPLY_BYTES = 64 << 20
 _LEAST_CAP = 16
-_PAUSES = (0.25, 1.0, 2.0)
-_LONGEST_PAUSE = 60.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Relay:
 
     def run(self) -> None:
         """Raises `Refused` for the caller's faults. Anything else voids the trial."""
-        pauses = iter(_PAUSES)
+        pauses = iter(RELAY_PAUSES)
         while True:
             affordable = self.meter.affordable()
             try:
@@ -90,7 +89,7 @@ class Relay:
                 self.faults.append(fault)
                 if (pause := next(pauses, None)) is None:
                     raise
-                self.meter.sleep(min(fault.pause or pause, _LONGEST_PAUSE))
+                self.meter.sleep(min(fault.pause or pause, LONGEST_RELAY_PAUSE))
 
     def _attempt(self) -> None:
         self._held = False
@@ -114,15 +113,12 @@ class Relay:
                 bill.error = str(error)
                 raise
             bill.reply = json.dumps(messages)
-            usages = (
-                openai_format.tokens(message, self.endpoint) for message in reversed(messages)
-            )
+            usages = (openai_format.tokens(one, self.endpoint) for one in reversed(messages))
             if usage := next(filter(None, usages), None):
                 bill.tokens, bill.cost = asdict(usage), price.cost(usage) if price else None
         if cap < wanted and any(map(openai_format.cut_off, messages)):
-            raise BudgetExhausted(
-                "cost"
-            )  # the budget cut this answer short, so the score would not be fair
+            # The budget cut this answer short, so the score would not be fair.
+            raise BudgetExhausted("cost")
         if body.get("stream"):
             self.caller.send_event("data: [DONE]\n" if self.endpoint is openai_format.CHAT else "")
         else:
@@ -130,14 +126,10 @@ class Relay:
 
     def _exchange(self, cap: int, bill: Bill) -> list[Json]:
         address = self.route.address
-        url, headers = (
-            address.compatible_url + self.endpoint.path,
-            {"Authorization": f"Bearer {address.key()}"},
-        )
+        url, content = address.compatible_url + self.endpoint.path, json.dumps(self._request(cap))
+        headers = {"Authorization": f"Bearer {address.key()}"}
         try:
-            with self.client.stream(
-                "POST", url, content=json.dumps(self._request(cap)), headers=headers
-            ) as reply:
+            with self.client.stream("POST", url, content=content, headers=headers) as reply:
                 if reply.status_code != 200:
                     bill.cost = 0.0
                     raise self._refusal(reply)
@@ -148,9 +140,8 @@ class Relay:
             bill.cost = 0.0
             raise _Transient(f"{address} cannot be reached: {address.quote(error)}") from error
         except httpx2.HTTPError as error:
-            fault = (
-                InfrastructureError if self.body.get("stream") else _Transient
-            )  # part of a stream is out already
+            # Part of a stream is out already.
+            fault = InfrastructureError if self.body.get("stream") else _Transient
             raise fault(f"{address} broke off: {address.quote(error)}") from error
 
     def _request(self, cap: int) -> Json:
@@ -189,9 +180,9 @@ class Relay:
     def _bounded(self, pieces: Iterator[AnyStr]) -> Iterator[AnyStr]:
         size = 0
         for piece in pieces:
-            if (size := size + len(piece)) > MAX_REPLY_BYTES:
+            if (size := size + len(piece)) > MAX_RESPONSE_BYTES:
                 raise InfrastructureError(
-                    f"{self.route.address} sent over {MAX_REPLY_BYTES >> 20} MB"
+                    f"{self.route.address} sent over {MAX_RESPONSE_BYTES >> 20} MB"
                 )
             yield piece
 
@@ -214,19 +205,20 @@ class Relay:
         return openai_format.anonymise(message, self.body["model"])
 
     def _refusal(self, reply: httpx2.Response) -> Exception:
-        address, status = self.route.address, reply.status_code
+        address, status, fault = self.route.address, reply.status_code, fault_of(reply.status_code)
         said = address.quote(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
         problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
+        refused = Refused(status, said.replace(address.name, self.body["model"]))
         # These come of what the candidate sent, and must not stop the run each time it is resumed.
         flagged = status == 403 and ("moderation" in said or "flagged" in said)
-        if flagged or (status in (404, 405) and self.endpoint is not openai_format.CHAT):
-            return Refused(status, said.replace(address.name, self.body["model"]))
-        if status in (401, 402, 403) or "insufficient_quota" in said:
+        if flagged or (fault == "not_found" and self.endpoint is not openai_format.CHAT):
+            return refused
+        if fault in ("key", "credit") or "insufficient_quota" in said:
             return JumarError(f"{problem}\n{address.key_advice}, and its credit.")
-        if 300 <= status < 400:
+        if fault == "redirect":
             return JumarError(f"{problem}\nIt redirects. Give the final address.")
         if status == 404:
             return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
-        if 400 <= status < 500 and status not in (408, 409, 429):
-            return Refused(status, said.replace(address.name, self.body["model"]))
+        if fault != "transient":
+            return refused
         return _Transient(problem, reply.headers.get("retry-after"))

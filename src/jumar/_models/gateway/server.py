@@ -67,32 +67,60 @@ class GatewayAccess(Protocol):
     def admit(self, meter: Meter) -> AbstractContextManager[GatewaySession]: ...
 
 
-def variables_for(port: int, token: str) -> dict[str, str]:
-    url = f"http://127.0.0.1:{port}/v1"
-    return {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
+class LoopbackServer(ThreadingHTTPServer):
+    """What the gateway and a tunnel to it have in common."""
 
-
-class Gateway(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self, routes: Sequence[Route]) -> None:
-        super().__init__(("127.0.0.1", 0), _GatewayHandler)
-        self.routes = {name: route for route in routes for name in route.names}
-        self.passes: dict[str, GatewaySession] = {}
-        self.client = new_client()
+    def __init__(self, handler: type["LoopbackHandler"]) -> None:
+        super().__init__(("127.0.0.1", 0), handler)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def new_session(self, meter: Meter) -> tuple[str, GatewaySession]:
+        """With its token."""
+        url, token = f"http://127.0.0.1:{self.server_port}/v1", f"jumar-{secrets.token_hex(16)}"
+        variables = {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
+        return token, GatewaySession(meter, variables)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A caller that was killed in the middle of a request is no news."""
+
+
+class LoopbackHandler(BaseHTTPRequestHandler):
+    timeout = 60
+
+    @property
+    def token(self) -> str:
+        return self.headers.get("Authorization", "").removeprefix("Bearer ")
+
+    def respond(self, status: int, kind: str, data: bytes) -> None:
+        with suppress(OSError):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class Gateway(LoopbackServer):
+    def __init__(self, routes: Sequence[Route]) -> None:
+        self.routes = {name: route for route in routes for name in route.names}
+        self.sessions: dict[str, GatewaySession] = {}
+        self.client = new_client()
+        super().__init__(_GatewayHandler)
 
     @contextmanager
     def admit(self, meter: Meter) -> Iterator[GatewaySession]:
-        token = f"jumar-{secrets.token_hex(16)}"
-        self.passes[token] = session = GatewaySession(meter, variables_for(self.server_port, token))
+        token, session = self.new_session(meter)
+        self.sessions[token] = session
         try:
             yield session
         finally:
-            del self.passes[token]
-            if (
-                session.calls and session.faults
-            ):  # it gave up, or was ended, while a call was retried
+            del self.sessions[token]
+            if session.calls and session.faults:  # it gave up or was ended during a retry
                 session.void = session.void or session.faults[-1]
             with session.changed:  # a call that it left behind is billed in full until it ends
                 session.changed.wait_for(lambda: session.calls == 0, _GRACE_SECONDS)
@@ -104,18 +132,14 @@ class Gateway(ThreadingHTTPServer):
         self.server_close()
         self.client.close()
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """A caller that was killed in the middle of a request is no news."""
 
-
-class _GatewayHandler(BaseHTTPRequestHandler):
+class _GatewayHandler(LoopbackHandler):
     server: Gateway
-    timeout = 60
     _streaming = False
 
     def do_GET(self) -> None:
         with self._answering():
-            self._pass()
+            self._session()
             if self.path != "/v1/models":
                 raise Refused(404, f"Jumar's gateway has no {self.path}.")
             models = [{"id": name, "object": "model"} for name in self.server.routes]
@@ -126,13 +150,13 @@ class _GatewayHandler(BaseHTTPRequestHandler):
             size = self.headers.get("Content-Length", "")
             if not size.isdecimal() or int(size) > MAX_REQUEST_BYTES:
                 raise Refused(413, f"A request needs a length, of at most {MAX_REQUEST_BYTES:,}.")
-            data, session = self.rfile.read(int(size)), self._pass()
+            data, session = self.rfile.read(int(size)), self._session()
             if not (endpoint := openai_format.ENDPOINTS.get(self.path)):
                 raise Refused(
                     404, f"Jumar's gateway has only {' and '.join(openai_format.ENDPOINTS)}."
                 )
             try:
-                body = openai_format.vet(json.loads(data), endpoint)
+                body = openai_format.validate(json.loads(data), endpoint)
             except (ValueError, RecursionError):
                 raise Refused(400, "The body is not JSON.") from None
             if not (route := self.server.routes.get(str(body.get("model")))):
@@ -146,13 +170,7 @@ class _GatewayHandler(BaseHTTPRequestHandler):
                 ).run()
 
     def send(self, status: int, body: Json) -> None:
-        data = json.dumps(body).encode()
-        with suppress(OSError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
+        self.respond(status, "application/json", json.dumps(body).encode())
 
     def send_event(self, line: str) -> None:
         with suppress(OSError):  # if the caller has gone, the rest is still read, for its usage
@@ -163,12 +181,8 @@ class _GatewayHandler(BaseHTTPRequestHandler):
                 self.end_headers()
             self.wfile.write(f"{line}\n".encode())
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def _pass(self) -> GatewaySession:
-        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if not (session := self.server.passes.get(token)):
+    def _session(self) -> GatewaySession:
+        if not (session := self.server.sessions.get(self.token)):
             raise Refused(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
         return session
 

@@ -45,11 +45,8 @@ class Attributes:
         elif call.name.startswith(("f", "ioctl")):
             return self._own.check(call.file(first)), rest
         else:
-            folder, address, flags = (
-                linux.AT_FDCWD,
-                first,
-                linux.AT_NOFOLLOW * (call.name[0] == "l"),
-            )
+            folder, address = linux.AT_FDCWD, first
+            flags = linux.AT_NOFOLLOW if call.name.startswith("l") else 0
         path = self._redirect(call.string(address))
         return self._own.check(call.resolve(path, folder, flags)), rest
 

@@ -128,9 +128,8 @@ class SharedMemory:
 
 
 def _after_folder(call: Syscall) -> list[int]:
-    return (
-        call.arguments[1:] if call.name.endswith("at") and call.name != "creat" else call.arguments
-    )
+    has_folder = call.name.endswith("at") and call.name != "creat"
+    return call.arguments[1:] if has_folder else call.arguments
 
 
 def remove_abandoned() -> None:

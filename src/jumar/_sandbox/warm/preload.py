@@ -21,30 +21,30 @@ class Preloaded:
     draws: bool = False
     """Whether importing it draws random numbers, which a program that has seeded them would see."""
     parts: list[tuple[dict[str, object], str, object]] = field(default_factory=list)
-    """What is to be put back in the packages of earlier shelves: where, under which name, what."""
+    """What is to be put back in the packages of earlier groups: where, under which name, what."""
 
 
-def stock(wanted: list[str], bare: set[str], readable: list[str]) -> list[Preloaded]:
+def preload(wanted: list[str], bare: set[str], readable: list[str]) -> list[Preloaded]:
     """Import the `wanted` modules, and then take all but the `bare` ones out of `sys.modules`."""
     env, standard = dict(os.environ), Preloaded()
-    shelves, places = [standard], dict.fromkeys(sys.modules, standard)
+    groups, places = [standard], dict.fromkeys(sys.modules, standard)
     latest: dict[str, Preloaded] = {}
     for library in LIBRARIES if wanted else ():
         names = [name for name in wanted if name.partition(".")[0] == library]
         first = ["random", "numpy.random"] if library == "numpy" else [library] * bool(names)
-        shelves.append(shelf := Preloaded())
+        groups.append(group := Preloaded())
         for stage in (first, names):
             before, draws = dict(os.environ), _import(stage)
             if draws and stage is names:  # the program may seed after the library, before its part
-                shelves.append(shelf := Preloaded())
-            shelf.draws |= draws
-            shelf.variables.update(os.environ.items() - before.items())
-            latest[library] = shelf
+                groups.append(group := Preloaded())
+            group.draws |= draws
+            group.variables.update(os.environ.items() - before.items())
+            latest[library] = group
             for name in sys.modules.keys() - places.keys():
                 top = name.partition(".")[0]
                 own = top.startswith("_") or top in sys.stdlib_module_names
-                places[name] = standard if own else latest.get(top, shelf)
-    _vet(readable)
+                places[name] = standard if own else latest.get(top, group)
+    _validate_imports(readable)
     for name in sys.modules.keys() - bare:
         places[name].modules[name] = sys.modules[name]
         _detach(name, places)
@@ -55,7 +55,7 @@ def stock(wanted: list[str], bare: set[str], readable: list[str]) -> list[Preloa
     os.environ.clear()
     os.environ.update(env)
     sys.path_importer_cache.clear()  # a confined process cannot list all that this one could
-    return shelves
+    return groups
 
 
 def streams(modules: Mapping[str, ModuleType]) -> object:
@@ -73,7 +73,7 @@ def _import(names: list[str]) -> bool:
     return bool(before) and streams(sys.modules) != before
 
 
-def _vet(readable: list[str]) -> None:
+def _validate_imports(readable: list[str]) -> None:
     files = (getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values())
     allowed = tuple(f"{path}/" for path in readable)
     if not all(f"{os.path.realpath(file)}/".startswith(allowed) for file in files if file):

@@ -19,20 +19,20 @@ from jumar._sandbox.warm.run_script import new_main
 
 
 class SavedState:
-    """The finder that hands the shelves over: each with all before it, which it may need."""
+    """The finder that hands the groups over: each with all before it, which it may need."""
 
-    def __init__(self, shelves: list[Preloaded], path: list[str]) -> None:
-        self._shelves, self._path, self._env = shelves, path, dict(os.environ)
-        self._modules = {name: m for shelf in shelves for name, m in shelf.modules.items()}
-        self._places = {name: at for at, shelf in enumerate(shelves) for name in shelf.modules}
+    def __init__(self, groups: list[Preloaded], path: list[str]) -> None:
+        self._groups, self._path, self._env = groups, path, dict(os.environ)
+        self._modules = {name: m for group in groups for name, m in group.modules.items()}
+        self._places = {name: at for at, group in enumerate(groups) for name in group.modules}
         self._names = {n.partition(".")[0] + end for n in self._modules for end in ("", ".py")}
         self._handed = 0
 
-    def thaw(self, env: Mapping[str, str], script: list[str]) -> None:
+    def reset(self, env: Mapping[str, str], script: list[str]) -> None:
         """In the child, once it is in the job's folder."""
         self._leader, here, main = os.getpid(), os.getcwd(), new_main()
         if "__mp_main__" in self._modules:  # multiprocessing's other name for it
-            self._modules["__mp_main__"] = self._shelves[0].modules["__mp_main__"] = main
+            self._modules["__mp_main__"] = self._groups[0].modules["__mp_main__"] = main
         env = {**env, "PWD": here}
         for name in self._env.keys() - env.keys():
             del os.environ[name]
@@ -46,7 +46,7 @@ class SavedState:
         sys.meta_path.insert(0, self)
         if numpy := self._modules.get("numpy.random"):
             numpy.seed()  # Python reseeds its own generator after a fork, but not this one
-        self._unseeded = streams(self._modules) if any(s.draws for s in self._shelves) else None
+        self._unseeded = streams(self._modules) if any(s.draws for s in self._groups) else None
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not (due := self._due(name)):
@@ -54,7 +54,7 @@ class SavedState:
         if (
             self._shadowed()
             or (self._places[name] and dict(os.environ) != self._env)
-            or (any(shelf.draws for shelf in due) and streams(self._modules) != self._unseeded)
+            or (any(group.draws for group in due) and streams(self._modules) != self._unseeded)
         ):
             self._start_cold()
         spec = ModuleSpec(name, None)
@@ -65,19 +65,19 @@ class SavedState:
 
     def hand_over(self, name: str) -> None:
         sys.modules[name] = self._modules[name]
-        for shelf in self._due(name):
+        for group in self._due(name):
             self._handed += 1
-            self._env = {**self._env, **shelf.variables}
-            os.environ.update(shelf.variables)
-            for members, part, module in shelf.parts:
+            self._env = {**self._env, **group.variables}
+            os.environ.update(group.variables)
+            for members, part, module in group.parts:
                 members[part] = module
-            sys.modules.update({**shelf.modules, **sys.modules})
+            sys.modules.update({**group.modules, **sys.modules})
 
     def leave(self) -> None:
-        """The program may have changed its path after a shelf came, and so got a wrong module."""
+        """The program may have changed its path after a group came, and so got a wrong module."""
         if self._handed and self._shadowed():
             self._start_cold()
-        for modules in (self._modules, self._shelves[0].modules):
+        for modules in (self._modules, self._groups[0].modules):
             modules.pop("__mp_main__", None)
 
     def _start_cold(self) -> None:
@@ -85,7 +85,7 @@ class SavedState:
         os._exit(1)
 
     def _due(self, name: str) -> list[Preloaded]:
-        return self._shelves[self._handed : self._places.get(name, -1) + 1]
+        return self._groups[self._handed : self._places.get(name, -1) + 1]
 
     def _shadowed(self) -> bool:
         """Whether a folder of the program's own has a module by a withheld name."""
@@ -100,14 +100,14 @@ class SavedState:
 class _Handover:
     """A module's real loader, but that it has nothing left to run."""
 
-    def __init__(self, loader: object, frozen: SavedState) -> None:
-        self._loader, self._frozen = loader, frozen
+    def __init__(self, loader: object, saved: SavedState) -> None:
+        self._loader, self._saved = loader, saved
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        self._frozen.hand_over(module.__name__)
+        self._saved.hand_over(module.__name__)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)

@@ -16,7 +16,7 @@ from jumar._sandbox import linux
 from jumar._sandbox.confine import prepare
 from jumar._sandbox.job import Job, Support, WarmStart
 from jumar._sandbox.launch import Pipes, entering
-from jumar._sandbox.warm.preload import stock
+from jumar._sandbox.warm.preload import preload
 from jumar._sandbox.warm.reset import SavedState
 from jumar._sandbox.warm.run_script import Program
 
@@ -29,12 +29,10 @@ def main(bare: set[str], path: list[str], descriptor: int) -> None:
     sys.path[:] = path
     for name in [n for n in sys.modules if n.partition(".")[0] in ("jumar", "nono_py")]:
         del sys.modules[name]
-    program = Program(lambda: frozen.leave())
-    shelves = stock(warm_start.modules, bare, warm_start.readable)
-    frozen = SavedState(shelves, path)
-    inherited = {
-        id(m) for one in [sys.modules, *(s.modules for s in shelves)] for m in one.values()
-    }
+    program = Program(lambda: saved.leave())
+    groups = preload(warm_start.modules, bare, warm_start.readable)
+    saved = SavedState(groups, path)
+    inherited = {id(m) for one in [sys.modules, *(s.modules for s in groups)] for m in one.values()}
     inherited.remove(id(sys.modules["__main__"]))
     prepare(warm_start.readable)
     for stream in range(3):  # the spawner waits for the end of this output
@@ -45,7 +43,7 @@ def main(bare: set[str], path: list[str], descriptor: int) -> None:
     job, pipes = _fork_for_each(socket.socket(fileno=descriptor))
     assert job.script
     with entering(job, system, pipes):
-        frozen.thaw(job.env, job.script)
+        saved.reset(job.env, job.script)
     program.run(job.script, inherited)
 
 

@@ -117,11 +117,10 @@ def unit_beside(lines: list[str], at: int, name: str) -> str:
         for number in numbers:
             other, _, text = _split(lines[number])
             key = _KEY.match(text)
-            if other < indent + dashes or (
-                other == indent + dashes and (not key or key[1] == name)
-            ):
+            if other > indent + dashes:
+                continue
+            if other < indent + dashes or not key or key[1] == name:
                 break
-            if key and other == indent + dashes:
-                keys.setdefault(key[1], text[key.end() :].strip(" \"'"))
+            keys.setdefault(key[1], text[key.end() :].strip(" \"'"))
     numeric = {key: found.value for key, v in keys.items() if (found := read_value(v)).is_number}
     return sibling_unit(keys | numeric, name)

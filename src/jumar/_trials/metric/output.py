@@ -109,7 +109,8 @@ class Output:
         self, span: Span, name: str, mention: re.Pattern[str], given: re.Pattern[str]
     ) -> Reading | None:
         number, before, _ = self._around(span.start)
-        if any(_is_a_number_after(p) for p in given.finditer(self._text, span.start, span.end)):
+        pairs = given.finditer(self._text, span.start, span.end)
+        if any(read_value(_after(p)).is_number for p in pairs):
             top = outermost(self._lines, number, name, given)
             if top != number and (pair := given.search(self._lines[top])):
                 return self._in_pair(pair, top, name)
@@ -151,7 +152,7 @@ class Output:
 
     def _in_pair(self, pair: re.Match[str], line: int, name: str) -> Reading:
         # The value may stand in a cell of its own: `| loss: | 0.4 |`.
-        reading = read_value(pair.string[pair.end() : pair.end() + LONGEST].lstrip(" |│"))
+        reading = read_value(_after(pair).lstrip(" |│"))
         return replace(
             reading, unit=reading.unit or pair[1] or unit_beside(self._lines, line, name)
         )
@@ -165,8 +166,8 @@ def _mention(name: str) -> re.Pattern[str]:
     return re.compile(rf"[{firsts}](?<![\w./@-].)(?i:{rests})(?![\w@]|[./-]\w)")
 
 
-def _is_a_number_after(pair: re.Match[str]) -> bool:
-    return read_value(pair.string[pair.end() : pair.end() + LONGEST]).is_number
+def _after(pair: re.Match[str]) -> str:
+    return pair.string[pair.end() : pair.end() + LONGEST]
 
 
 def _named_otherwise(value: object, mention: re.Pattern[str]) -> Reading | None:
@@ -200,12 +201,8 @@ def _agrees(later: Reading, reading: Reading) -> bool:
         return False
     convert = conversion(reading.unit, later.unit)
     if not convert:
-        return bool(as_unit(later.unit)) and not reading.unit and _is_aside(later.unread)
+        aside = re.search(r"\b(?:in|took) \d", later.unread)  # `loss curve saved in 0.3 s`
+        return bool(aside and as_unit(later.unit) and not reading.unit)
     digits = len(f"{later.value:.12f}".rstrip("0").partition(".")[2])
     value = convert(reading.value) if reading.value else 0.0
     return bool(abs(value - later.value) <= min(0.51 * 10.0**-digits, 0.05 * abs(value)))
-
-
-def _is_aside(text: str) -> bool:
-    """`loss curve saved in 0.3 s`."""
-    return bool(re.search(r"\b(?:in|took) \d", text))

@@ -156,9 +156,8 @@ def read_structure(value: Any, name: str) -> Reading | None:
         branches = [(key, inner) for key, inner in _branches(value) if _holds(inner, name)]
         if not branches:
             return None
-        if len(branches) > 1 or (
-            isinstance(value, list) and (path or len([*_branches(value)]) > 1)
-        ):
+        one_of_many = isinstance(value, list) and (path or len([*_branches(value)]) > 1)
+        if len(branches) > 1 or one_of_many:
             places = ", ".join(f"`{'.'.join([*path, key])[:60]}`" for key, _ in branches[:3])
             raise nested_only(name, places)
         if isinstance(value, dict):

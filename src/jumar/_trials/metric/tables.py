@@ -28,12 +28,8 @@ def read_table(lines: list[str], at: int, name: str) -> Reading | None:
             continue
         column = columns[-1]
         # A heading may be a number, as in `| loss | n | 95% CI |`.
-        if not any(
-            map(
-                _is_value,
-                [c for c in cells[column + 1 :] if c not in _NOTES and not as_unit(c)][:1],
-            )
-        ):
+        beside = (cell for cell in cells[column + 1 :] if cell not in _NOTES and not as_unit(cell))
+        if not _is_value(next(beside, "")):
             reading = _in_column(lines, at, separator, columns, name)
         elif separator is _BAR or (column == 0 and (separator is _GAP or len(cells) < 3)):
             above = _rows(lines, range(at - 1, max(at - 200, -1), -1), separator)
@@ -111,9 +107,8 @@ def _in_column(
     last = last[1:] if separator is _GAP and len(last) == len(header) + 1 else last
     if len(last) != len(header) or not _is_value(last[column]):
         numbers = len(last) != len(header) or any(_is_value(r[column]) for r in rows if r[column:])
-        return (
-            Reading(None, unread=lines[at].strip()) if numbers and separator is not _SPACE else None
-        )
+        unread = numbers and separator is not _SPACE
+        return Reading(None, unread=lines[at].strip()) if unread else None
     if len(columns) > 1:
         raise _several(name, "columns")
     if len(rows) > 1 and not _is_progress(header, rows):

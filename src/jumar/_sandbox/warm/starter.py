@@ -1,4 +1,4 @@
-"""The two ways in which a spawner starts a job: by a fork and an exec, or in a warm process."""
+"""Starting a job in the warm process."""
 
 import json
 import os
@@ -9,14 +9,12 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from jumar._sandbox import linux
-from jumar._sandbox.confine import LINUX
 from jumar._sandbox.job import NEEDS_COLD, Job, Support, WarmStart, import_roots
-from jumar._sandbox.launch import Pipes, entering
+from jumar._sandbox.launch import RSS_UNIT, Pipes
 
-_RSS_UNIT = 1024 if LINUX else 1
 _CHANNEL, _MFD_CLOEXEC = 3, 1
 # It notes what a bare interpreter has, before anything else is imported.
 _BOOT = """\
@@ -27,49 +25,6 @@ if sys.version_info[:2] == {version}:
     from jumar._sandbox.warm.server import main
     main(bare, path, {channel})
 """
-
-
-class Starter(Protocol):
-    head_start: float
-    """The seconds of start-up that a job is spared."""
-
-    @property
-    def bell(self) -> int:
-        """A descriptor that is readable once the job may have ended."""
-
-    def start(self, job: Job, pipes: Pipes) -> int:
-        """Returns the id of the job's first process, its leader."""
-
-    def collect(self, leader: int) -> tuple[int, int] | None:
-        """After the bell: the leader's status and its peak memory, if it has ended."""
-
-
-class Cold:
-    head_start = 0.0
-
-    def __init__(self, system: Support) -> None:
-        self._system = system
-        self.bell, ring = os.pipe()
-        os.set_blocking(ring, False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
-
-    def start(self, job: Job, pipes: Pipes) -> int:
-        if (pid := os.fork()) == 0:
-            with entering(job, self._system, pipes):
-                for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-                    signal.signal(ignored, signal.SIG_DFL)
-                os.execve(job.argv[0], job.argv, job.env)
-        return pid
-
-    def collect(self, leader: int) -> tuple[int, int] | None:
-        os.read(self.bell, 1 << 16)
-        while True:
-            pid, status, usage = os.wait4(-1, os.WNOHANG)
-            if pid == leader:
-                return os.waitstatus_to_exitcode(status), usage.ru_maxrss * _RSS_UNIT
-            if pid == 0:
-                return None
 
 
 class Warm:
@@ -119,7 +74,7 @@ class Warm:
         if not (heard := self._hear()):
             return -NEEDS_COLD, 0
         status, peak = heard
-        return os.waitstatus_to_exitcode(status), peak * _RSS_UNIT
+        return os.waitstatus_to_exitcode(status), peak * RSS_UNIT
 
     def settle(self, leader: int) -> None:
         """After a job that had to be killed, hear of its end."""
