@@ -29,6 +29,30 @@ int64_t count_close_pairs(int32_t *values, int size, int32_t reach) {
 """
 
 
+CPU_CLOCK = """\
+import os, resource, subprocess, sys
+
+status = subprocess.call("./pairs")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+with open(os.environ["JUMAR_OUT"] + "/cpu", "w") as file:
+    file.write(f"{used.ru_utime + used.ru_stime:.6f}")
+sys.exit(status)
+"""
+
+
+def time_by_the_processor(root):
+    """On a busy machine, a wait for a core can outweigh the loop itself."""
+    (root / "cpu_clock.py").write_text(CPU_CLOCK)
+    text = (root / "jumar.toml").read_text()
+    for old, new in {
+        'run = "./pairs"': 'run = "python cpu_clock.py"',
+        'score = "': 'score = "JUMAR_SECONDS=$(cat $JUMAR_OUT/cpu) ',
+    }.items():
+        assert old in text
+        text = text.replace(old, new)
+    (root / "jumar.toml").write_text(text)
+
+
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
@@ -56,6 +80,7 @@ def test_a_training_repository(root, serve):
 @needs("make", "cc")
 def test_a_hot_loop_in_c(root, serve):
     copy_of("hot-loop", root)
+    time_by_the_processor(root)
     server = serve(
         block("return count;", "return oops;"), block("return oops;", "return 0;"), whole(SORTED)
     )

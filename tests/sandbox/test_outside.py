@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from textwrap import dedent
 
+import nono_py
 import pytest
 from support import docker
 from support.tasks import rig, simple, until, write
@@ -312,7 +313,9 @@ def test_no_socket_outside_can_be_reached(root, three_ways, listeners):
     kinds = (socket.SOCK_STREAM, socket.SOCK_SEQPACKET, socket.SOCK_DGRAM)
     with rig(simple(root, top="network = true", public=COLD)) as task:
         system = task.parts.measure._slots[0].runner.support
-        forms = (False, True) if system.signals or not system.namespaces else (False,)
+        forms = (
+            (False, True) if nono_py.detect_abi().has_scoping or not system.namespaces else (False,)
+        )
         outside, ways = [listeners(kind, abstract) for kind in kinds for abstract in forms], []
         for number, listener in enumerate(outside):
             new, name = f"socket.socket(1, {listener.type:d})", listener.getsockname()
@@ -391,4 +394,4 @@ def test_a_python_built_on_an_old_system_starts_trials_warm(root, both_ways, mon
     lacking = f"import os; [vars(os).pop(name, 0) for name in {names.split()}]"
     docker.before_each_spawner(monkeypatch, f"{lacking}\nfrom jumar._sandbox import linux\n{more}")
     with rig(simple(root)) as task:
-        works(task, "import sys\nassert 'Frozen' in repr(sys.meta_path[0])")
+        works(task, "import sys\nassert 'SavedState' in repr(sys.meta_path[0])")

@@ -111,8 +111,7 @@ def test_an_agent_that_passes_a_limit_is_told_which(excess, message):
     ],
 )
 def test_a_huge_response_fails_one_call_and_is_not_asked_for_again(serve, monkeypatch, model, form):
-    for module in ("chat", "connection", "providers"):
-        monkeypatch.setattr(f"jumar._models.{module}.MAX_RESPONSE_BYTES", 1 << 20)
+    monkeypatch.setattr("jumar._models.connection.MAX_RESPONSE_BYTES", 1 << 20)
     body = json.dumps(chat("x" * (2 << 20)).body).encode()
     huge = {
         "plain": Raw(200, body),

@@ -13,7 +13,6 @@ from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import file_hash
 from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.python_path import projects
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,8 @@ def pack(
     entries = (replace(e, kind="share") if e.kind == "link" else e for e in snapshot.layout.entries)
     passed = {*config.env} - {*config.secrets, "CUDA_VISIBLE_DEVICES"}  # Ray sets that one
     guarded = (path for path in environment.guarded if path not in environment.concealed)
-    copied = {
-        (snapshot.root / e.path).resolve()
-        for e in snapshot.layout.entries
-        if e.kind == "copy" and e.role != "frozen"
-    }
+    copies = (e for e in snapshot.layout.entries if e.kind == "copy" and e.role != "frozen")
+    copied = {(snapshot.root / entry.path).resolve() for entry in copies}
     manifest = TaskManifest(
         task=task,
         root=snapshot.root,
@@ -79,7 +75,7 @@ def pack(
             if not path.is_relative_to(snapshot.root) and path not in copied
         },
         python=environment.python.executable if environment.python else None,
-        projects=projects(environment.python, snapshot.root) if environment.python else [],
+        projects=environment.projects,
         variables={name: value for name, value in os.environ.items() if name in passed},
         withheld=config.secrets,
         elsewhere=environment.denied,

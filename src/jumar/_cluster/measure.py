@@ -144,7 +144,7 @@ def _relaying(remote: Remote, gateway: Gateway, session: GatewaySession) -> Iter
     over = threading.Event()
 
     def answer(request: TunnelRequest) -> None:
-        response = forward(request, gateway, session)
+        response = forward(request, gateway.server_port, session)
         if not over.is_set():
             remote.actor.answer.remote(request.number, response)
 

@@ -174,19 +174,16 @@ class Pool:
                 meter.warn(f"Waiting for the cluster to have room for a slot of {self.shape}.")
 
     def _start(self) -> None:
-        actor = (
-            ray.remote(Worker)
-            .options(
-                num_cpus=self.shape.cpus,
-                num_gpus=self.shape.gpus,
-                memory=self.shape.reserved or None,
-                max_concurrency=8,
-                scheduling_strategy="SPREAD",
-                # Ray would kill the spawner before that could end its trial's processes.
-                runtime_env={"env_vars": {"RAY_kill_child_processes_on_worker_exit": "0"}},
-            )
-            .remote(self.shape)
+        kind = ray.remote(Worker).options(
+            num_cpus=self.shape.cpus,
+            num_gpus=self.shape.gpus,
+            memory=self.shape.reserved or None,
+            max_concurrency=8,
+            scheduling_strategy="SPREAD",
+            # Ray would kill the spawner before that could end its trial's processes.
+            runtime_env={"env_vars": {"RAY_kill_child_processes_on_worker_exit": "0"}},
         )
+        actor = kind.remote(self.shape)
         self._starting[actor.hello.remote()] = actor  # type: ignore[attr-defined]
 
     def _welcome(self) -> None:

@@ -13,10 +13,9 @@ import httpx2
 from jumar._kernel.protocols import Meter
 from jumar._models.gateway.server import (
     MAX_REQUEST_BYTES,
-    Gateway,
+    BaseHandler,
+    GatewayAccess,
     GatewaySession,
-    LoopbackHandler,
-    LoopbackServer,
 )
 
 
@@ -38,12 +37,12 @@ def _refusal(status: int, text: str) -> TunnelResponse:
     return TunnelResponse(status, "application/json", body)
 
 
-def forward(request: TunnelRequest, gateway: Gateway, session: GatewaySession) -> TunnelResponse:
+def forward(request: TunnelRequest, port: int, session: GatewaySession) -> TunnelResponse:
     """On the driver. A streamed reply comes back whole."""
     try:
         reply = httpx2.request(
             request.method,
-            httpx2.URL(f"http://127.0.0.1:{gateway.server_port}").copy_with(path=request.path),
+            httpx2.URL(f"http://127.0.0.1:{port}").copy_with(path=request.path),
             content=request.body,
             headers={"Authorization": f"Bearer {session.variables['OPENAI_API_KEY']}"},
             timeout=None,
@@ -55,7 +54,7 @@ def forward(request: TunnelRequest, gateway: Gateway, session: GatewaySession) -
     return TunnelResponse(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
 
 
-class Tunnel(LoopbackServer):
+class Tunnel(GatewayAccess):
     """On a node. It serves one command at a time."""
 
     def __init__(self) -> None:
@@ -103,7 +102,7 @@ class Tunnel(LoopbackServer):
             self._answers.pop(number).put(response)
 
 
-class _TunnelHandler(LoopbackHandler):
+class _TunnelHandler(BaseHandler):
     server: Tunnel
 
     def do_POST(self) -> None:

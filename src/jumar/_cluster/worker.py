@@ -139,12 +139,8 @@ class Worker:
         (scratch := place / "s").mkdir(parents=True)
         cache.assemble(manifest.items, tree := place / "task")
         snapshot = Snapshot(manifest.root, tree, config, manifest.layout, replica=True)
-        slots = Slots(
-            [visible_gpus()[: config.gpus] if config.gpus else []],
-            self._size.cpus,
-            self._size.memory or usable_memory(),
-            [],
-        )
+        gpus = visible_gpus()[: config.gpus] if config.gpus else []
+        slots = Slots([gpus], self._size.cpus, self._size.memory or usable_memory(), notes=[])
         denied = [*manifest.elsewhere, cache.home, Path.home() / ".ray"]
         python = _python(manifest, tree, report)
         _refuse_other_projects(python, manifest)
@@ -160,9 +156,8 @@ def _python(manifest: TaskManifest, tree: Path, report: WorkResult) -> Python | 
     if not manifest.python:
         return find_python(tree, None)
     if os.path.exists(manifest.python):
-        return Python.probe(
-            str(manifest.python), manifest.root if os.path.isdir(manifest.root) else tree
-        )
+        folder = manifest.root if os.path.isdir(manifest.root) else tree
+        return Python.probe(str(manifest.python), folder)
     if manifest.config.python or manifest.python.is_relative_to(manifest.root):
         raise InputError(
             f"The task's Python, {manifest.python}, is not there. Environments do not travel: "

@@ -72,10 +72,7 @@ class AgentHostFactory:
 
     def _job(self, folder: Path, place: Path, channel: int) -> Job:
         home = tempfile.mkdtemp(prefix="a", dir=place)
-        grants = Grants(
-            read=[*self.readable, str(folder)],
-            write=[home, *(device for device in DEVICES if device != "/dev/shm")],
-        )
+        devices = [device for device in DEVICES if device != "/dev/shm"]
         return Job(
             argv=python_calling("jumar._hosts.process"),
             cwd=str(folder),
@@ -89,7 +86,7 @@ class AgentHostFactory:
                 "OMP_NUM_THREADS": "1",
                 "OPENBLAS_NUM_THREADS": "1",
             },
-            grants=grants,
+            grants=Grants(read=[*self.readable, str(folder)], write=[home, *devices]),
             memory=MEMORY,
             stdin=channel,
         )

@@ -12,15 +12,7 @@ from typing import Any
 import httpx2
 
 from jumar._models.address import Address
-from jumar._models.connection import (
-    CONNECT_SECONDS,
-    MAX_RESPONSE_BYTES,
-    TIMEOUT_SECONDS,
-    CallFailure,
-    CallRequest,
-    ModelReply,
-    TooLarge,
-)
+from jumar._models.connection import TIMEOUT, CallFailure, CallRequest, ModelReply, limit_size
 from jumar._models.gateway import openai_format
 
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
@@ -36,7 +28,7 @@ class ChatConnection:
                 "Authorization": f"Bearer {address.key()}",
                 "Content-Type": "application/json",
             },
-            timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+            timeout=TIMEOUT,
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=True,
         )
@@ -76,8 +68,7 @@ class ChatConnection:
         with self._client.stream("POST", url, content=json.dumps(body)) as response:
             for piece in response.iter_bytes():
                 data += piece
-                if len(data) > MAX_RESPONSE_BYTES:
-                    raise TooLarge
+                limit_size(len(data))
         if response.is_success:
             return bytes(data)
         said, pause = data[:4096].decode(errors="replace"), response.headers.get("Retry-After", "")
@@ -101,9 +92,8 @@ def _reply(data: bytes) -> ModelReply:
     if not usable:
         raise CallFailure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
     finish = "content_filter" if choice["message"].get("refusal") else choice.get("finish_reason")
-    return ModelReply(
-        _THOUGHTS.sub("", text), openai_format.tokens(message, openai_format.CHAT), finish
-    )
+    tokens = openai_format.tokens(message, openai_format.CHAT)
+    return ModelReply(_THOUGHTS.sub("", text), tokens, finish)
 
 
 def _text(content: Any) -> str:

@@ -1,21 +1,16 @@
 """The kernel's `Model`: every attempt is capped, reserved and billed; some are worth repeating."""
 
 import re
-from dataclasses import asdict
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import asdict, replace
 from functools import cached_property
 
 from jumar._kernel.errors import JumarError, LabError, ModelSilent
 from jumar._kernel.protocols import Effort, Meter, Prompt
 from jumar._models.address import Address
 from jumar._models.chat import ChatConnection
-from jumar._models.connection import (
-    CallFailure,
-    CallRequest,
-    Connection,
-    ModelReply,
-    TooLarge,
-    await_reply,
-)
+from jumar._models.connection import CallFailure, CallRequest, Connection, ModelReply, TooLarge
 from jumar._models.prices import Price, affordable_cap, ceiling
 from jumar._models.retry import CLIENT_PAUSES as _PAUSES
 from jumar._models.retry import LONGEST_CLIENT_PAUSE, fault_of
@@ -24,6 +19,7 @@ DEFAULT_OUTPUT_CAP = 16_000
 _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
 _LEAST_CAP = 256
 _MOST_WARNINGS = 5
+_POLL_SECONDS, _GRACE_SECONDS = 0.05, 2
 _NAMES_EFFORT = re.compile("reasoning|effort|thinking", re.IGNORECASE)
 _NAMES_CAP = re.compile(
     r"max_?(?:completion_?|output_?|new_?)?tokens|context length", re.IGNORECASE
@@ -38,7 +34,7 @@ class ModelClient:
         self.effort = effort
         self._address, self._price, self._output_cap = address, price, output_cap
         # What this server has taught us so far.
-        self._legacy_cap_field = address.provider is None
+        self._legacy = address.provider is None
         self._refused_efforts: set[Effort] = set()
         self._server_cap: int | None = None
         self._longest_reply = 0
@@ -62,11 +58,11 @@ class ModelClient:
         while True:
             effort = self._effort(prompt, meter)
             cap = self._output_cap or _EFFORT_CAPS.get(effort, DEFAULT_OUTPUT_CAP)
-            cap, legacy = min(cap, self._server_cap or cap), self._legacy_cap_field
+            request = CallRequest(prompt, min(cap, self._server_cap or cap), effort, self._legacy)
             try:
-                return self._attempt(prompt, meter, effort, cap, legacy)
+                return self._attempt(request, meter)
             except CallFailure as failure:
-                if self._adapt(failure, meter, effort, cap, legacy):
+                if self._adapt(failure, request, meter):
                     continue
                 problem = self._raise_unless_transient(failure)
                 if problem not in self._told and len(self._told) < _MOST_WARNINGS:
@@ -76,9 +72,8 @@ class ModelClient:
                     raise ModelSilent(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
                 meter.sleep(min(failure.retry_after or pause, LONGEST_CLIENT_PAUSE))
 
-    def _attempt(
-        self, prompt: Prompt, meter: Meter, effort: Effort | None, cap: int, legacy: bool
-    ) -> str:
+    def _attempt(self, request: CallRequest, meter: Meter) -> str:
+        prompt, cap, effort = request.prompt, request.cap, request.effort
         connection, held, size = self._connection, None, len(prompt.text.encode())
         if self._price:  # near the end of the budget, a smaller cap may still fit a whole reply
             least = max(_LEAST_CAP, int(1.25 * self._longest_reply))
@@ -86,9 +81,8 @@ class ModelClient:
             held = max(ceiling(self._price, size, cap), self._worst_overrun)
         with meter.call(str(self._address), prompt.text, held) as bill:
             bill.sent = {"url": self._address.url, "output_cap": cap, "effort": effort}
-            request = CallRequest(prompt, cap, effort, legacy)
             try:
-                reply = await_reply(connection.send(request), meter.check)
+                reply = _await_reply(connection.send(replace(request, cap=cap)), meter.check)
             except CallFailure as failure:
                 bill.error = self._address.quote(failure)
                 bill.cost = 0.0 if failure.free else held
@@ -117,15 +111,13 @@ class ModelClient:
             return None
         return wanted[0] if wanted else None
 
-    def _adapt(
-        self, failure: CallFailure, meter: Meter, effort: Effort | None, cap: int, legacy: bool
-    ) -> bool:
+    def _adapt(self, failure: CallFailure, request: CallRequest, meter: Meter) -> bool:
         """If the server refused a setting by name, change it, say so, and remember."""
-        said = str(failure)
+        said, cap, effort = str(failure), request.cap, request.effort
         if failure.status not in (400, 422):
             return False
-        if legacy and "max_completion_tokens" in said:
-            self._legacy_cap_field = False
+        if request.legacy and "max_completion_tokens" in said:
+            self._legacy = False
         elif effort and _NAMES_EFFORT.search(said):
             self._refused_efforts.add(effort)
             meter.warn(
@@ -153,6 +145,19 @@ class ModelClient:
         if fault == "refused" or isinstance(failure, TooLarge):
             raise LabError(problem) from None
         return problem
+
+
+def _await_reply(future: Future[ModelReply], check: Callable[[], None]) -> ModelReply:
+    try:
+        while not wait([future], _POLL_SECONDS).done:
+            check()
+    except BaseException:
+        # The reply is paid for either way, so keep it if it is about to arrive.
+        if not wait([future], _GRACE_SECONDS).done or future.exception():
+            future.cancel()
+            raise
+    reply = future.result()
+    return ModelReply(reply.text.encode(errors="replace").decode(), reply.tokens, reply.finish)
 
 
 def _shortfall(reply: ModelReply, cap: int) -> str | None:

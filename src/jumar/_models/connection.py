@@ -1,17 +1,16 @@
 """What the client needs of a connection to a model, whichever protocol that speaks."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
+
+import httpx2
 
 from jumar._kernel.protocols import Effort, Prompt
 from jumar._models.prices import Tokens
 
 MAX_RESPONSE_BYTES = 64 << 20
-TIMEOUT_SECONDS, CONNECT_SECONDS = 1800, 5
-_POLL_SECONDS = 0.05
-_GRACE_SECONDS = 2
+TIMEOUT = httpx2.Timeout(1800, connect=5)
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,12 @@ class CallFailure(Exception):
 
 
 class TooLarge(CallFailure):
-    def __init__(self) -> None:
-        super().__init__(f"its response passed the limit of {MAX_RESPONSE_BYTES >> 20} MB")
+    pass
+
+
+def limit_size(size: int) -> None:
+    if size > MAX_RESPONSE_BYTES:
+        raise TooLarge(f"its response passed the limit of {MAX_RESPONSE_BYTES >> 20} MB")
 
 
 class Connection(Protocol):
@@ -58,16 +61,3 @@ class Connection(Protocol):
         """The future's only error is a `CallFailure`."""
 
     def close(self) -> None: ...
-
-
-def await_reply(future: Future[ModelReply], check: Callable[[], None]) -> ModelReply:
-    try:
-        while not wait([future], _POLL_SECONDS).done:
-            check()
-    except BaseException:
-        # The reply is paid for either way, so keep it if it is about to arrive.
-        if not wait([future], _GRACE_SECONDS).done or future.exception():
-            future.cancel()
-            raise
-    reply = future.result()
-    return ModelReply(reply.text.encode(errors="replace").decode(), reply.tokens, reply.finish)

@@ -1,7 +1,6 @@
 """What a call costs, and the most that it could."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from jumar._kernel.errors import InputError
 from jumar._models.address import Address
@@ -17,10 +16,6 @@ class Tokens:
     output: int
     cache_read: int = 0
     cache_write: int = 0
-
-
-class Price(Protocol):
-    def cost(self, tokens: Tokens) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -54,6 +49,9 @@ class ListedPrice:
         if provider:
             return float(calc_price(usage, name, provider_id=provider).total_price)
         return float(calc_price(usage, name, provider_api_url=self.address.url).total_price)
+
+
+Price = FlatPrice | ListedPrice
 
 
 def find_price(address: Address, given: tuple[float, float] | None) -> Price | None:

@@ -14,15 +14,7 @@ from pydantic_ai.models import Model, create_async_httpx2_client
 from pydantic_ai.settings import ModelSettings
 
 from jumar._models.address import Address
-from jumar._models.connection import (
-    CONNECT_SECONDS,
-    MAX_RESPONSE_BYTES,
-    TIMEOUT_SECONDS,
-    CallFailure,
-    CallRequest,
-    ModelReply,
-    TooLarge,
-)
+from jumar._models.connection import TIMEOUT, CallFailure, CallRequest, ModelReply, limit_size
 from jumar._models.prices import Tokens
 
 
@@ -49,7 +41,7 @@ class NativeConnection:
         prompt = request.prompt
         settings: dict[str, Any] = {
             "max_tokens": request.cap,
-            "timeout": TIMEOUT_SECONDS,
+            "timeout": TIMEOUT.read,
             "max_retries": 0,
         }
         if request.effort:
@@ -79,8 +71,11 @@ class NativeConnection:
 
 
 def _failure(error: Exception) -> CallFailure:
-    if own := _own_failure(error):
-        return own
+    inner: BaseException | None = error
+    while inner:  # a hook may have raised one, which an SDK then wrapped
+        if isinstance(inner, CallFailure):
+            return inner
+        inner = inner.__cause__
     cause, status = error.__cause__, getattr(error, "status_code", None)
     unsent = getattr(error, "phase", None) in ("pool", "connect")
     deeper = f"{error} {cause.__cause__ or '' if cause else ''}".strip()
@@ -90,13 +85,6 @@ def _failure(error: Exception) -> CallFailure:
         retry_after=getattr(error, "retry_after", None),
         free=unsent or (status is not None and not getattr(error, "in_stream", False)),
         no_credit=isinstance(error, exceptions.ModelQuotaExceededError),
-    )
-
-
-def _own_failure(error: BaseException | None) -> CallFailure | None:
-    """One that a hook raised, and an SDK wrapped."""
-    return (
-        error if error is None or isinstance(error, CallFailure) else _own_failure(error.__cause__)
     )
 
 
@@ -113,35 +101,29 @@ async def _bound(response: httpx2.Response) -> None:
     async def counted(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
         size = 0
         async for part in parts(chunk_size):
-            if (size := size + len(part)) > MAX_RESPONSE_BYTES:
-                raise TooLarge
+            limit_size(size := size + len(part))
             yield part
 
     response.aiter_bytes = counted  # type: ignore[method-assign]
 
 
 def _model(address: Address) -> Model:
-    name, url, key = address.name, address.url, address.key()
-    http = create_async_httpx2_client(
-        timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
-    )
+    url, key = address.url, address.key()
+    http = create_async_httpx2_client(timeout=TIMEOUT)
     http.event_hooks["response"] += [_stay, _bound]
+    access: dict[str, Any] = {"api_key": key, "base_url": url, "http_client": http}
     if address.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(
-            name, provider=AnthropicProvider(api_key=key, base_url=url, http_client=http)
-        )
+        return AnthropicModel(address.name, provider=AnthropicProvider(**access))
     if address.provider == "google":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
 
-        return GoogleModel(
-            name, provider=GoogleProvider(api_key=key, base_url=url, http_client=http)
-        )
+        return GoogleModel(address.name, provider=GoogleProvider(**access))
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(api_key=key, base_url=url, http_client=http)
-    return OpenAIResponsesModel(name, provider=provider)  # some models answer only there
+    provider = OpenAIProvider(**access)
+    return OpenAIResponsesModel(address.name, provider=provider)  # some models answer only there

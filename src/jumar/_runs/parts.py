@@ -178,8 +178,7 @@ def measure_of(
         slots = plan_slots(snapshot, settings.workers)
         environment = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
         measure = LocalMeasure(task, environment, scratch, slots, gateway, new_runner)
-        stack.enter_context(closing(measure))
-        yield measure
+        yield stack.enter_context(closing(measure))
 
 
 @contextmanager

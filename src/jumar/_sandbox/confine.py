@@ -21,10 +21,7 @@ def offered() -> Support:
     """What the system says that it has, before any of it is tried."""
     if not nono_py.is_supported():
         return Support(problem=nono_py.support_info().details)
-    if not LINUX:
-        return Support(problem=None, ports=True, signals=True)
-    abi = nono_py.detect_abi()
-    return Support(problem=None, ports=abi.has_network, signals=abi.has_scoping)
+    return Support(problem=None, ports=not LINUX or nono_py.detect_abi().has_network)
 
 
 def prepare(read: list[str]) -> None:

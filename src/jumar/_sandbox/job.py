@@ -9,7 +9,6 @@ from typing import Literal
 MAX_PROCESSES = 512
 MAX_OUTPUT_BYTES = 2 << 30
 MAX_LINE_BYTES = 32 << 20
-MAX_WRITTEN_BYTES = 512 << 30
 LIBRARIES = ("numpy", "scipy", "joblib", "pandas", "sklearn", "jax")
 """What a warm process may import, each after those that it needs. They are known to survive a fork,
 and to have no generator but numpy's. Any other library is imported by the job itself."""
@@ -105,5 +104,3 @@ class Support:
     answers its system calls to the same effect."""
     ports: bool = False
     """Whether single TCP ports can be granted."""
-    signals: bool = False
-    """Whether signals to outside processes are denied."""

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from jumar._sandbox import linux
 from jumar._sandbox.broker import seccomp
@@ -51,23 +51,11 @@ def entering(job: Job, system: Support, pipes: Pipes) -> Iterator[None]:
     os.close(pipes.trouble)
 
 
-class Starter(Protocol):
-    head_start: float
-    """The seconds of start-up that a job is spared."""
-
-    @property
-    def bell(self) -> int:
-        """A descriptor that is readable once the job may have ended."""
-
-    def start(self, job: Job, pipes: Pipes) -> int:
-        """Returns the id of the job's first process, its leader."""
-
-    def collect(self, leader: int) -> tuple[int, int] | None:
-        """After the bell: the leader's status and its peak memory, if it has ended."""
-
-
 class Cold:
+    """Its `bell` is a descriptor that is readable once the job may have ended."""
+
     head_start = 0.0
+    """The seconds of start-up that a job is spared."""
 
     def __init__(self, system: Support) -> None:
         self._system = system
@@ -77,6 +65,7 @@ class Cold:
         signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
 
     def start(self, job: Job, pipes: Pipes) -> int:
+        """Returns the id of the job's first process, its leader."""
         if (pid := os.fork()) == 0:
             with entering(job, self._system, pipes):
                 for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -85,6 +74,7 @@ class Cold:
         return pid
 
     def collect(self, leader: int) -> tuple[int, int] | None:
+        """After the bell: the leader's status and its peak memory, if it has ended."""
         os.read(self.bell, 1 << 16)
         while True:
             pid, status, usage = os.wait4(-1, os.WNOHANG)

@@ -1,4 +1,4 @@
-"""A spawner's descendants: finding them, weighing them, and ending them."""
+"""A spawner's descendants: finding them, checking their limits, and ending them."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 
 from jumar._sandbox.confine import LINUX
+from jumar._sandbox.job import MAX_OUTPUT_BYTES, MAX_PROCESSES, Ending, Job
 
 _LISTED = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 
@@ -28,7 +29,20 @@ def descendants(spared: int | None) -> list[int]:
     return [pid for pid in dict.fromkeys(tree[1:]) if pid != spared]
 
 
-def memory(pids: list[int], *, exact: bool) -> int:
+def over_limit(job: Job, seconds: float, printed: int, spared: int | None) -> Ending | None:
+    if job.timeout is not None and seconds > job.timeout:
+        return "timeout"
+    if printed > MAX_OUTPUT_BYTES:
+        return "output"
+    if len(pids := descendants(spared)) > MAX_PROCESSES:
+        return "processes"
+    # Resident size is quick to read, but counts the pages that forked workers share many times.
+    if job.memory and all(_memory(pids, exact=e) > job.memory for e in (False, True)):
+        return "memory"
+    return None
+
+
+def _memory(pids: list[int], *, exact: bool) -> int:
     total = 0
     for pid in pids:
         with suppress(psutil.NoSuchProcess):

@@ -35,8 +35,12 @@ class Spawner:
 
     def run(self, job: Job, check: Callable[[], None]) -> JobResult:
         self.start(job)
+        assert self._process.stdout
+        reply = select.poll()  # `select` itself stops at descriptor 1,024
+        reply.register(self._process.stdout, select.POLLIN)
         try:
-            self._await(check)
+            while not reply.poll(1000 * _POLL_SECONDS):
+                check()
         except BaseException:
             with suppress(InfrastructureError):
                 self.cancel()
@@ -94,13 +98,6 @@ class Spawner:
         if result.ending == "not_started":
             raise InfrastructureError(f"a process could not be started ({result.log})")
         return result
-
-    def _await(self, check: Callable[[], None]) -> None:
-        assert self._process.stdout
-        reply = select.poll()  # `select` itself stops at descriptor 1,024
-        reply.register(self._process.stdout, select.POLLIN)
-        while not reply.poll(1000 * _POLL_SECONDS):
-            check()
 
     def _send(self, line: str) -> None:
         self.support  # noqa: B018 - its first line must be read before any reply

@@ -18,17 +18,8 @@ from jumar._sandbox import linux, process_tree
 from jumar._sandbox.broker.broker import Broker, hear
 from jumar._sandbox.capture import OutputLog, Sieve
 from jumar._sandbox.confine import LINUX, needs_broker
-from jumar._sandbox.job import (
-    MAX_OUTPUT_BYTES,
-    MAX_PROCESSES,
-    NEEDS_COLD,
-    Ending,
-    Job,
-    JobResult,
-    Support,
-    WarmStart,
-)
-from jumar._sandbox.launch import Cold, Pipes, Starter
+from jumar._sandbox.job import NEEDS_COLD, Ending, Job, JobResult, Support, WarmStart
+from jumar._sandbox.launch import Cold, Pipes
 from jumar._sandbox.support import support
 from jumar._sandbox.warm.starter import Warm
 
@@ -70,7 +61,7 @@ def _reply(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | None) -> JobResult:
+def _run_brokered(job: Job, system: Support, starter: Cold | Warm, spared: int | None) -> JobResult:
     if not (job.confined and needs_broker(job.grants, system)):
         return _run(job, starter, spared, None)
     try:
@@ -81,7 +72,7 @@ def _run_brokered(job: Job, system: Support, starter: Starter, spared: int | Non
         return _run(replace(job, grants=broker.grants), starter, spared, broker)
 
 
-def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) -> JobResult:
+def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | None) -> JobResult:
     channel = [end.detach() for end in socket.socketpair()]
     (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
     pid = starter.start(job, Pipes(*theirs))
@@ -120,13 +111,13 @@ def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) 
                 used = now - began + min(starter.head_start, (job.timeout or 0) / 4)
                 if isinstance(starter, Warm):
                     process_tree.reap()
-                ending = _over_limit(job, used, log.size, process_tree.descendants(spared))
+                ending = process_tree.over_limit(job, used, log.size, spared)
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began
         process_tree.end(pid, spared, leader_alive=not ended)
-    if isinstance(starter, Warm):
-        starter.settle(pid)
+    if isinstance(starter, Warm) and not ended:
+        starter.collect(pid)  # it had to be killed, and the warm process will tell of its end
     while streams and (ready := select.select(streams, [], [], 0)[0]):
         drain(ready)
     os.close(out)
@@ -139,16 +130,3 @@ def _run(job: Job, starter: Starter, spared: int | None, broker: Broker | None) 
     return JobResult(
         ending=ending, code=code, seconds=seconds, log=problem or log.text(), lines=sieve.lines()
     )
-
-
-def _over_limit(job: Job, seconds: float, printed: int, pids: list[int]) -> Ending | None:
-    if job.timeout is not None and seconds > job.timeout:
-        return "timeout"
-    if printed > MAX_OUTPUT_BYTES:
-        return "output"
-    if len(pids) > MAX_PROCESSES:
-        return "processes"
-    # Resident size is quick to read, but counts the pages that forked workers share many times.
-    if job.memory and all(process_tree.memory(pids, exact=e) > job.memory for e in (False, True)):
-        return "memory"
-    return None

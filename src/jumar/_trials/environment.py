@@ -34,6 +34,7 @@ _DEFAULTS = {
     "UV_NO_SYNC": "1",
     "UV_OFFLINE": "1",
 }
+_IN_PLACE = ("link", "share", "outside")
 _MOST_NAMED = 20
 
 
@@ -50,12 +51,11 @@ class TrialEnvironment:
     ) -> None:
         self.snapshot, self.python = snapshot, python
         root, config, layout = snapshot.root, snapshot.config, snapshot.layout
+        self.projects = projects(python, root) if python else []
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, threads)
         self._shares = list(self._outer_shares())
-        libraries = (
-            [p for p in projects(python, root) if not p.is_relative_to(root)] if python else []
-        )
+        libraries = [p for p in self.projects if not p.is_relative_to(root)]
         programs = [*system_paths(), *toolchain.program_paths(config.commands, self.variables)]
         self.concealed = concealed_copies(config.conceal, python, programs)
         self.guarded += self.concealed
@@ -70,24 +70,18 @@ class TrialEnvironment:
             *(path for folder in libraries for path in self._unnamed_in(folder, 1)),
         ]
         own = [(root / path).resolve() for path in layout.credentials]
-        self._secrets = [
-            *(path.resolve() for path in above if os.path.exists(path)),
-            *toolchain.credentials(python),
-            *own,
-            *found,
-        ]
-        self._secrets = [path for path in self._secrets if path not in self._named]
+        stores = [path.resolve() for path in above if os.path.exists(path)]
+        secrets = [*stores, *toolchain.credentials(python), *own, *found]
+        self._secrets = [path for path in secrets if path not in self._named]
         self.notes = _notes(snapshot, [path for path in found if path.name not in STORES])
         self.secrets = self._values_to_blank()
         # The task's own folder is off limits even where it lies inside /usr, say.
         self.denied = [root, scratch, *self.guarded, *self._secrets, *elsewhere]
+        outer = [*programs, *(python.readable if python else []), *self._shares]
+        inner = [root / path for path in layout.environments]
         self.readable = [
-            *grant_except(
-                [*programs, *(python.readable if python else []), *self._shares], self.denied
-            ),
-            *grant_except(
-                [root / path for path in layout.environments], [*self.guarded, *self._secrets]
-            ),
+            *grant_except(outer, self.denied),
+            *grant_except(inner, [*self.guarded, *self._secrets]),
             *(str(scratch / name) for name in ("bin", "lib")),
         ]
         self._imports = python and Imports(
@@ -99,11 +93,7 @@ class TrialEnvironment:
         """Grants for the task's files that a command with these roles reads where they are."""
         if roles not in self._in_place:
             root, layout = self.snapshot.home, self.snapshot.layout
-            wanted = [
-                e
-                for e in layout.entries
-                if e.role in roles and e.kind in ("link", "share", "outside")
-            ]
+            wanted = [e for e in layout.entries if e.role in roles and e.kind in _IN_PLACE]
             others = [e for e in layout.entries if e.role not in roles and e.kind != "folder"]
             # Any of them may be a link to something else, so what they lead to is checked too.
             denied = [
@@ -184,12 +174,11 @@ class TrialEnvironment:
         root = self.snapshot.root
         for share in self.snapshot.config.share:
             path = Path(os.path.normpath(root / os.path.expanduser(share)))
-            if path.exists() and not path.is_relative_to(root):
-                yield path
-            elif not path.exists() and not (
-                path.is_relative_to(root)
-                and any(self.snapshot.home.glob(str(path.relative_to(root))))
-            ):
+            inside = path.is_relative_to(root)
+            if path.exists():
+                if not inside:
+                    yield path
+            elif not (inside and any(self.snapshot.home.glob(str(path.relative_to(root))))):
                 raise InputError(f"`share` names {share}, which does not exist.")
 
 

@@ -5,15 +5,10 @@ from pathlib import Path
 
 from jumar._kernel.protocols import Outcome
 from jumar._project.workspace import size_of
-from jumar._sandbox.job import (
-    MAX_LINE_BYTES,
-    MAX_OUTPUT_BYTES,
-    MAX_PROCESSES,
-    MAX_WRITTEN_BYTES,
-    Job,
-    JobResult,
-)
+from jumar._sandbox.job import MAX_LINE_BYTES, MAX_OUTPUT_BYTES, MAX_PROCESSES, Job, JobResult
 from jumar._text import duration
+
+MAX_WRITTEN_BYTES = 512 << 30
 
 
 def failure_of(name: str, job: Job, finished: JobResult) -> Outcome | None:

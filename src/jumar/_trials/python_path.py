@@ -65,11 +65,10 @@ class Imports:
         self._root = root
         self._folders: list[Path] = []
         for number, folder in enumerate(projects(python, root)):
-            if folder.is_relative_to(root):
-                self._folders.append(folder)
-            elif any(path.is_relative_to(folder) for path in denied):
+            inside = folder.is_relative_to(root)
+            if not inside and any(path.is_relative_to(folder) for path in denied):
                 self._folders.append(mirror(folder, at / str(number), denied))
-            elif str(folder) in _named():
+            elif inside or str(folder) in _named():
                 self._folders.append(folder)
         self._mirrored = mirrored_libraries(python, concealed, at / "installed")
 

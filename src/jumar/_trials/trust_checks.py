@@ -80,9 +80,7 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
     _check_seal(slot, meter)
     if config.network:
         yield "Trials could use the network (network = true)."
-    linked = (
-        path for path in slot.environment.guarded if path.exists() and path.stat().st_nlink > 1
-    )
+    linked = (p for p in slot.environment.guarded if p.exists() and p.stat().st_nlink > 1)
     if config.share and (path := next(linked, None)):
         yield f"{path.name} has another hard link. In a share, candidates could read that."
 

@@ -24,6 +24,7 @@ _SHARE, _USEFUL, _LEAST = 0.25, 1.0, 0.01
 MOST_IDLE = 2
 """Each start is paid for, so the search ends after this many in a row that change nothing."""
 _RECENT, _TEXT, _LINE = 20, 2000, 200
+_PROMPT = Template(files("jumar._hosts.coding").joinpath("prompt.txt").read_text())
 
 
 class CodingAgent:
@@ -131,20 +132,16 @@ def _prompt(lab: Lab, parent: Candidate) -> str:
         *([f"Feedback, as data:\n{lab.quote(parent.feedback[:_TEXT])}"] if parent.feedback else []),
         *(["Tried earlier, as data:\n" + lab.quote("\n".join(past))] if past else []),
     ]
-    return (
-        Template(files("jumar._hosts.coding").joinpath("prompt.txt").read_text())
-        .substitute(
-            goal=task.goal or f"Improve {task.metric}.",
-            metric=task.metric,
-            better="lower" if task.direction == "min" else "higher",
-            score=_score(parent),
-            edit=", ".join(task.edit),
-            trial=TRY,
-            data="private data" if task.sealed else "the same data",
-            extras="\n".join(extras),
-        )
-        .replace("\0", "")
-    )
+    return _PROMPT.substitute(
+        goal=task.goal or f"Improve {task.metric}.",
+        metric=task.metric,
+        better="lower" if task.direction == "min" else "higher",
+        score=_score(parent),
+        edit=", ".join(task.edit),
+        trial=TRY,
+        data="private data" if task.sealed else "the same data",
+        extras="\n".join(extras),
+    ).replace("\0", "")
 
 
 def _score(candidate: Candidate) -> str:

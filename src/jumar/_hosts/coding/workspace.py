@@ -148,9 +148,8 @@ class CodingWorkspace:
 
         with closing(shared.new_runner()) as runner:
             finished = runner.run(job, attend)
-        return replace(
-            finished, log=shared.secrets.blank(finished.log.replace(f"{place}/work/", ""))
-        )
+        log = finished.log.replace(f"{place}/work/", "")
+        return replace(finished, log=shared.secrets.blank(log))
 
     def changes(self) -> Changes:
         """The editable files that differ now. The agent may be at work, so no link is followed."""
@@ -162,7 +161,7 @@ class CodingWorkspace:
                 path = os.path.relpath(Path(top, name), self.place / "work")
                 if not task.may_write(path):
                     continue
-                if (text := _text(_read(name, descriptor, MAX_FILE_BYTES))) is not None:
+                if (text := _text(name, descriptor)) is not None:
                     found[path] = text
                     with suppress(OSError):
                         on = bool(os.lstat(name, dir_fd=descriptor).st_mode & stat.S_IXUSR)
@@ -199,9 +198,9 @@ def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:
     return None
 
 
-def _text(data: bytes | None) -> str | None:
+def _text(name: str, folder: int) -> str | None:
     with suppress(UnicodeDecodeError):
-        if data is not None:
+        if (data := _read(name, folder, MAX_FILE_BYTES)) is not None:
             return data.decode("utf-8-sig").replace("\r\n", "\n")
     return None
 

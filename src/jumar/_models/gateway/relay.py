@@ -178,12 +178,10 @@ class Relay:
             raise InfrastructureError(f"{self.route.address} ended a stream before its last event")
 
     def _bounded(self, pieces: Iterator[AnyStr]) -> Iterator[AnyStr]:
-        size = 0
+        size, address = 0, self.route.address
         for piece in pieces:
             if (size := size + len(piece)) > MAX_RESPONSE_BYTES:
-                raise InfrastructureError(
-                    f"{self.route.address} sent over {MAX_RESPONSE_BYTES >> 20} MB"
-                )
+                raise InfrastructureError(f"{address} sent over {MAX_RESPONSE_BYTES >> 20} MB")
             yield piece
 
     def _message(self, data: str | bytes, fault: type[InfrastructureError]) -> Json:
@@ -192,6 +190,7 @@ class Relay:
             message = json.loads(self._secrets.blank_code(text))
         except ValueError:
             message = None
+        address = self.route.address
         whole = self.body.get("stream") or self.endpoint is not openai_format.CHAT
         if (
             not isinstance(message, dict)
@@ -199,26 +198,22 @@ class Relay:
             or not (whole or message.get("choices"))
             or openai_format.failed(message)
         ):
-            raise fault(
-                f"{self.route.address} sent no usable reply: {self.route.address.quote(data)}"
-            )
+            raise fault(f"{address} sent no usable reply: {address.quote(data)}")
         return openai_format.anonymise(message, self.body["model"])
 
     def _refusal(self, reply: httpx2.Response) -> Exception:
         address, status, fault = self.route.address, reply.status_code, fault_of(reply.status_code)
         said = address.quote(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
         problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
-        refused = Refused(status, said.replace(address.name, self.body["model"]))
         # These come of what the candidate sent, and must not stop the run each time it is resumed.
         flagged = status == 403 and ("moderation" in said or "flagged" in said)
-        if flagged or (fault == "not_found" and self.endpoint is not openai_format.CHAT):
-            return refused
-        if fault in ("key", "credit") or "insufficient_quota" in said:
-            return JumarError(f"{problem}\n{address.key_advice}, and its credit.")
-        if fault == "redirect":
-            return JumarError(f"{problem}\nIt redirects. Give the final address.")
-        if status == 404:
-            return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
+        if not (flagged or (fault == "not_found" and self.endpoint is not openai_format.CHAT)):
+            if fault in ("key", "credit") or "insufficient_quota" in said:
+                return JumarError(f"{problem}\n{address.key_advice}, and its credit.")
+            if fault == "redirect":
+                return JumarError(f"{problem}\nIt redirects. Give the final address.")
+            if status == 404:
+                return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
         if fault != "transient":
-            return refused
+            return Refused(status, said.replace(address.name, self.body["model"]))
         return _Transient(problem, reply.headers.get("retry-after"))

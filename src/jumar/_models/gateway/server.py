@@ -6,16 +6,16 @@ It holds the real keys. A command gets a token of its own, which works only whil
 import json
 import secrets
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Protocol
+from typing import Any
 
 from jumar._kernel.errors import BudgetExhausted, Cancelled, InfrastructureError, JumarError
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway import openai_format
-from jumar._models.gateway.openai_format import Json, Refused
+from jumar._models.gateway.openai_format import ENDPOINTS, Json, Refused, validate
 from jumar._models.gateway.relay import Relay, Route, new_client
 
 MAX_REQUEST_BYTES = 16 << 20
@@ -59,22 +59,17 @@ class GatewaySession:
                 self.changed.notify_all()
 
 
-class GatewayAccess(Protocol):
+class GatewayAccess(ThreadingHTTPServer, ABC):
     """A command's way to the gateway: that itself, or a tunnel to it."""
-
-    server_port: int
-
-    def admit(self, meter: Meter) -> AbstractContextManager[GatewaySession]: ...
-
-
-class LoopbackServer(ThreadingHTTPServer):
-    """What the gateway and a tunnel to it have in common."""
 
     request_queue_size = 512
 
-    def __init__(self, handler: type["LoopbackHandler"]) -> None:
+    def __init__(self, handler: type["BaseHandler"]) -> None:
         super().__init__(("127.0.0.1", 0), handler)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    @abstractmethod
+    def admit(self, meter: Meter) -> AbstractContextManager[GatewaySession]: ...
 
     def new_session(self, meter: Meter) -> tuple[str, GatewaySession]:
         """With its token."""
@@ -86,7 +81,7 @@ class LoopbackServer(ThreadingHTTPServer):
         """A caller that was killed in the middle of a request is no news."""
 
 
-class LoopbackHandler(BaseHTTPRequestHandler):
+class BaseHandler(BaseHTTPRequestHandler):
     timeout = 60
 
     @property
@@ -105,7 +100,7 @@ class LoopbackHandler(BaseHTTPRequestHandler):
         pass
 
 
-class Gateway(LoopbackServer):
+class Gateway(GatewayAccess):
     def __init__(self, routes: Sequence[Route]) -> None:
         self.routes = {name: route for route in routes for name in route.names}
         self.sessions: dict[str, GatewaySession] = {}
@@ -133,7 +128,7 @@ class Gateway(LoopbackServer):
         self.client.close()
 
 
-class _GatewayHandler(LoopbackHandler):
+class _GatewayHandler(BaseHandler):
     server: Gateway
     _streaming = False
 
@@ -151,23 +146,19 @@ class _GatewayHandler(LoopbackHandler):
             if not size.isdecimal() or int(size) > MAX_REQUEST_BYTES:
                 raise Refused(413, f"A request needs a length, of at most {MAX_REQUEST_BYTES:,}.")
             data, session = self.rfile.read(int(size)), self._session()
-            if not (endpoint := openai_format.ENDPOINTS.get(self.path)):
-                raise Refused(
-                    404, f"Jumar's gateway has only {' and '.join(openai_format.ENDPOINTS)}."
-                )
+            if not (endpoint := ENDPOINTS.get(self.path)):
+                raise Refused(404, f"Jumar's gateway has only {' and '.join(ENDPOINTS)}.")
             try:
-                body = openai_format.validate(json.loads(data), endpoint)
+                body = validate(json.loads(data), endpoint)
             except (ValueError, RecursionError):
                 raise Refused(400, "The body is not JSON.") from None
-            if not (route := self.server.routes.get(str(body.get("model")))):
-                known = ", ".join(self.server.routes)
-                raise Refused(
-                    404, f"{body.get('model')} is not among the task's `models`: {known}."
-                )
+            gateway, model = self.server, str(body.get("model"))
+            if not (route := gateway.routes.get(model)):
+                known = ", ".join(gateway.routes)
+                raise Refused(404, f"{model} is not among the task's `models`: {known}.")
             with session.calling():
-                Relay(
-                    self.server.client, route, endpoint, body, session.meter, self, session.faults
-                ).run()
+                meter, faults = session.meter, session.faults
+                Relay(gateway.client, route, endpoint, body, meter, self, faults).run()
 
     def send(self, status: int, body: Json) -> None:
         self.respond(status, "application/json", json.dumps(body).encode())

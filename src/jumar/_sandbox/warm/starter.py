@@ -37,7 +37,7 @@ class Warm:
 
     def __init__(self, warm_start: WarmStart, system: Support) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self.bell, self._running = self._channel.fileno(), False
+        self.bell = self._channel.fileno()
         boot = _BOOT.format(version=sys.version_info[:2], roots=import_roots(), channel=_CHANNEL)
         # A job's streams are pipes, and Python's objects for them remember what they were given.
         (unread, output), began = os.pipe(), time.monotonic()
@@ -65,21 +65,14 @@ class Warm:
     def start(self, job: Job, pipes: Pipes) -> int:
         with _file_of(job.encode()) as orders, suppress(ConnectionError):
             socket.send_fds(self._channel, [b"go"], [orders.fileno(), *pipes])
-        self._running = True
         heard = self._hear()
         return heard[0] if heard else self.pid  # with no leader, `collect` will hear of the loss
 
     def collect(self, leader: int) -> tuple[int, int]:
-        self._running = False
         if not (heard := self._hear()):
             return -NEEDS_COLD, 0
         status, peak = heard
         return os.waitstatus_to_exitcode(status), peak * RSS_UNIT
-
-    def settle(self, leader: int) -> None:
-        """After a job that had to be killed, hear of its end."""
-        if self._running:
-            self.collect(leader)
 
     def close(self) -> None:
         self._channel.close()
