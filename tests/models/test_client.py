@@ -20,7 +20,7 @@ from jumar._runs.settings import Settings
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(client, "_PAUSES", (0.0,) * 5)
+    monkeypatch.setattr(client, "CLIENT_PAUSES", (0.0,) * 5)
 
 
 class Asker:

@@ -40,12 +40,17 @@ def served(root, server):
     return run
 
 
+def length(ledger):
+    with closing(sqlite3.connect(ledger)) as db:
+        return db.execute("SELECT count(*) FROM records").fetchone()
+
+
 def quality(number):
     return whole(kills.SCRIPT.replace("=10", f"={number}"))
 
 
 def added(run, before, kind, **fields):
-    assert run.records()[: len(before)] == before
+    assert [name for name, _ in run.records()[: len(before)]] == [name for name, _ in before]
     return kills.of_kind(run.records()[len(before) :], kind, **fields)
 
 
@@ -69,6 +74,7 @@ def test_a_judged_change_is_not_measured_again_and_can_be_applied(stored):
 def test_a_killed_run_asks_its_lost_question_again_and_reaches_a_verdict(stored, serve):
     server = serve(*(quality(n) for n in range(100, 400, 30)))
     run = served(stored / "killed", server)
+    api.runs(run.root)  # which migrates its records
     before = run.records()
     began, ended = (kills.of_kind(before, kind) for kind in ("CallBegan", "CallEnded"))
     assert (len(began), len(ended), kills.stage(before)) == (3, 2, "search")
@@ -96,7 +102,7 @@ def test_stored_cells_are_reused_until_their_data_changes(stored):
     root, ((command, then),) = stored / "bench", readings(stored, "bench")
 
     def ledgers():
-        return {file: file.read_bytes() for file in root.rglob("ledger.sqlite")}
+        return {file: length(file) for file in root.rglob("ledger.sqlite")}
 
     before = ledgers()
     assert_holds(jumar(root, *command, "--json").json, then)

@@ -77,8 +77,10 @@ def test_a_scorer_that_unpickles_is_not_taken_for_a_separate_one(root):
 
 @pytest.mark.parametrize("name", ["valid", "test", "inputs"])
 def test_preflight_refuses_when_it_can_read_a_guarded_file(root, monkeypatch, name):
-    carve = environment.carve
-    monkeypatch.setattr(environment, "carve", lambda *given: [*carve(*given), str(root / name)])
+    grant = environment.grant_except
+    monkeypatch.setattr(
+        environment, "grant_except", lambda *given: [*grant(*given), str(root / name)]
+    )
     with pytest.raises(api.InputError, match=f"seal does not hold.*can read {root}/{name}"):
         api.check(simple(root, **SPLIT), workers=1)
 

@@ -59,7 +59,7 @@ def start(request: EvolveRequest, user: Callbacks) -> RunFolder:
             copy_agent(agent, folder.snapshot, roots)
         else:
             export(*parse_branch(method.branch or "", root), folder.snapshot)
-        # What one bundled task's candidates could read, its summaries could carry to the outer agent.
+        # What a bundled task's candidates can read, its summaries could carry to the outer agent.
         packages = sorted({n for _, task in tasks if task.bundled for n in task.config.conceal})
         conceal = {task.name: packages if task.bundled else None for _, task in tasks}
         snapshots = {

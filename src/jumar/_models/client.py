@@ -12,8 +12,7 @@ from jumar._models.address import Address
 from jumar._models.chat import ChatConnection
 from jumar._models.connection import CallFailure, CallRequest, Connection, ModelReply, TooLarge
 from jumar._models.prices import Price, affordable_cap, ceiling
-from jumar._models.retry import CLIENT_PAUSES as _PAUSES
-from jumar._models.retry import LONGEST_CLIENT_PAUSE, fault_of
+from jumar._models.retry import CLIENT_PAUSES, LONGEST_CLIENT_PAUSE, fault_of
 
 DEFAULT_OUTPUT_CAP = 16_000
 _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
@@ -54,7 +53,7 @@ class ModelClient:
             self._connection.close()
 
     def ask(self, prompt: Prompt, meter: Meter) -> str:
-        pauses = iter(_PAUSES)
+        pauses = iter(CLIENT_PAUSES)
         while True:
             effort = self._effort(prompt, meter)
             cap = self._output_cap or _EFFORT_CAPS.get(effort, DEFAULT_OUTPUT_CAP)
@@ -69,7 +68,7 @@ class ModelClient:
                     self._told.add(problem)
                     meter.warn(f"{problem}. Trying again.")
                 if (pause := next(pauses, None)) is None:
-                    raise ModelSilent(f"{problem} (tried {len(_PAUSES) + 1} times)") from None
+                    raise ModelSilent(f"{problem} (tried {len(CLIENT_PAUSES) + 1} times)") from None
                 meter.sleep(min(failure.retry_after or pause, LONGEST_CLIENT_PAUSE))
 
     def _attempt(self, request: CallRequest, meter: Meter) -> str:
