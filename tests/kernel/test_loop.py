@@ -13,8 +13,9 @@ from jumar import InputError, JumarError, LabError
 from jumar._kernel.errors import InfrastructureError
 from jumar._kernel.ledger.records import CallEnded, Measured, Submitted
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.requirements import Requirement
 from jumar._kernel.search.interventions import Interventions
-from jumar._kernel.task import Objective, Requirement
+from jumar._kernel.task import Objective
 
 SEALED = Objective("score", "max")
 

@@ -9,7 +9,8 @@ from support.memory import Bench, MemoryMeasure, judged, proposing, task
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.items import reproduces
-from jumar._kernel.task import Objective, Requirement
+from jumar._kernel.requirements import Requirement
+from jumar._kernel.task import Objective
 from jumar._kernel.trials import Trials
 from jumar._trials.metric.read import read_outcome
 

@@ -24,7 +24,9 @@ from jumar._verdict.result import result_of
 
 def task(**changes):
     """A task whose one file, `x`, holds a number."""
-    return Task(**{"public": Objective("score", "max"), "original": {"x": "0"}, **changes})
+    return Task(
+        **{"public": Objective("score", "max"), "original": {"x": "0"}, "pairs": 20, **changes}
+    )
 
 
 def noisy(sd=1.0):

@@ -12,7 +12,8 @@ from support.memory import judged, noisy, task
 from jumar import JumarError
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Objective
-from jumar._verdict.paired import Pair, PairedStats
+from jumar._verdict.paired import PairedStats
+from jumar._verdict.pairs import Pair
 from jumar._verdict.pinned_seeds import find_pin
 from jumar._verdict.plan import looks
 

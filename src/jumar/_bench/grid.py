@@ -35,8 +35,10 @@ def _row(cell: Cell, folder: RunFolder) -> Row:
             raise JumarError(f"The original gave no score in the verdict of {folder.path}.")
         best, last = _best_and_last(cell.config.anchors, state)
         # The gain, unlike the submission's mean, counts a pair in which it failed against it.
-        failed = result.result is None or result.gain is None
-        raw = None if failed else result.original + state.task.final.sign * (result.gain or 0.0)
+        gain = state.verdicts[-1].mean_gain
+        gain = result.gain if gain is None else gain
+        failed = result.result is None or gain is None
+        raw = None if failed else result.original + state.task.final.sign * (gain or 0.0)
     return replace(
         cell.blank,
         status="no_model" if failed else "ok",

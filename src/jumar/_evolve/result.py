@@ -4,6 +4,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from jumar._arrays import Array
 from jumar._evolve.follow_up import lineage, verdict_seeds
 from jumar._evolve.grading import caps_of
 from jumar._evolve.recursive import PROPOSED_BY
@@ -14,10 +17,9 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
 from jumar._text import count, number
 from jumar._verdict.evidence_card import CardAnswer, EvidenceCard
-from jumar._verdict.paired import Pair, mean_interval
+from jumar._verdict.intervals import ROUNDING, Luck, margins, mean_interval
 from jumar._verdict.plan import FEWEST_PAIRS, LEVEL
 from jumar._verdict.result import ControlResult, Result
-from jumar._verdict.rules import rule
 
 _LEAST_SAVING = 0.1
 """A smaller share of the time saved may be timing noise, and counts as no gain."""
@@ -120,17 +122,17 @@ def _outcomes(state: State, candidate: int, phase: Phase, seeds: Sequence[int]) 
     return [state.outcome(found[seed]) for seed in seeds] if found.keys() >= set(seeds) else []
 
 
-def _pairs(state: State, phase: Phase, seeds: Sequence[int]) -> list[Pair]:
+def _pairs(state: State, phase: Phase, seeds: Sequence[int]) -> list[tuple[Outcome, Outcome]]:
     """The starting agent's trials of this phase, against the submission's in the verdict."""
     ours = _outcomes(state, state.verdicts[-1].candidate, "verdict", seeds)
-    return list(map(Pair, _outcomes(state, 0, phase, seeds), ours))
+    return list(zip(_outcomes(state, 0, phase, seeds), ours, strict=False))
 
 
-def _by_task(pairs: Sequence[Pair], setup: EvolveSetup) -> tuple[TaskGain, ...]:
+def _by_task(pairs: Sequence[tuple[Outcome, Outcome]], setup: EvolveSetup) -> tuple[TaskGain, ...]:
     gains = []
     for task in (task for task in setup.tasks if task.held_out and pairs):
-        old = [(pair.original.items or {})[task.name] for pair in pairs]
-        new = [(pair.submission.items or {})[task.name] for pair in pairs]
+        old = [(theirs.items or {})[task.name] for theirs, _ in pairs]
+        new = [(ours.items or {})[task.name] for _, ours in pairs]
         differences = [ours - theirs for ours, theirs in zip(new, old, strict=True)]
         gains.append(
             TaskGain(
@@ -169,20 +171,44 @@ def _floors(state: State, seeds: Sequence[int]) -> Iterator[str]:
 def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
     if len(seeds) < FEWEST_PAIRS or not (pairs := _pairs(state, "control", seeds)):
         return None
-    found = rule(pairs, state.task, state.task.original, LEVEL, 1)
+    old, new = (
+        np.array([[*(one.items or {}).values()] for one in side])
+        for side in zip(*pairs, strict=True)
+    )
+    before, after, interval = (
+        float(old.mean()),
+        float(new.mean()),
+        _by_seeds_within_tasks(new - old),
+    )
+    low, high = interval or (0.0, 0.0)
+    within = f"95% interval {number(low)} to {number(high)}" if interval else "no interval"
     trials = [t for t in state.trials[0] if t.phase == "control" and t.seed in seeds]
-    budget = in_words(caps_of(pairs[0].original))
     return ControlResult(
-        agent=f"the starting agent with {budget} a run",
-        verdict=found.ruling,
-        message=f"From the control to the submission: {found.message}",
-        result=found.original,
-        difference=found.gain,
-        interval=found.interval,
+        agent=f"the starting agent with {in_words(caps_of(pairs[0][0]))} a run",
+        verdict="improved" if low > 0 else "worse" if high < 0 else "not_shown",
+        message=(
+            f"From the control to the submission: grade went from {number(before, after)} to "
+            f"{number(after, before)}, a gain of {number(after - before)} ({within}; "
+            f"{count(len(pairs), 'pair')} on the sealed split)."
+        ),
+        result=before,
+        difference=after - before,
+        interval=interval,
         pairs=len(pairs),
         trials=len(trials),
         cost=sum(trial.cost for trial in trials),
     )
+
+
+def _by_seeds_within_tasks(differences: Array) -> tuple[float, float] | None:
+    """A t-interval. Each task's score lies from 0 to 1, so no rare disaster can be large."""
+    seeds, tasks = differences.shape
+    lucks = [
+        Luck(share, seeds - 1) for share in differences.var(axis=0, ddof=1) / (seeds * tasks**2)
+    ]
+    margin, _ = margins(lucks, LEVEL)
+    gain = float(differences.mean())
+    return (gain - margin, gain + margin) if margin > ROUNDING else None
 
 
 def _ancestor(state: State, key: int, seeds: Sequence[int]) -> Ancestor:

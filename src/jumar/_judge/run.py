@@ -16,6 +16,7 @@ from jumar._runs.run import Callbacks, opened
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Setup
 from jumar._runs.task_run import TaskRun
+from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result
 
 _PROSE = (".md", ".rst")
@@ -51,7 +52,12 @@ class JudgeRun(TaskRun):
                         f"{path} differs too. It is outside the task's folder, so both sides would "
                         "read the same version. Judge from a folder that holds it, with --task."
                     )
-            yield self.judged_parts(measure, GivenChange(setup.unread))
+            yield loop.Parts(
+                measure=measure,
+                proposer=GivenChange(setup.unread),
+                judge=PairedJudge(self.sealed_uses, alone=True),
+                sealed_uses=self.sealed_uses,
+            )
 
     def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
         super().resume(limits, placement, user)

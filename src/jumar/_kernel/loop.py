@@ -81,13 +81,15 @@ def _freeze(trials: Trials, parts: Parts, choice: Choice) -> None:
         if seed not in used:
             used.add(seed)
             seeds.append(seed)
-    earlier = parts.sealed_uses.count() + len(state.submitted - {0, choice.candidate})
+    earlier = parts.sealed_uses.count(state.change_hash(choice.candidate))
+    earlier += len(state.submitted - {0, choice.candidate})
     state.record(Submitted(**vars(choice), seeds=tuple(seeds), earlier_looks=earlier))
 
 
 def _judge(trials: Trials, parts: Parts, budget: Budget) -> None:
-    assert trials.state.submission
-    parts.sealed_uses.mark(trials.state.submission)
+    submission = trials.state.submission
+    assert submission
+    parts.sealed_uses.mark(submission, trials.state.change_hash(submission.candidate))
     parts.judge.judge(trials, budget)
 
 

@@ -47,6 +47,8 @@ class Reserve:
     cost: TrialCost = TrialCost(0.0, 0.0)
     least: TrialCost = TrialCost(0.0, 0.0)
     """What its smallest verdict would take."""
+    alone: bool = False
+    """Whether no search comes before it."""
 
 
 def make_plan(
@@ -70,10 +72,10 @@ def make_plan(
         reserve = TrialCost(reserve.seconds + kept[0], reserve.cost + kept[1])
         seconds, money = seconds - kept[0], money - kept[1]
     step = TrialCost(public.seconds / (1 - kept_back), (public.cost or 0.01) / (1 - kept_back))
-    if seconds < public.seconds:
+    if seconds < public.seconds and not verdict.alone:
         need = _needed(used.seconds, verdict.least.seconds, step.seconds)
         raise InputError(_no_search("--time", duration(public.seconds), *map(duration, need)))
-    if money <= 0 or money < public.cost:
+    if (money <= 0 or money < public.cost) and not verdict.alone:
         need = _needed(used.cost, verdict.least.cost, step.cost)
         raise InputError(_no_search("--cost", dollars(public.cost), *map(dollars, need)))
     if limits.trials is not None and limits.trials <= state.search_trials:
@@ -89,7 +91,7 @@ def make_plan(
         looks=verdict.looks,
         verdict_seconds=reserve.seconds,
         verdict_cost=reserve.cost,
-        search_trials=int(buys) if math.isfinite(buys) else None,
+        search_trials=max(int(buys), 0) if math.isfinite(buys) else None,
     )
 
 

@@ -70,8 +70,9 @@ def as_measured(state: State) -> Task:
     firsts = [
         t for t in state.trials[0] if t.phase == "preflight" and t.seed == state.seed("first", 0)
     ]
-    items = [state.outcome(trial).items or {} for trial in firsts]
-    same = len(items) == 2 and items[0] == items[1] and len(set(items[0].values())) > 1
+    outcomes = [state.outcome(trial) for trial in firsts]
+    data = [[*(one.items or {}).values()] or one.rescored or [] for one in outcomes]
+    same = len(data) == 2 and data[0] == data[1] and len(set(data[0])) > 1
     return replace(state.task, held_out=False) if same else state.task
 
 

@@ -20,7 +20,7 @@ class Outcome:
     score: float | None = None
     """Finite if the status is `ok`, else None."""
     metrics: dict[str, float] = field(default_factory=dict)
-    """The values of the metrics in the task's `require`."""
+    """The other numbers that are tracked or required."""
     units: dict[str, str] = field(default_factory=dict)
     """By name, the units of the score and the metrics. Once the kernel has counted a trial, a
     number that had none is there too, so only a name that is absent is in doubt."""
@@ -31,6 +31,12 @@ class Outcome:
     """Per-example scores by id; a list's ids are its positions."""
     groups: dict[str, str] | None = None
     """The group of each item."""
+    sizes: list[int] | None = None
+    """Where there were too many examples to keep, each item is the mean of this many."""
+    rescored: list[float] | None = None
+    """From predictions: the metric on all rows, and then without each block of rows."""
+    rows: str = ""
+    """Tells which rows those were, and which metric."""
     warm: bool = False
     """Whether it was forked from a process that had imported libraries for it."""
     extra: dict[str, Any] = field(default_factory=dict)

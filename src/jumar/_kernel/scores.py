@@ -132,7 +132,8 @@ def _may_be_unscaled(ours: _Quantity, theirs: _Quantity, convert: Conversion) ->
 def _with_score_converted(outcome: Outcome, convert: Conversion, aggregate: Aggregate) -> Outcome:
     """Items are in the score's unit only if they give the score."""
     assert outcome.score is not None
-    converted = replace(outcome, score=convert(outcome.score))
+    rescored = outcome.rescored and list(map(convert, outcome.rescored))
+    converted = replace(outcome, score=convert(outcome.score), rescored=rescored)
     if not outcome.items or not reproduces(outcome, aggregate):
         return converted
     if convert.inverse:
@@ -143,4 +144,4 @@ def _with_score_converted(outcome: Outcome, convert: Conversion, aggregate: Aggr
     if reproduces(converted, aggregate):
         return converted
     # `1.5 s` was rounded more coarsely than `1500 ms` would show, so the items give the score.
-    return replace(converted, score=total(items, aggregate))
+    return replace(converted, score=total(converted, aggregate))

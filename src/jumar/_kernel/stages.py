@@ -26,10 +26,11 @@ class Proposer(Protocol):
 class SealedUses:
     """The verdicts of other runs on this run's sealed split. By default none are kept."""
 
-    def count(self) -> int:
+    def count(self, change: str) -> int:
+        """How many distinct changes they were on, other than this one."""
         return 0
 
-    def mark(self, submission: Submitted) -> None:
+    def mark(self, submission: Submitted, change: str) -> None:
         """Called before a verdict's first trial, and again if that verdict is resumed."""
 
 

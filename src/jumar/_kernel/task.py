@@ -1,13 +1,12 @@
 """A task: what may change, and how it is measured."""
 
 import functools
-import operator
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jumar._text import in_full
+from jumar._kernel.requirements import Requirement
 
 Files = Mapping[str, str]
 """One version of the editable files: text by relative path, with `\\n` line ends."""
@@ -19,15 +18,6 @@ not, unless it is listed."""
 Split = Literal["public", "sealed"]
 Direction = Literal["min", "max"]
 Aggregate = Literal["mean", "root_mean", "sum"]
-
-_COMPARISONS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-}
 
 
 @dataclass(frozen=True)
@@ -51,29 +41,6 @@ class Objective:
         return 1 if self.direction == "max" else -1
 
 
-@dataclass(frozen=True)
-class Requirement:
-    """A bound that another metric must keep, such as `memory_gb < 40`."""
-
-    metric: str
-    comparison: str
-    bound: float
-
-    @classmethod
-    def parse(cls, text: str) -> "Requirement":
-        number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-        found = re.fullmatch(rf"\s*([^<>=!]+?)\s*({'|'.join(_COMPARISONS)})\s*({number})\s*", text)
-        if not found:
-            raise ValueError(f'{text!r} should be a metric, a comparison and a number: "ram < 40"')
-        return cls(found[1], found[2], float(found[3]))
-
-    def holds(self, value: float) -> bool:
-        return bool(_COMPARISONS[self.comparison](value, self.bound))
-
-    def __str__(self) -> str:
-        return f"{self.metric} {self.comparison} {in_full(self.bound)}"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """All that the kernel knows of a task. Commands and folders are the `Measure`'s business."""
@@ -95,14 +62,18 @@ class Task:
     program: dict[str, str] = field(default_factory=dict)
     """The command, and the frozen source that runs with a candidate; searched for pinned seeds."""
     require: tuple[Requirement, ...] = ()
+    track: tuple[str, ...] = ()
+    """Other numbers to record."""
+    protected: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+    """By file: the first and last line of each part of the original that may not change."""
     exact: bool = False
     aggregate: Aggregate = "mean"
     strata: bool = False
     """Whether the items are named parts, each with luck of its own, and so no sample of more."""
     noise: Literal["seeds", "reruns"] = "seeds"
     timeout: float | None = None
-    pairs: int = 20
-    """0 where the verdict is of another kind, and has a budget of its own."""
+    pairs: int | None = None
+    """The most that the verdict may take; None for as many as are affordable."""
     min_gain: float = 0.0
     optimum: float | None = None
     unmetered: bool = False

@@ -44,9 +44,8 @@ class Trials:
         state = self.state
         key = candidate if isinstance(candidate, int) else None
         with state.lock:
-            for trial in [] if again else reversed(state.trials[key]):
-                if (trial.phase, trial.split, trial.seed) == (phase, split, seed):
-                    return trial
+            if not again and (done := state.latest.get((key, phase, split, seed))):
+                return done
         version = state.version(candidate) if isinstance(candidate, int) else candidate
         # The original's first trial is weighty too: it shows what one of the verdict's will take.
         for_verdict = (

@@ -24,7 +24,8 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Aggregate, Direction, Requirement
+from jumar._kernel.requirements import Requirement
+from jumar._kernel.task import Aggregate, Direction
 from jumar._project import units
 from jumar._secrets.commands import held_for, lift_table, secrets_in_table
 from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
@@ -136,7 +137,7 @@ class BudgetTable(StrictModel):
 
 
 class VerdictTable(StrictModel):
-    pairs: Annotated[int, Field(ge=3, le=1000)] = 20
+    pairs: Annotated[int, Field(ge=3, le=1000)] | None = None
     min_gain: Annotated[float, Field(ge=0)] = 0.0
 
 
@@ -166,6 +167,8 @@ class Config(StrictModel):
     metric: Text
     direction: Way
     require: Many[Annotated[str, AfterValidator(_requirement)]] = []
+    track: Many[Text] = []
+    protect: Many[Text] | None = None
     context: Many[InnerPath] = []
     exact: bool = False
     aggregate: Aggregate = "mean"

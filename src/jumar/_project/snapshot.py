@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from jumar._kernel.edits.regions import regions
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Files, Objective, Requirement, Task, matches
+from jumar._kernel.requirements import Requirement
+from jumar._kernel.task import Files, Objective, Task, matches
 from jumar._project.config import FILE_NAME, Config
 from jumar._project.file_roles import FileEntry, Layout, no_match
 from jumar._project.line_endings import encode_like, read_text
@@ -176,6 +177,7 @@ class Snapshot:
             context={path: blanked_source(path, text, known) for path, text in context.items()},
             program={path: blanked_source(path, text, known) for path, text in program.items()},
             require=tuple(map(Requirement.parse, config.require)),
+            track=tuple(config.track),
             exact=config.exact,
             aggregate=config.aggregate,
             noise=config.noise,

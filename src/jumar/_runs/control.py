@@ -20,6 +20,7 @@ from jumar._runs.folder import ControlFolder
 from jumar._runs.run import Callbacks, opened, state_only
 from jumar._runs.settings import Placement
 from jumar._runs.task_run import TaskRun
+from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result, control_of
 
 
@@ -33,7 +34,9 @@ class ControlRun(TaskRun):
         settings = placement.applied_to(self.setup).settings
         own = settings.model_copy(update={"agent_command": None})
         with self.searching(own, limits, user) as (parts, search):
-            yield replace(parts, proposer=_Against(search, self.compared))
+            # Its verdict compares two searches, so it is no further use of the sealed split.
+            proposer = _Against(search, self.compared)
+            yield loop.Parts(measure=parts.measure, proposer=proposer, judge=PairedJudge())
 
     def take_command(self) -> None:
         return None

@@ -18,21 +18,25 @@ class StoredUses(SealedUses):
     hashes: list[str]
     """Of the sealed files. Another verdict counts if it used any of them."""
 
-    def count(self) -> int:
-        own, count = f"{self._identity()}.", 0
-        for file in self._place.glob("*.json"):
+    def count(self, change: str) -> int:
+        own, changes = f"{self._identity()}.", set()
+        for file in (file for file in self._place.glob("*.json") if not file.name.startswith(own)):
             try:
-                same = bool({*self.hashes} & {*json.loads(file.read_text())["sealed"]})
+                stored = json.loads(file.read_text())
+                same, other = {*self.hashes} & {*stored["sealed"]}, stored.get("change", file.name)
             except (OSError, ValueError, KeyError, TypeError):
-                same = bool(self.hashes)  # it is damaged, and may have been this data
-            count += same and not file.name.startswith(own)
-        return count
+                same, other = (
+                    {*self.hashes},
+                    file.name,
+                )  # it is damaged, and may have been this data
+            changes |= {other} if same else set()
+        return len(changes - {change})
 
-    def mark(self, submission: Submitted) -> None:
+    def mark(self, submission: Submitted, change: str) -> None:
         if submission.candidate != submission.against:
             run, use = self._identity(), f"{self.folder.ledger.stem}-{submission.candidate}"
             self._place.mkdir(exist_ok=True)
-            stored = {"format": 1, "run": run, "sealed": self.hashes}
+            stored = {"format": 1, "run": run, "sealed": self.hashes, "change": change}
             write_atomically(self._place / f"{run}.{use}.json", json.dumps(stored))
 
     @property

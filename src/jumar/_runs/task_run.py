@@ -9,9 +9,7 @@ from pathlib import Path
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import Measure
 from jumar._kernel.search.search import Search
-from jumar._kernel.stages import Proposer
 from jumar._kernel.task import Files
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
@@ -63,12 +61,12 @@ class TaskRun(Run):
             search_of(self.folder, settings, task, measure.environment, scratch) as search,
         ):
             search = replace(search, interventions=interventions)
-            yield self.judged_parts(measure, search), search
-
-    def judged_parts(self, measure: Measure, proposer: Proposer) -> loop.Parts:
-        return loop.Parts(
-            measure=measure, proposer=proposer, judge=PairedJudge(), sealed_uses=self.sealed_uses
-        )
+            uses, reviewer = self.sealed_uses, None if settings.agent_command else search.model
+            judge = PairedJudge(uses, reviewer)
+            yield (
+                loop.Parts(measure=measure, proposer=search, judge=judge, sealed_uses=uses),
+                search,
+            )
 
     def encode(self, files: Files) -> dict[str, bytes]:
         return self.snapshot.encode(files)

@@ -4,6 +4,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Files, Task
@@ -17,16 +18,24 @@ _BLOB = re.compile(rf"\S{{{_LONG_LITERAL},}}")
 _SEPARATORS = re.compile(r"[\s,:()\[\]{}+-]+")
 
 
-def audit(state: State, candidate: int, finding: InterimVerdict) -> tuple[str, ...]:
+@dataclass(frozen=True)
+class Sign:
+    text: str
+    doubts: bool = False
+    """Whether it casts doubt on the verdict's own number, which withholds `improved`."""
+
+
+def audit(state: State, candidate: int, finding: InterimVerdict) -> tuple[Sign, ...]:
     task, files = state.task, state.files(candidate)
     if state.proposals[candidate].rival or not state.history.candidates[candidate].ok:
         return ()  # another run's submission, which that run has audited
-    return (
+    texts = (
         *_vanished(state, candidate, finding),
         *_seed_alone(task, files),
         *_past_optimum(state, candidate, finding),
         *_additions(task, files),
     )
+    return tuple(map(Sign, texts))
 
 
 def _vanished(state: State, candidate: int, finding: InterimVerdict) -> Iterator[str]:
@@ -36,7 +45,7 @@ def _vanished(state: State, candidate: int, finding: InterimVerdict) -> Iterator
     if not task.sealed or public <= 2 * state.history.noise or finding.gain is None:
         return
     kept = (
-        finding.interval[1] if finding.ruling == "improved" and finding.interval else finding.gain
+        finding.interval[1] if finding.verdict == "improved" and finding.interval else finding.gain
     )
     if kept <= (public / 2 if task.sealed == task.public else 0):
         yield (

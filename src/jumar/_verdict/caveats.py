@@ -3,31 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from jumar._kernel.items import reproduces
 from jumar._kernel.ledger.state import State
-from jumar._kernel.preflight import as_measured
 from jumar._text import count
-from jumar._verdict.paired import Pair, PairedStats, unseen_rate
-from jumar._verdict.pinned_seeds import pins
+from jumar._verdict.intervals import unseen_rate
+from jumar._verdict.pairs import Pair
 from jumar._verdict.rules import InterimVerdict
 
 _ENOUGH_TO_NOTICE = 4
+_WORN_OUT = 5
 
 
 def caveats(
-    state: State, pairs: Sequence[Pair], finding: InterimVerdict, *, stopped_early: bool
+    state: State, pairs: Sequence[Pair], found: InterimVerdict, *, stopped_early: bool
 ) -> list[str]:
-    notes = [*reuse(state), *_failures(pairs), *_about_the_data(state, pairs, finding)]
-    if stopped_early and finding.interval:
-        notes.append(
-            f"The verdict stopped early, after {len(pairs)} pairs, which tends to overstate the "
-            "size of the difference."
-        )
-    if finding.ruling in ("improved", "better_here"):
+    notes = [*reuse(state, allowed_for=found.holds_for == "new_data"), *_failures(pairs)]
+    notes += _about_the_data(state, pairs)
+    if found.claim == "average" and len({pair.submission.score for pair in pairs}) > 1:
         failed = sum(pair.submission.score is None for pair in pairs)
+        early = " The verdict stopped early, which tends to overstate a gain." * stopped_early
         notes.append(
-            f"{len(pairs)} pairs cannot exclude a rare disaster, such as a crash or a divergence, "
-            f"in up to {unseen_rate(failed, len(pairs)):.0%} of the submission's runs."
+            f"{len(pairs)} pairs cannot exclude a disaster, such as a divergence, in up to "
+            f"{unseen_rate(failed, len(pairs)):.1%} of the submission's runs.{early}"
         )
     return notes + run_caveats(state)
 
@@ -60,20 +56,24 @@ def run_caveats(state: State) -> list[str]:
     return notes
 
 
-def reuse(state: State) -> Iterator[str]:
+def reuse(state: State, *, allowed_for: bool = False) -> Iterator[str]:
     assert state.submission
-    if earlier := state.submission.earlier_looks:
-        what = "sealed split" if state.task.sealed else "public split"
-        yield (
-            f"This {what} was used before, for {count(earlier, 'earlier verdict')}. Each further "
-            "verdict is one more chance of a false `improved`, so report them all."
-        )
+    if not (earlier := state.submission.earlier_looks):
+        return
+    times = count(earlier, "earlier verdict")
+    used = f"This {state.task.final_split} split was used before, for {times}."
+    if not allowed_for:
+        yield f"{used} Each is one more chance of a false `improved`, so report them all."
+    elif earlier >= _WORN_OUT:
+        yield f"{used} Each makes a gain harder to show, so give the task fresh sealed data."
+    else:
+        yield f"{used} The interval is wider to allow for that."
 
 
 def _failures(pairs: Sequence[Pair]) -> Iterator[str]:
     """Only the statuses are given: a message from the sealed split may quote its data."""
     for who in ("original", "submission"):
-        failed = Counter(getattr(pair, who).status for pair in pairs)
+        failed = Counter(getattr(pair, who).outcome.status for pair in pairs)
         del failed["ok"]
         if failed:
             yield (
@@ -83,29 +83,12 @@ def _failures(pairs: Sequence[Pair]) -> Iterator[str]:
             )
 
 
-def _about_the_data(state: State, pairs: Sequence[Pair], finding: InterimVerdict) -> Iterator[str]:
-    task, complete = as_measured(state), [pair for pair in pairs if pair.complete]
-    if not complete:
-        return
-    if task.exact:
-        if PairedStats(pairs, task).seeds:
-            yield "The task says exact = true, but its score varies, so it was judged as noisy."
-        return
-    sides = [side for pair in complete for side in (pair.original, pair.submission)]
-    if sides[0].items and not all(reproduces(side, task.aggregate) for side in sides):
+def _about_the_data(state: State, pairs: Sequence[Pair]) -> Iterator[str]:
+    task, sides = state.task, ([p.original for p in pairs], [p.submission for p in pairs])
+    if task.exact and any(len({side.score for side in one} - {None}) > 1 for one in sides):
+        yield "The task says exact = true, but its score varies, so it was judged as noisy."
+    elif not task.exact and any(side.unused for one in sides for side in one):
         yield (
-            f'The items do not give {task.final.metric} through aggregate = "{task.aggregate}", '
-            "so they were not used as evidence."
+            f'Neither the items, through aggregate = "{task.aggregate}", nor any predictions give '
+            f"{task.final.metric}, so they were not used as evidence."
         )
-    if finding.ruling != "improved":
-        return
-    assert state.submission
-    if task.noise == "seeds" and (pin := next(pins(state.files(state.submission.candidate)), None)):
-        yield f"The program follows JUMAR_SEED, but luck in this fixed seed is not measured: {pin}"
-    if not task.unseen:
-        yield (
-            "No data was held out: the gain holds for new seeds on the data that the search "
-            "saw, and may not carry over to other data."
-        )
-    elif not task.strata and not PairedStats(pairs, task).items:
-        yield "With no fixed `items`, the interval covers seeds, but not the choice of sealed data."

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.errors import JumarError
 from jumar._kernel.ledger.records import Phase
 from jumar._kernel.task import Split
 from jumar._kernel.trials import Trials
-from jumar._verdict.paired import Pair
+from jumar._verdict.pairs import Pair
 
 _MOST_MOVES = 4
 
@@ -22,14 +22,16 @@ class Comparison:
     seeds: Sequence[int]
     phase: Phase
     split: Split
+    _pairs: list[Pair] = field(default_factory=list, init=False)
 
     def measure(self, budget: Budget, pairs: int) -> None:
         """Run what is missing of the first `pairs` pairs. May raise `BudgetExhausted`."""
-        self.trials.each(budget, lambda index: self._pair(budget, index), range(pairs))
+        missing = range(len(self._pairs), pairs)
+        self.trials.each(budget, lambda index: self._pair(budget, index), missing)
 
     def pairs(self) -> list[Pair]:
         """The finished pairs up to the first gap: a later one must not count for being quicker."""
-        state, pairs = self.trials.state, []
+        state, pairs = self.trials.state, self._pairs
         ours, theirs = (
             {
                 t.seed: t
@@ -38,11 +40,12 @@ class Comparison:
             }
             for side in (self.submission, self.original)
         )
-        for seed in self.seeds:
+        for seed in self.seeds[len(pairs) :]:
             if seed not in ours or seed not in theirs or ours[seed].node != theirs[seed].node:
                 break
-            pairs.append(Pair(state.outcome(theirs[seed]), state.outcome(ours[seed])))
-        return pairs
+            outcomes = state.outcome(theirs[seed]), state.outcome(ours[seed])
+            pairs.append(Pair.of(*outcomes, aggregate=state.task.aggregate))
+        return list(pairs)
 
     def _pair(self, budget: Budget, index: int) -> None:
         def node(side: int, *, again: bool = False) -> str | None:

@@ -94,6 +94,13 @@ def _transfer(state: State, unseen: bool, sandboxed: bool) -> CardAnswer:
             "not reported", "The sandbox was off, so the sealed split was not protected."
         )
     gain = _gain(state)
+    if (
+        state.verdict
+        and state.verdict.holds_for == "this_data"
+        and gain.answer == "yes"
+        and not (state.task.strata or state.task.exact)
+    ):
+        return CardAnswer("not reported", "The luck of the sealed data was not counted.")
     return CardAnswer(
         gain.answer, f"On the sealed split of this same task; no other was tried. {gain.reason}"
     )

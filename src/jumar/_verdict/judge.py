@@ -1,122 +1,164 @@
-"""The verdict: the frozen submission against the original, in pairs, look by look."""
+"""The verdict: the frozen submission against the original, in pairs."""
 
 import math
 import statistics
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BudgetExhausted, InputError, ItemMismatch
-from jumar._kernel.ledger.records import Judged, Look, Submitted
+from jumar._kernel.ledger.records import Judged, Submitted
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import Reserve
 from jumar._kernel.preflight import as_measured
+from jumar._kernel.protocols import Model
+from jumar._kernel.stages import SealedUses
 from jumar._kernel.trials import Trials
+from jumar._verdict import costs
 from jumar._verdict.audit import audit
 from jumar._verdict.caveats import caveats, run_caveats
 from jumar._verdict.compare import Comparison
-from jumar._verdict.paired import Pair, PairedStats, detectable_gain
-from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, plan_pairs
-from jumar._verdict.rules import InterimVerdict, rule
+from jumar._verdict.intervals import Luck, detectable
+from jumar._verdict.pairs import Pair
+from jumar._verdict.pinned_seeds import unmeasured_luck
+from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, plan_pairs, static_pairs
+from jumar._verdict.procedures import Procedure
+from jumar._verdict.rules import InterimVerdict, Rules
+from jumar._verdict.yardstick import review, unguarded
 
 
+@dataclass(frozen=True)
 class PairedJudge:
+    sealed_uses: SealedUses = field(default_factory=SealedUses)
+    reviewer: Model | None = None
+    """Reads the submission for a changed evaluation. It can only withhold a verdict."""
+    alone: bool = False
+    """Whether there is no search, so that the whole budget is the verdict's."""
+
     def plan(self, trials: Trials, limits: Limits) -> Reserve:
-        return plan_pairs(trials.state, limits, trials.measure.slots)
+        state = trials.state
+        earlier = (
+            self.sealed_uses.count("") + len(state.submitted - {0}) if state.task.sealed else 0
+        )
+        return plan_pairs(state, limits, trials.measure.slots, earlier, alone=self.alone)
 
     def judge(self, trials: Trials, budget: Budget) -> None:
         state = trials.state
-        assert state.plan and state.submission
-        chosen, against = state.submission.candidate, state.submission.against
+        assert state.submission
+        sides = chosen, against = state.submission.candidate, state.submission.against
         # A verdict that ran out of money before it could say anything was no try.
         tries = (v for v in state.verdicts if v.pairs >= FEWEST_PAIRS or v.candidate == v.against)
-        earlier = next((v for v in tries if (v.candidate, v.against) == (chosen, against)), None)
-        if earlier:
+        if earlier := next((v for v in tries if (v.candidate, v.against) == sides), None):
             stands = (
                 f"The longer search submitted the same candidate, so verdict {earlier.number} "
                 f"stands: the {state.task.final_split} split was used for it before, and it gets "
                 "no second try."
             )
             state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
-        elif chosen == against:
-            state.record(_alone(trials, budget, state.submission))
-        else:
-            try:
-                verdict = _in_pairs(trials, budget, state.submission, state.plan.looks)
-            except ItemMismatch as error:  # no resuming can mend it, so the run ends here
-                number = _next_number(state)
-                state.record(
-                    Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
-                )
-                raise
-            state.record(verdict)
-
-
-def _in_pairs(
-    trials: Trials, budget: Budget, submission: Submitted, looks: Sequence[Look]
-) -> Judged:
-    state, task = trials.state, as_measured(trials.state)
-    task = replace(task, original=state.files(submission.against))
-    files, tried = state.files(submission.candidate), len(state.by_files)
-    unspent, ran_out, pairs = LEVEL, None, list[Pair]()
-    if state.history.noise == 0:
-        # If nothing varies, later looks would see the same data, so this one may stand for all.
-        looks = [Look(FEWEST_PAIRS, 0.0), *looks]
-    for look in looks:
-        pairs, ran_out = _measure(trials, budget, submission, look.pairs)
-        last = (
-            ran_out is not None or look is looks[-1] or (not look.level and _static(pairs, state))
-        )
-        if not look.level and not last:
-            continue
-        level = unspent if last else look.level
-        if len(pairs) < FEWEST_PAIRS:
-            finding = InterimVerdict(
-                ruling="not_shown", message="There are too few pairs for a verdict."
+            return
+        pairs = _Pairs(trials, budget, state.submission)
+        try:
+            state.record(_alone(pairs) if chosen == against else self._in_pairs(pairs))
+        except ItemMismatch as error:  # no resuming can mend it, so the run ends here
+            number = _next_number(state)
+            state.record(
+                Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
             )
-        else:
-            finding = rule(pairs, task, files, level, tried)
-        if finding.decided or last:
-            break
-        unspent -= level
-    try:
-        trials.verify()
-    except InputError as error:
-        state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
-        raise
-    notes = caveats(state, pairs, finding, stopped_early=not last)
-    if ran_out:
-        planned = looks[-1].pairs
-        notes.insert(
-            0, f"The {ran_out.limit} budget ran out after {len(pairs)} of {planned} pairs."
+            raise
+
+    def _in_pairs(self, source: "_Pairs") -> Judged:
+        trials, submission, state = source.trials, source.submission, source.trials.state
+        assert state.plan
+        task, planned = as_measured(state), state.plan.looks[-1].pairs
+        pinned = partial(unmeasured_luck, state, submission)
+        rules = Rules(task, planned, len(state.by_files), submission.earlier_looks, pinned)
+        # A bound is relative to the original, so it says nothing of a control's pick.
+        bound = partial(
+            costs.unproven_bound, task=replace(task, require=()) if submission.against else task
         )
-    return Judged(
-        number=_next_number(state),
-        candidate=submission.candidate,
-        ruling=finding.ruling,
-        message=finding.message,
-        original=finding.original,
-        result=finding.result,
-        gain=finding.gain,
-        interval=finding.interval,
-        confidence=round(1 - 2 * level, 6) if finding.interval else None,
-        pairs=len(pairs),
-        stopped_early=not last,
-        caveats=tuple(notes),
-        audit=audit(state, submission.candidate, finding),
-        against=submission.against,
-    )
+        static = static_pairs(state, trials.measure.slots) if state.history.noise == 0 else None
+        found, pairs = Procedure(rules, state.plan.looks, source.first, bound).run(static)
+        try:
+            trials.verify()
+        except InputError as error:
+            state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
+            raise
+        if found.verdict in ("improved", "better_here") and (reason := bound(pairs)):
+            found = found.withheld("not_shown", "No gain within the bounds was shown", reason)
+        found, signs, doubted = self._audited(found, source)
+        metrics = costs.tracked(pairs, task)
+        risen = costs.risen(metrics, task) if found.verdict in ("improved", "better_here") else ""
+        notes = caveats(state, pairs, found, stopped_early=len(pairs) < planned)
+        if source.ran_out:
+            notes.insert(
+                0, f"The {source.ran_out} budget ran out after {len(pairs)} of {planned} pairs."
+            )
+        shared = ("claim", "holds_for", "original", "result", "gain", "mean_gain", "interval")
+        return Judged(
+            number=_next_number(state),
+            candidate=submission.candidate,
+            against=submission.against,
+            ruling=found.verdict,
+            message=f"{found.lead}{f'; but it {risen}' * bool(risen)}. {found.details}".strip(),
+            **{name: getattr(found, name) for name in (*shared, "confidence")},
+            pairs=len(pairs),
+            stopped_early=len(pairs) < planned and not source.ran_out,
+            caveats=tuple(notes),
+            audit=signs,
+            metrics=metrics,
+            doubted=doubted,
+        )
+
+    def _audited(
+        self, found: InterimVerdict, source: "_Pairs"
+    ) -> tuple[InterimVerdict, tuple[str, ...], bool]:
+        """With the audit's findings, and whether one of them casts doubt on the number."""
+        state, chosen = source.trials.state, source.submission.candidate
+        signs = list(audit(state, chosen, found))
+        if found.verdict in ("improved", "better_here") and self.reviewer:
+            signs += review(state, chosen, self.reviewer, source.budget)
+        doubted, metric = any(sign.doubts for sign in signs), state.task.final.metric
+        if doubted and found.verdict in ("improved", "better_here"):
+            lead = f"{metric} is better here, but the audit casts doubt on that number"
+            found = found.withheld("better_here", lead, "")
+        elif found.verdict == "improved" and (reason := unguarded(state)):
+            lead = f"{metric} is better here, but the change could have eased its own evaluation"
+            found = found.withheld("better_here", lead, reason)
+        return found, tuple(sign.text for sign in signs), doubted
 
 
-def _alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
-    state = trials.state
-    chosen = submission.candidate
-    pairs, _ = _measure(trials, budget, submission, FEWEST_PAIRS)
-    scores = [pair.original.score for pair in pairs if pair.original.score is not None]
+class _Pairs:
+    """The verdict's pairs, for as long as the budget lasts."""
+
+    def __init__(self, trials: Trials, budget: Budget, submission: Submitted) -> None:
+        self.trials, self.budget, self.submission = trials, budget, submission
+        sides, split = (submission.against, submission.candidate), trials.state.task.final_split
+        self._comparison = Comparison(trials, *sides, submission.seeds, "verdict", split)
+        self.ran_out: str | None = None
+
+    def first(self, pairs: int) -> list[Pair]:
+        budget, deadline = self.budget, self.budget.deadline
+        try:
+            budget.deadline = math.inf  # overshooting the time a little is better than no verdict
+            self._comparison.measure(budget, FEWEST_PAIRS * math.isfinite(deadline))
+            budget.deadline = deadline
+            self._comparison.measure(budget, pairs)
+        except BudgetExhausted as spent:
+            self.ran_out = spent.limit
+        finally:
+            budget.deadline = deadline
+        return self._comparison.pairs()[:pairs]
+
+
+def _alone(source: _Pairs) -> Judged:
+    state, chosen = source.trials.state, source.submission.candidate
+    sides = (pair.original for pair in source.first(FEWEST_PAIRS))
+    scores = [side.score for side in sides if side.score is not None]
     score = statistics.mean(scores) if scores else None
     message = "The search found nothing that it believed better, so it submitted the original."
-    if len(scores) > 1 and (noise := statistics.stdev(scores)):
-        gain = state.task.min_gain + detectable_gain(noise, len(submission.seeds), LEVEL)
+    if len(scores) > 1 and (variance := statistics.variance(scores)):
+        pairs = len(source.submission.seeds)
+        gain = state.task.min_gain + detectable([Luck(2 * variance / pairs, pairs - 1)], LEVEL)
         message += f" A true gain of about {gain:.2g} would be detected four times in five."
     return Judged(
         number=_next_number(state),
@@ -127,31 +169,9 @@ def _alone(trials: Trials, budget: Budget, submission: Submitted) -> Judged:
         original=score,
         result=score,
         gain=0.0,
+        holds_for="this_data",
         caveats=tuple(run_caveats(state)),
     )
-
-
-def _measure(
-    trials: Trials, budget: Budget, submission: Submitted, pairs: int
-) -> tuple[list[Pair], BudgetExhausted | None]:
-    """The first `pairs` pairs; and the limit that cut them short, if any."""
-    sides, split = (submission.against, submission.candidate), trials.state.task.final_split
-    comparison = Comparison(trials, *sides, submission.seeds, "verdict", split)
-    deadline, ran_out = budget.deadline, None
-    try:
-        budget.deadline = math.inf  # overshooting the time a little is better than no verdict
-        comparison.measure(budget, FEWEST_PAIRS * math.isfinite(deadline))
-        budget.deadline = deadline
-        comparison.measure(budget, pairs)
-    except BudgetExhausted as spent:
-        ran_out = spent
-    finally:
-        budget.deadline = deadline
-    return comparison.pairs()[:pairs], ran_out
-
-
-def _static(pairs: Sequence[Pair], state: State) -> bool:
-    return all(pair.complete for pair in pairs) and PairedStats(pairs, state.task).seeds is None
 
 
 def _next_number(state: State) -> int:

@@ -1,232 +1,141 @@
-"""The statistics of paired trials: the gain, its variance, and its interval at a given level."""
+"""What a set of pairs says: the gain, and each kind of luck in it."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from jumar._arrays import Array
 from jumar._kernel.errors import ItemMismatch
-from jumar._kernel.items import reproduces, total
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.task import Aggregate, Task
+from jumar._kernel.task import Task
+from jumar._verdict.intervals import (
+    ROUNDING,
+    Interval,
+    Luck,
+    margins,
+    mean_interval,
+    median_interval,
+    sign_test,
+)
+from jumar._verdict.pairs import Pair, Sample, Side
 
-_ROUNDING = 1e-12
-"""Scores closer than this, relative to their size, differ only by floating-point rounding."""
-_POWER = 0.8
-
-
-@dataclass(frozen=True)
-class Pair:
-    """The original and the submission on one seed."""
-
-    original: Outcome
-    submission: Outcome
-
-    @property
-    def complete(self) -> bool:
-        return self.original.score is not None and self.submission.score is not None
-
-
-@dataclass(frozen=True)
-class VarianceSource:
-    """One reason why the gain might be luck: the draw of seeds, or the draw of items."""
-
-    unit: str
-    differences: Array
-    """One for each independent unit; positive favours the submission."""
-    variance: float
-    """Its share of the variance of the gain."""
-    freedom: float | None = None
-    """Of that variance, if not one less than the units."""
+_THREE_PAIRS_LEVEL = 0.025
 
 
 class PairedStats:
-    """What a set of pairs says. Needs at least one pair in which both sides have a score."""
+    """Needs at least one pair in which both sides have a score. Positive favours the submission."""
 
     def __init__(self, pairs: Sequence[Pair], task: Task) -> None:
-        self._task = task
-        scored = [o for p in pairs for o in (p.original, p.submission) if o.score is not None]
-        self._itemised = not task.exact and all(reproduces(o, task.aggregate) for o in scored)
-        if self._itemised:  # a printed score may be rounded by more than the items' variance
-            pairs = [
-                Pair(*(_unrounded(o, task) for o in (p.original, p.submission))) for p in pairs
-            ]
-        self._complete = [pair for pair in pairs if pair.complete]
-        original = np.array([p.original.score for p in pairs if p.original.score is not None])
-        submission = np.array([p.submission.score for p in pairs if p.submission.score is not None])
+        self._task, self._complete = task, [pair for pair in pairs if pair.complete]
+        sides = [(pair.original, pair.submission) for pair in pairs]
+        scored = (side for both in sides for side in both if side.score is not None)
+        self._sampled = not task.exact and all(side.sample for side in scored)
+        scores = np.array([[self._score(side) for side in both] for both in sides], dtype=float)
+        self._signed = task.final.sign * scores
+        original, submission = (column[~np.isnan(column)] for column in scores.T)
         self.original, self.result = _mean(original), _mean(submission)
-        self.tolerance = _ROUNDING * float(np.abs([*original, *submission]).max())
+        self.tolerance = ROUNDING * float(np.nanmax(np.abs(scores)))
         self.original_repeats = bool(np.ptp(original) <= self.tolerance)
         self.submission_repeats = bool(np.ptp(submission) <= self.tolerance)
-        self.differences = self._differences(pairs)
-        self.gain = _mean(self.differences)
-
-    def _differences(self, pairs: Sequence[Pair]) -> Array:
-        """No pair is dropped. A lone failure loses by the largest difference seen; two, tie."""
-        scores = np.array([(p.original.score, p.submission.score) for p in pairs], dtype=float)
-        differences = self._snap(self._task.final.sign * (scores[:, 1] - scores[:, 0]))
-        failed = np.isnan(scores).astype(float)
+        # No pair is dropped. A lone failure loses by the largest difference seen; two, tie.
+        differences, failed = self._snap(np.diff(self._signed)[:, 0]), np.isnan(scores) * 1.0
         penalties = (failed[:, 0] - failed[:, 1]) * np.nanmax(np.abs(differences))
-        return np.where(np.isnan(differences), penalties, differences)
+        self.differences: Array = np.where(np.isnan(differences), penalties, differences)
+        self.gain = _mean(self.differences)
+        self.distinct = len(set(original))
+        self.median = float(np.median(self.differences))
+
+    def _score(self, side: Side) -> float | None:
+        """A printed score may be rounded by more than the data's luck."""
+        return side.sample.score if self._sampled and side.sample else side.score
 
     def _snap(self, differences: Array) -> Array:
         return np.where(np.abs(differences) <= self.tolerance, 0.0, differences)
 
     @cached_property
-    def seeds(self) -> VarianceSource | None:
+    def seeds(self) -> Luck | None:
         """None if nothing changes with the seed."""
-        equal = np.ptp(self.differences) <= self.tolerance
-        if equal and self.original_repeats and self.submission_repeats:
-            return None
-        if self._task.strata and not equal and len(self._complete) == len(self.differences):
-            return self._stratified()
-        variance = 0.0 if equal else float(np.var(self.differences, ddof=1))
-        return VarianceSource("pair", self.differences, variance / len(self.differences))
-
-    def _stratified(self) -> VarianceSource:
-        """Seeds are resampled within each item."""
-        old, new = (
-            np.array([list((getattr(pair, side).items or {}).values()) for pair in self._complete])
-            for side in ("original", "submission")
-        )
-        pairs, items = old.shape
-        shares = (new - old).var(axis=0, ddof=1) / (pairs * items**2)
-        freedom = (pairs - 1) / ((shares / shares.sum()) ** 2).sum()
-        return VarianceSource("pair", self.differences, float(shares.sum()), float(freedom))
+        if np.ptp(self.differences) > self.tolerance:
+            return Luck.of_mean(self.differences)
+        repeats = self.original_repeats and self.submission_repeats
+        return None if repeats else Luck(0.0, len(self.differences) - 1)
 
     @cached_property
-    def items(self) -> VarianceSource | None:
-        """None unless one fixed set of items gives the metric in every trial."""
-        outcomes = [side for pair in self._complete for side in (pair.original, pair.submission)]
-        first, aggregate = outcomes[0], self._task.aggregate
-        if all(reproduces(outcome, aggregate) for outcome in outcomes[::2]):
-            for pair in self._complete:
-                _check_match(pair)
-        if not first.items or not self._itemised or self._task.strata:
-            return None
-        if any((outcome.items or {}).keys() != first.items.keys() for outcome in outcomes):
-            return None  # each seed draws its own items, so the seeds' variance covers them
-        ids = list(first.items)
-        names = [first.groups[key] for key in ids] if first.groups else ids
-        _, group, sizes = np.unique(names, return_inverse=True, return_counts=True)
-        sums = np.array(
-            [np.bincount(group, [(o.items or {})[key] for key in ids]) for o in outcomes]
-        )
-        sign, unit = self._task.final.sign, "group" if first.groups else "item"
-        differences = self._snap(sign * (sums[1::2] - sums[::2]).mean(axis=0) / sizes)
-        if np.ptp(differences) <= self.tolerance:
-            return VarianceSource(unit, differences, 0.0)
-        # The jackknife: leave out one whole group at a time.
-        means = (sums.sum(axis=1, keepdims=True) - sums) / (len(ids) - sizes)
-        metrics = _aggregate(means, len(ids), aggregate)
-        gains = (metrics[1::2] - metrics[::2]).mean(axis=0)
-        return VarianceSource(unit, differences, float(np.var(gains)) * (len(sizes) - 1))
+    def samples(self) -> list[tuple[Sample, Sample]]:
+        """Of each complete pair; empty unless items or predictions give every score."""
+        found = [(pair.original.sample, pair.submission.sample) for pair in self._complete]
+        if self._task.exact or not all(theirs for theirs, _ in found):
+            return []
+        for theirs, ours in found:
+            if theirs and theirs.means is not None and (not ours or ours.key != theirs.key):
+                raise ItemMismatch(
+                    "The items do not match, so they cannot be paired: on one seed the original "
+                    f"has {theirs.examples} and the submission {ours.examples if ours else 0}. The "
+                    "evaluator must score the same items, in the same groups, for every candidate."
+                )
+        paired = [(a, b) for a, b in found if a and b and a.key == b.key]
+        return paired if len(paired) == len(found) and not self._task.strata else []
 
-    def interval(
-        self, sources: Sequence[VarianceSource], level: float
-    ) -> tuple[float, float] | None:
-        """The gain's interval, with `level` in each tail; None if the data cannot give one.
+    @cached_property
+    def data(self) -> Luck | None:
+        """None unless every seed has the same data. If not, the seeds' luck has the data's in it."""
+        if len({theirs.key for theirs, _ in self.samples}) != 1:
+            return None
+        if len(sizes := self.samples[0][0].sizes) == 1:
+            return Luck(0.0, 0.0)
+        without = np.mean([ours.without - theirs.without for theirs, ours in self.samples], axis=0)
+        if np.ptp(without) <= self.tolerance / len(sizes):
+            return Luck(0.0, len(sizes) - 1)
+        return Luck.of_jackknife(self._task.final.sign * without, sizes)
+
+    def tally(self, level: float) -> tuple[int, int] | None:
+        """The units won and lost, if those are too few for the data's interval to be trusted.
 
         Where all differences have one size, as with 0/1 items, a t-interval can be far too narrow.
-        An exact sign test must then agree before the interval may leave out zero.
+        An exact sign test must then agree.
         """
-        margin = _margin(sources, level, 0.5)
-        low, high = self.gain - margin, self.gain + margin
-        if self.unproven(sources, level):
-            return None if margin == 0 else (min(low, 0.0), max(high, 0.0))
-        return low, high
+        by_unit = [
+            b.means - a.means
+            for a, b in self.samples
+            if a.means is not None and b.means is not None
+        ]
+        if not self.data or not by_unit:
+            return None
+        differences = self._snap(self._task.final.sign * np.mean(by_unit, axis=0))
+        decided = differences[differences != 0]
+        if not len(decided) or np.ptp(np.abs(decided)) > self.tolerance:
+            return None
+        wins, losses = int((decided > 0).sum()), int((decided < 0).sum())
+        return (wins, losses) if sign_test(max(wins, losses), min(wins, losses)) > level else None
 
-    def unproven(self, sources: Sequence[VarianceSource], level: float) -> VarianceSource | None:
-        """The source, if any, whose differences call for a sign test and do not pass it."""
-        for source in sources:
-            decided = source.differences[source.differences != 0]
-            if len(decided) and np.ptp(np.abs(decided)) <= self.tolerance:
-                wins = int((np.sign(decided) == np.sign(self.gain)).sum())
-                if sign_test(wins, len(decided) - wins) > level:
-                    return source
-        return None
+    def average(self, level: float, data: Luck | None) -> Interval:
+        below, above = margins([luck for luck in (self.seeds, data) if luck], level)
+        return self.gain - below, self.gain + above
 
-    def detectable(self, sources: Sequence[VarianceSource], level: float) -> float:
-        """The gain that this much evidence would have shown four times in five."""
-        return self._task.min_gain + _margin(sources, level, _POWER)
+    def typical(self, level: float, data: Luck | None) -> Interval | None:
+        """Around the median; None if there are too few pairs for this level."""
+        if not (interval := median_interval(self.differences, level) or self._by_ranks(level)):
+            return None
+        below, above = margins([data] if data else [], level)
+        low, high = (abs(end - self.median) for end in interval)
+        return self.median - math.hypot(low, below), self.median + math.hypot(high, above)
 
+    def _by_ranks(self, level: float) -> Interval | None:
+        """With too few pairs for a sign test, every score of one side must beat all of the other's.
 
-def _margin(sources: Sequence[VarianceSource], level: float, power: float) -> float:
-    """Variances add, and Welch and Satterthwaite give the degrees of freedom."""
-    variance = sum(source.variance for source in sources)
-    if variance == 0:
-        return 0.0
-    shares = [
-        (s.variance / variance, s.freedom or len(s.differences) - 1) for s in sources if s.variance
-    ]
-    freedom = 1 / sum(share**2 / units for share, units in shares)
-    quantiles = special.stdtrit(freedom, power) - special.stdtrit(freedom, level)
-    return float(quantiles * math.sqrt(variance))
-
-
-def detectable_gain(noise: float, pairs: int, level: float) -> float:
-    """What that many pairs would show four times in five, if each score has this noise."""
-    source = VarianceSource("pair", np.zeros(pairs), 2 * noise * noise / pairs)
-    return _margin([source], level, _POWER)
-
-
-def mean(values: Iterable[float | None]) -> float | None:
-    """Of those that are known."""
-    known = [value for value in values if value is not None]
-    return math.fsum(known) / len(known) if known else None
-
-
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """The 95% t-interval of a mean; None for one value, or values that do not vary."""
-    sample = np.array(values, dtype=float)
-    if len(sample) < 2 or np.ptp(sample) <= _ROUNDING * np.abs(sample).max():
-        return None
-    margin = _margin(
-        [VarianceSource("value", sample, sample.var(ddof=1) / len(sample))], 0.025, 0.5
-    )
-    return float(sample.mean() - margin), float(sample.mean() + margin)
-
-
-def sign_test(wins: int, losses: int) -> float:
-    """The chance of at least this many wins from a fair coin."""
-    return float(special.bdtr(losses, wins + losses, 0.5)) if wins else 1.0
-
-
-def unseen_rate(failures: int, trials: int) -> float:
-    """The highest rate of failure that these trials cannot exclude, at 95% (Clopper-Pearson)."""
-    if failures >= trials:
-        return 1.0
-    return float(special.betaincinv(failures + 1, trials - failures, 0.95))
-
-
-def _unrounded(outcome: Outcome, task: Task) -> Outcome:
-    if outcome.score is None or not outcome.items:
-        return outcome
-    return replace(outcome, score=total(outcome.items, task.aggregate))
-
-
-def _aggregate(means: Array, size: int, aggregate: Aggregate) -> Array:
-    if aggregate == "root_mean":
-        return np.sqrt(np.maximum(means, 0.0))
-    return means * size if aggregate == "sum" else means
+        That test assumes that the two sides vary alike, and three pairs pass it one time in twenty.
+        So a t-interval must agree.
+        """
+        size, (original, submission) = len(self.differences), self._signed.T
+        least = min(1 / math.comb(2 * size, size), _THREE_PAIRS_LEVEL)
+        if level < least or len(self._complete) < size:
+            return None
+        low, high = mean_interval(self.differences, level) or (self.gain, self.gain)
+        lowest, highest = submission.min() - original.max(), submission.max() - original.min()
+        return min(float(lowest), low), max(float(highest), high)
 
 
 def _mean(values: Array) -> float:
     """Exact when the values repeat."""
     return float(values[0] + np.mean(values - values[0]))
-
-
-def _check_match(pair: Pair) -> None:
-    ours, theirs = pair.original.items or {}, pair.submission.items or {}
-    if ours.keys() != theirs.keys():
-        raise ItemMismatch(
-            f"The items do not match, so they cannot be paired: on one seed the original has "
-            f"{len(ours)} and the submission {len(theirs)}, with {len(ours.keys() & theirs)} in "
-            "common. The evaluator must score the same items for every candidate."
-        )
-    if pair.original.groups != pair.submission.groups:
-        raise ItemMismatch("The items do not match: the two sides put them in different groups.")

@@ -6,9 +6,12 @@ No rerun can tell a pinned seed with jitter from honest noise, so this reads the
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from jumar._kernel.ledger.records import Submitted
+from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Files, Task
+from jumar._verdict.paired import PairedStats
 
 _LITERAL = r"(?:0x[\da-f]+|\d[\d_]*)(?:u?l{0,2}|_?u\d+)(?![\w.])"
 _SEEDERS = (
@@ -45,6 +48,32 @@ class Pin:
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}: `{self.text[:100]}`"
+
+
+def unmeasured_luck(state: State, submission: Submitted, stats: PairedStats) -> str | None:
+    """Why the verdict's reruns do not show the luck of a seed, if they do not."""
+    task = replace(state.task, original=state.files(submission.against))
+    for who, files, repeats in (
+        ("submission", state.files(submission.candidate), stats.submission_repeats),
+        ("original", task.original, stats.original_repeats),
+    ):
+        if pin := find_pin(task, files, repeats=repeats):
+            return (
+                f"The {who} fixes its seed ({pin}), so reruns cannot show its luck. Take the "
+                'seed from the JUMAR_SEED variable there; or set noise = "reruns" if that seed '
+                "does not affect the score."
+            )
+    return None
+
+
+def seed_warning(state: State) -> str | None:
+    """What preflight says of a seed whose luck the verdict will not be able to show."""
+    if pin := find_pin(state.task, state.task.original, repeats=state.history.noise == 0):
+        return (
+            f"The original fixes its seed ({pin}), so the best possible verdict is `better_here`. "
+            "Take the seed from the JUMAR_SEED variable there."
+        )
+    return None
 
 
 def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:

@@ -2,18 +2,20 @@
 
 import json
 import statistics
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from jumar._kernel.edits.classify import Change, change_between
 from jumar._kernel.errors import StoppedBy
-from jumar._kernel.ledger.records import Verdict
+from jumar._kernel.ledger.records import Claim, Scope, Tracked, Verdict
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import original_price
+from jumar._kernel.preflight import as_measured
 from jumar._kernel.task import Direction
 from jumar._verdict.evidence_card import EvidenceCard, card_of
 from jumar._verdict.labels import LEARNING_SIDE
-from jumar._verdict.pinned_seeds import find_pin
+from jumar._verdict.pairs import Side
+from jumar._verdict.pinned_seeds import seed_warning
 
 _EXTENDED = "The run was extended after this verdict, and has no later one yet."
 
@@ -85,6 +87,13 @@ class Result(_Json):
     caveats: tuple[str, ...] = ()
     audit: tuple[str, ...] = ()
     """Signs that the submission gained by other means than being better."""
+    doubted: bool = False
+    """Whether the audit casts doubt on the number itself."""
+    claim: Claim | None = None
+    """What an `improved` verdict has shown. `gain` and `interval` describe that."""
+    holds_for: Scope | None = None
+    """`new_data` if the luck of the sealed data was counted."""
+    metrics: dict[str, Tracked] = field(default_factory=dict)
     verdict_number: int | None = None
     submitted: int | None = None
     original: float | None = None
@@ -145,7 +154,8 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         verdict = asdict(state.verdict)
         if not state.finished:
             verdict["caveats"] = (_EXTENDED, *verdict["caveats"])
-        del verdict["against"]
+        del verdict["against"], verdict["mean_gain"]
+        verdict["metrics"] = state.verdict.metrics
         verdict["label"] = _label(state, verdict["candidate"])
         for old, new in (
             ("ruling", "verdict"),
@@ -213,21 +223,31 @@ def control_of(state: State, agent: str) -> ControlResult:
     )
 
 
+def _data_warning(state: State) -> str | None:
+    task = as_measured(state)
+    first = next(t for t in state.trials[0] if (t.split, t.status) == (task.final_split, "ok"))
+    if (
+        task.exact
+        or task.strata
+        or (task.unseen and Side.of(state.outcome(first), task.aggregate).sample)
+    ):
+        return None
+    mend = "have its scorer print `items`, or `predictions` and `truth`"
+    if state.history.noise == 0:
+        return (
+            "The score repeats exactly, so the best possible verdict is `better_here`. Set exact = "
+            f"true if this number is itself the objective; or, on a [sealed] split, {mend}."
+        )
+    said = f"A gain can be shown for this sealed data only. For a claim about new data, {mend}."
+    return said if task.unseen else None
+
+
 def check_of(state: State) -> Check:
     assert state.plan
     task, price = state.task, original_price(state, "public")
     scores, noise = state.history.candidates[0].scores, state.history.noise
     warnings = list(state.warnings)
-    if pin := find_pin(task, task.original, repeats=noise == 0):
-        warnings.append(
-            f"The original fixes its seed ({pin}), so the best possible verdict is `better_here`. "
-            "Take the seed from the JUMAR_SEED variable there."
-        )
-    elif noise == 0 and not task.exact and not (task.sealed and state.fetch(0, "items")):
-        warnings.append(
-            "The score repeats exactly, and there are no sealed `items`, so the best possible "
-            "verdict is `better_here`. Set exact = true if this number is itself the objective."
-        )
+    warnings += filter(None, [seed_warning(state) or _data_warning(state)])
     return Check(
         metric=task.public.metric,
         direction=task.public.direction,

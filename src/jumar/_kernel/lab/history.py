@@ -63,6 +63,11 @@ class Candidate:
         return float(self._history.fetch(self.id, "seconds"))
 
     @property
+    def metrics(self) -> dict[str, float]:
+        """The tracked numbers of that trial, such as `trial.seconds`."""
+        return dict(self._history.fetch(self.id, "metrics"))
+
+    @property
     def feedback(self) -> str:
         """The evaluator's `feedback` from that trial."""
         return str(self._history.fetch(self.id, "feedback"))

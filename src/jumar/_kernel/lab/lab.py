@@ -27,6 +27,8 @@ class TaskInfo:
     """Read-only files, by path."""
     require: list[str]
     """Bounds that other metrics must keep."""
+    protected: dict[str, list[tuple[int, int]]]
+    """By file: the first and last line of each part of the original that may not change."""
     sealed: bool
     """Whether held-out data decides the verdict."""
     timeout: float | None

@@ -17,6 +17,8 @@ Origin = tuple[int, int]
 """A step's number, and the position of a call within that step."""
 Phase = Literal["preflight", "probe", "search", "verdict", "lineage", "retiming", "control"]
 Verdict = Literal["improved", "better_here", "not_shown", "worse"]
+Claim = Literal["average", "typical", "exact"]
+Scope = Literal["new_data", "this_data"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +185,16 @@ class Submitted:
     """What it is judged against: the original; or, in a control, the control's own pick."""
 
 
+@dataclass(frozen=True)
+class Tracked:
+    """A number other than the metric, as the verdict measured it on both sides."""
+
+    original: float
+    result: float
+    interval: tuple[float, float] | None
+    """Of `result` less `original`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Judged:
     number: int
@@ -199,6 +211,13 @@ class Judged:
     caveats: tuple[str, ...] = ()
     audit: tuple[str, ...] = ()
     against: int = 0
+    claim: Claim | None = None
+    holds_for: Scope | None = None
+    mean_gain: float | None = None
+    """Whatever the claim, with each lone failure counted against its side."""
+    metrics: dict[str, Tracked] = field(default_factory=dict)
+    doubted: bool = False
+    """Whether the audit casts doubt on the number itself."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,6 +57,8 @@ class State:
         self.by_files: dict[object, int] = {}
         self.trials: dict[int | None, list[Measured]] = defaultdict(list)
         """By candidate, in every phase."""
+        self.latest: dict[tuple[int | None, str, str, int], Measured] = {}
+        """By candidate, phase, split and seed."""
         self.search_trials = 0
         self.calls: list[CallBegan] = []
         self.asked: dict[int, list[CallBegan]] = defaultdict(list)
@@ -155,6 +157,11 @@ class State:
     def version(self, candidate: int) -> Version:
         return Version(self.files(candidate), self.proposals[candidate].modes)
 
+    def change_hash(self, candidate: int) -> Hash:
+        """The same in any run that goes from this original to these files."""
+        sides = (self.proposals[0], self.proposals[candidate])
+        return digest(json.dumps([[side.files, side.modes] for side in sides], sort_keys=True))
+
     def outcome(self, trial: Measured) -> Outcome:
         return Outcome(**json.loads(self.ledger.get(trial.detail)))
 
@@ -241,6 +248,7 @@ class State:
                 }
             case Measured():
                 self.trials[record.candidate].append(record)
+                self.latest[record.candidate, record.phase, record.split, record.seed] = record
                 self.search_trials += record.phase == "search"
                 if _visible(record):
                     return {

@@ -31,7 +31,7 @@ MAX_NOTE_BYTES = 100_000
 _MAX_IDEA = 400
 
 R = TypeVar("R")
-Part = Literal["files", "modes", "log", "feedback", "items", "seconds"]
+Part = Literal["files", "modes", "log", "feedback", "items", "seconds", "metrics"]
 Id = Annotated[int, Field(ge=0, strict=True)]
 
 
@@ -120,6 +120,7 @@ class LabServer:
             edit=list(task.edit or task.original),
             context=task.context,
             require=[str(requirement) for requirement in task.require],
+            protected={path: list(spans) for path, spans in task.protected.items()},
             sealed=task.sealed is not None,
             timeout=task.timeout,
             edit_format=edit_format(task),

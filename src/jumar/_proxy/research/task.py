@@ -53,7 +53,6 @@ def task_of(
             **{f"material/{name}": text[:share] for name, text in material.items()},
         },
         exact=True,
-        pairs=0,
     )
 
 

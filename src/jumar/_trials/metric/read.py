@@ -4,13 +4,19 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
+from jumar._arrays import Array
+from jumar._kernel.items import UNKNOWN_METRIC, block_means, blocks_of, fingerprint, in_order
 from jumar._kernel.protocols import Outcome
 from jumar._trials.metric.output import Output
 from jumar._trials.metric.values import Unreadable, excerpt
 
 MAX_MAGNITUDE = 1e300
+MOST_ITEMS, _BLOCKS = 20_000, 2000
 NOT_PRINTED = "No line of standard output gives"
 
 
@@ -32,14 +38,14 @@ def read_outcome(lines: Sequence[str], metric: str, others: Sequence[str] = ()) 
                 f"The evaluator reports an error: {excerpt(str(error), 500)}", "invalid"
             )
         found = {name: reading for name in others if (reading := output.find(name))}
-        items = _items(report.get("items"))
+        value = _finite(metric, score.value)
         return Outcome(
-            score=_finite(metric, score.value),
+            score=value,
             metrics={name: _finite(name, reading.value) for name, reading in found.items()},
             units={name: _text(r.unit) for name, r in {**found, metric: score}.items() if r.unit},
             feedback=_feedback(report),
-            items=items,
-            groups=_groups(report.get("groups"), items),
+            **_examples(report),
+            **_rescored(report, metric, value),
         )
     except Unreadable as problem:
         return Outcome(status=problem.status, reason=_text(problem), feedback=_feedback(report))
@@ -70,6 +76,46 @@ def _feedback(report: dict[str, Any]) -> str:
 def _text(value: object) -> str:
     """JSON may hold half of a surrogate pair, which no file or request can."""
     return str(value).encode(errors="replace").decode()
+
+
+def _rescored(report: dict[str, Any], metric: str, score: float) -> dict[str, Any]:
+    if "truth" not in report or "predictions" not in report:
+        return {}
+    from jumar._trials.metric.predictions import rescore
+
+    found = rescore(metric, score, report["predictions"], report["truth"], report.get("groups"))
+    return {"rescored": found[0], "rows": found[1]} if found else {"rows": UNKNOWN_METRIC}
+
+
+def _examples(report: dict[str, Any]) -> dict[str, Any]:
+    """Very many are kept as the means of blocks, so that a verdict's memory stays small."""
+    given, groups = report.get("items"), report.get("groups")
+    if isinstance(given, list) and len(given) > MOST_ITEMS and not groups:
+        with suppress(ValueError, TypeError, OverflowError):  # the slow way names a bad one
+            values = np.array(given)
+            if (
+                values.ndim == 1
+                and values.dtype.kind in "biuf"
+                and _is_number(float(abs(values * 1.0).max()))
+            ):
+                return _in_blocks(values.astype(float), None, str(len(given)))
+    items = _items(given)
+    groups = _groups(groups, items)
+    if not items or len(items) <= MOST_ITEMS:
+        return {"items": items, "groups": groups}
+    ids = in_order(list(items))
+    names = groups and [groups[key] for key in ids]
+    return _in_blocks(
+        np.array([items[key] for key in ids]), names or None, fingerprint(ids, names or [])
+    )
+
+
+def _in_blocks(values: Array, groups: list[str] | None, name: str) -> dict[str, Any]:
+    means, sizes = block_means(
+        values, np.ones(len(values)), blocks_of(len(values), groups, _BLOCKS)
+    )
+    items = {f"block {at} of {name}": mean for at, mean in enumerate(means.tolist())}
+    return {"items": items, "sizes": sizes.astype(int).tolist()}
 
 
 def _by_id(key: str, value: Any) -> dict[str, Any]:
