@@ -43,7 +43,8 @@ def write(root, files):
 
 def toml(top="", public='run = "python train.py"', rest="", edit="train.py"):
     head = f'edit = ["{edit}"]\nmetric = "loss"\ndirection = "min"\n'
-    return f"{head}{dedent(top)}\n[public]\n{dedent(public)}\n{dedent(rest)}\n"
+    few = "[verdict]\npairs = 6\n" * ("verdict" not in top + rest)
+    return f"{head}{dedent(top)}\n[public]\n{dedent(public)}\n{dedent(rest)}\n{few}"
 
 
 def simple(root, files=None, **parts):
