@@ -62,6 +62,14 @@ TASK = {
     "metric": Flag(str, "NAME", "The name that it prints it under."),
     "minimize": switch("Lower is better."),
     "maximize": switch("Higher is better."),
+    "require": Flag(list[str], "BOUND", "Such as 'trial.seconds <= 1.1x'. Repeatable."),
+    "track": Flag(list[str], "NAME", "Another printed number to report. Repeatable."),
+    "protect": Flag(list[str], "FILE:NAME", "Code that may not change. Repeatable."),
+    "context": Flag(list[str], "GLOB", "Files for the agent to read. Repeatable."),
+    "share": Flag(list[str], "PATH", "What trials read in place, such as data. Repeatable."),
+    "env": Flag(list[str], "NAME", "A variable of yours that trials get. Repeatable."),
+    "timeout": Flag(str, "DURATION", "Cap on one trial."),
+    "pairs": Flag(int, "N", "Cap on the verdict's pairs. Default: by the budget."),
 }
 AGENT = {"agent": Flag(str, "NAME|DIR", "Default: climber with a model, tuner without.")}
 HINT = {"hint": Flag(str, "TEXT", "Advice for the agent.")}

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -249,8 +249,8 @@ _TABLES: dict[str, type[StrictModel]] = {
 }
 
 
-def _env(data: dict[str, Any]) -> list[object]:
-    return data["env"] if isinstance(data.get("env"), list) else [data.get("env")]
+def _env(data: dict[str, Any]) -> Sequence[object]:
+    return data["env"] if isinstance(data.get("env"), list | tuple) else [data.get("env")]
 
 
 def locate(task: Path) -> tuple[Path, Path]:

@@ -13,6 +13,8 @@ Where = str | os.PathLike[str]
 
 _KEYS_IN_TABLES = {
     "eval": "public.run",
+    "timeout": "public.timeout",
+    "pairs": "verdict.pairs",
     "trials": "budget.trials",
     "cost": "budget.cost",
     "time": "budget.time",
