@@ -19,12 +19,14 @@ from jumar._cluster.tunnel import TunnelRequest, forward
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task
+from jumar._kernel.usage import COST
 from jumar._models.gateway.server import Gateway, GatewaySession
 from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
 from jumar._trials.blanking import BlankedMeter
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.slots import is_timed
+from jumar._trials.spending import CountingMeter
 
 _BATCH_BYTES = 32 << 20
 _FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
@@ -119,12 +121,15 @@ class RayMeasure:
         work = partial(remote.do, meter, "measure", self._name, order)
         if not self._gateway:
             return cast(Outcome, work())
-        billed = BlankedMeter(meter, self.environment.secrets)
-        with self._gateway.admit(billed) as session, _relaying(remote, self._gateway, session):
+        billed, gateway = (
+            CountingMeter(BlankedMeter(meter, self.environment.secrets)),
+            self._gateway,
+        )
+        with gateway.admit(billed) as session, _relaying(remote, gateway, session, billed):
             outcome: Outcome = work(check=session.check)
         if session.faults and outcome.status == "timeout":
             raise session.faults[-1]
-        return outcome
+        return replace(outcome, metrics={**outcome.metrics, COST: billed.spent})
 
     def _open(self, remote: Remote, meter: Meter) -> None:
         if self._name in remote.tasks:
@@ -139,11 +144,14 @@ class RayMeasure:
 
 
 @contextmanager
-def _relaying(remote: Remote, gateway: Gateway, session: GatewaySession) -> Iterator[None]:
+def _relaying(
+    remote: Remote, gateway: Gateway, session: GatewaySession, billed: CountingMeter
+) -> Iterator[None]:
     """Answer the trial's calls to models, for as long as it lasts."""
     over = threading.Event()
 
     def answer(request: TunnelRequest) -> None:
+        billed.counting = request.own
         response = forward(request, gateway.server_port, session)
         if not over.is_set():
             remote.actor.answer.remote(request.number, response)

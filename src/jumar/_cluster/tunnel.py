@@ -17,6 +17,7 @@ from jumar._models.gateway.server import (
     GatewayAccess,
     GatewaySession,
 )
+from jumar._trials.spending import CountingMeter
 
 
 class TunnelRequest(NamedTuple):
@@ -24,6 +25,8 @@ class TunnelRequest(NamedTuple):
     method: str
     path: str
     body: bytes
+    own: bool = True
+    """Whether the candidate's command made it, and not the scorer."""
 
 
 class TunnelResponse(NamedTuple):
@@ -59,6 +62,7 @@ class Tunnel(GatewayAccess):
 
     def __init__(self) -> None:
         self.token: str | None = None
+        self._own = True
         self._numbers = itertools.count()
         self._unsent: list[TunnelRequest] = []
         self._answers: dict[int, queue.SimpleQueue[TunnelResponse]] = {}
@@ -68,6 +72,7 @@ class Tunnel(GatewayAccess):
     @contextmanager
     def admit(self, meter: Meter) -> Iterator[GatewaySession]:
         self.token, session = self.new_session(meter)
+        self._own = isinstance(meter, CountingMeter)
         try:
             yield session
         finally:
@@ -82,7 +87,7 @@ class Tunnel(GatewayAccess):
             if token != self.token:
                 return _refusal(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
             self._answers[number := next(self._numbers)] = answer
-            self._unsent.append(TunnelRequest(number, method, path, body))
+            self._unsent.append(TunnelRequest(number, method, path, body, self._own))
             self._changed.notify_all()
         return answer.get()
 

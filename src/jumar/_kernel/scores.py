@@ -100,7 +100,7 @@ def _quantities(outcome: Outcome, state: State, split: Split) -> dict[str, _Quan
 
 def _original(state: State, split: Split) -> dict[str, _Quantity]:
     """What the original first printed in a good trial on this split. Each is read only once."""
-    names = {_metric(state, split), *(requirement.metric for requirement in state.task.require)}
+    names = {_metric(state, split), *state.task.printed}
     with state.lock:
         known = _ORIGINALS.setdefault(state, {}).setdefault(split, _Known())
         for trial in state.trials[0][known.trials :]:

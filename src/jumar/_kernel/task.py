@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from jumar._kernel.requirements import Requirement
+from jumar._kernel.usage import USAGE
 
 Files = Mapping[str, str]
 """One version of the editable files: text by relative path, with `\\n` line ends."""
@@ -91,6 +92,12 @@ class Task:
     def unseen(self) -> bool:
         """Whether the verdict is on data that the search never saw."""
         return self.sealed is not None and self.held_out
+
+    @property
+    def printed(self) -> list[str]:
+        """The numbers to read from a trial's output, besides the metric."""
+        names = dict.fromkeys([*self.track, *(bound.metric for bound in self.require)])
+        return [name for name in names if name not in USAGE]
 
     def modes(self, files: Files, executable: Modes) -> dict[str, bool]:
         """Of the bits in `executable`, those that a candidate with these files has changed."""

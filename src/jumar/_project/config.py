@@ -222,7 +222,8 @@ class Config(StrictModel):
 
     def known_secrets(self) -> Secrets:
         """Those that its `env` passes on, and that its commands had in them."""
-        metrics = [self.metric, *(Requirement.parse(text).metric for text in self.require)]
+        metrics = [self.metric, *self.track]
+        metrics += [Requirement.parse(text).metric for text in self.require]
         known = Secrets(spared=[*metrics, (self.sealed and self.sealed.metric) or ""])
         known.add(
             value for line in [self.prepare, *self.commands] for value in held_for(line or "")

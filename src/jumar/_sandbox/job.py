@@ -91,6 +91,9 @@ class JobResult:
     log: str
     """The head and tail of both streams."""
     lines: list[str] = field(default_factory=list)
+    cpu_seconds: float = 0.0
+    memory: int = 0
+    """The most resident bytes that its processes had at one time."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,16 @@ from jumar._sandbox.job import Job, Support
 RSS_UNIT = 1024 if LINUX else 1
 
 
+class Ended(NamedTuple):
+    """How a job's leader ended."""
+
+    code: int
+    memory: int
+    """The peak of its largest process."""
+    cpu_seconds: float = 0.0
+    """Those that the spawner does not see among its own children's."""
+
+
 class Pipes(NamedTuple):
     out: int
     err: int
@@ -73,12 +83,12 @@ class Cold:
                 os.execve(job.argv[0], job.argv, job.env)
         return pid
 
-    def collect(self, leader: int) -> tuple[int, int] | None:
-        """After the bell: the leader's status and its peak memory, if it has ended."""
+    def collect(self, leader: int) -> Ended | None:
+        """After the bell: how the leader ended, if it has."""
         os.read(self.bell, 1 << 16)
         while True:
             pid, status, usage = os.wait4(-1, os.WNOHANG)
             if pid == leader:
-                return os.waitstatus_to_exitcode(status), usage.ru_maxrss * RSS_UNIT
+                return Ended(os.waitstatus_to_exitcode(status), usage.ru_maxrss * RSS_UNIT)
             if pid == 0:
                 return None

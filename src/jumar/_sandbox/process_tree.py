@@ -1,6 +1,7 @@
 """A spawner's descendants: finding them, checking their limits, and ending them."""
 
 import os
+import resource
 import signal
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ from jumar._sandbox.confine import LINUX
 from jumar._sandbox.job import MAX_OUTPUT_BYTES, MAX_PROCESSES, Ending, Job
 
 _LISTED = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+_GROWTH, _SHELL_BYTES = 1.05, 4 << 20
 
 
 def descendants(spared: int | None) -> list[int]:
@@ -40,6 +42,32 @@ def over_limit(job: Job, seconds: float, printed: int, spared: int | None) -> En
     if job.memory and all(_memory(pids, exact=e) > job.memory for e in (False, True)):
         return "memory"
     return None
+
+
+class PeakMemory:
+    """Of a job's processes together. The system itself keeps only the peak of each."""
+
+    def __init__(self, spared: int | None) -> None:
+        self._spared, self._resident, self._due = spared, 0, 0.0
+        self.bytes = 0
+
+    def poll(self) -> None:
+        """Shares of pages are slow to read, so they are read only on growth, and now and then."""
+        pids, now = descendants(self._spared), time.monotonic()
+        sizes = [_memory([pid], exact=False) for pid in pids]
+        resident, largest = sum(sizes), max(sizes, default=0)
+        self.bytes = max(self.bytes, largest)
+        several = resident > _GROWTH * largest + _SHELL_BYTES
+        if several and (resident > _GROWTH * self._resident or now >= self._due):
+            self.bytes = max(self.bytes, _memory(pids, exact=True))
+            self._resident = max(self._resident, resident)
+            self._due = now + max(1.0, 50 * (time.monotonic() - now))
+
+
+def cpu_seconds() -> float:
+    """Of all the descendants that have ended, orphans too."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _memory(pids: list[int], *, exact: bool) -> int:

@@ -75,6 +75,7 @@ def _run_brokered(job: Job, system: Support, starter: Cold | Warm, spared: int |
 def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | None) -> JobResult:
     channel = [end.detach() for end in socket.socketpair()]
     (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
+    cpu_before, peak = process_tree.cpu_seconds(), process_tree.PeakMemory(spared)
     pid = starter.start(job, Pipes(*theirs))
     for descriptor in theirs:
         os.close(descriptor)
@@ -103,7 +104,7 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
             now = time.monotonic()
             drain(ready)
             if starter.bell in ready and (ended := starter.collect(pid)):
-                ending = "memory" if job.memory and ended[1] > job.memory else "exited"
+                ending = "memory" if job.memory and ended.memory > job.memory else "exited"
             if not ending and 0 in ready:
                 ending = "cancelled"
             if not ending and now >= next_poll:
@@ -112,6 +113,7 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
                 if isinstance(starter, Warm):
                     process_tree.reap()
                 ending = process_tree.over_limit(job, used, log.size, spared)
+                peak.poll()
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began
@@ -122,11 +124,17 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
         drain(ready)
     os.close(out)
     os.close(err)
-    code = ended[0] if ended else -signal.SIGKILL.value
+    code = ended.code if ended else -signal.SIGKILL.value
     if ending == "exited" and sieve.overflowed:
         ending = "output"
     if isinstance(starter, Warm) and code == -NEEDS_COLD:
         ending = "needs_cold"
     return JobResult(
-        ending=ending, code=code, seconds=seconds, log=problem or log.text(), lines=sieve.lines()
+        ending=ending,
+        code=code,
+        seconds=seconds,
+        log=problem or log.text(),
+        lines=sieve.lines(),
+        cpu_seconds=process_tree.cpu_seconds() - cpu_before + (ended.cpu_seconds if ended else 0),
+        memory=max(peak.bytes, ended.memory if ended else 0),
     )

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from jumar._kernel import usage
 from jumar._kernel.errors import InfrastructureError
 from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task, Version
@@ -33,6 +34,7 @@ from jumar._trials.environment import TrialEnvironment
 from jumar._trials.metric.read import read_outcome
 from jumar._trials.overlays import Overlays
 from jumar._trials.slots import Slots
+from jumar._trials.spending import CountingMeter
 from jumar._trials.trust_checks import verify
 from jumar._trials.warm_start import plan_warm_start, script_of
 
@@ -151,7 +153,7 @@ class LocalMeasure:
     def _trial(self, slot: Slot, order: TrialRequest, meter: Meter, warm: bool) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"
         objective = self._task.final if order.split == "sealed" else self._task.public
-        others = [requirement.metric for requirement in self._task.require]
+        others = self._task.printed
         seed = str(order.seed)
         run = Command(
             name="run",
@@ -174,7 +176,7 @@ class LocalMeasure:
         )
         self._fill(run, order, slot, meter)
         out.mkdir()
-        ran = last = slot.execute(run, meter)
+        ran = last = slot.execute(run, own := CountingMeter(meter))
         log = ran.log
         if split.score:
             # The scorer can read hidden files, so it must not be led to them by a link.
@@ -200,7 +202,13 @@ class LocalMeasure:
             log = _joined(log, last.log)
         self._snapshot.check_links(quickly=True)
         outcome = read_outcome(last.lines, objective.metric, others)
-        return replace(outcome, log=log, seconds=ran.seconds)
+        metrics = outcome.metrics | {
+            usage.SECONDS: ran.seconds,
+            usage.CPU_SECONDS: ran.cpu_seconds,
+            usage.MEMORY_GB: ran.memory / 2**30,
+            usage.COST: own.spent,
+        }
+        return replace(outcome, log=log, seconds=ran.seconds, metrics=metrics)
 
     def _fill(self, run: Command, order: TrialRequest, slot: Slot, meter: Meter) -> None:
         snapshot, candidate = self._snapshot, Version(order.files, order.modes)

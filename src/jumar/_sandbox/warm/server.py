@@ -1,6 +1,6 @@
 """The warm process: the task's own interpreter, with its libraries imported. It forks for each job.
 
-It runs none of the task's code, and of a job it learns only the exit status and the peak memory.
+It runs none of the task's code, and of a job it learns only the exit status and what it used.
 If anything here fails, it simply ends, and the spawner starts jobs cold.
 """
 
@@ -62,5 +62,6 @@ def _fork_for_each(channel: socket.socket) -> tuple[Job, Pipes]:
         sys.modules["resource"] = resource  # or `wait4` would search the path for it
         _, status, usage = os.wait4(pid, 0)
         del sys.modules["resource"]
-        channel.send(b"%d %d" % (status, usage.ru_maxrss))
+        microseconds = 1e6 * (usage.ru_utime + usage.ru_stime)
+        channel.send(b"%d %d %d" % (status, usage.ru_maxrss, microseconds))
     os._exit(0)

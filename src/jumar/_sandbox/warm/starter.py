@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from jumar._sandbox import linux
 from jumar._sandbox.job import NEEDS_COLD, Job, Support, WarmStart, import_roots
-from jumar._sandbox.launch import RSS_UNIT, Pipes
+from jumar._sandbox.launch import RSS_UNIT, Ended, Pipes
 
 _CHANNEL, _MFD_CLOEXEC = 3, 1
 # It notes what a bare interpreter has, before anything else is imported.
@@ -68,11 +68,11 @@ class Warm:
         heard = self._hear()
         return heard[0] if heard else self.pid  # with no leader, `collect` will hear of the loss
 
-    def collect(self, leader: int) -> tuple[int, int]:
+    def collect(self, leader: int) -> Ended:
         if not (heard := self._hear()):
-            return -NEEDS_COLD, 0
-        status, peak = heard
-        return os.waitstatus_to_exitcode(status), peak * RSS_UNIT
+            return Ended(-NEEDS_COLD, 0)
+        status, peak, microseconds = heard
+        return Ended(os.waitstatus_to_exitcode(status), peak * RSS_UNIT, microseconds / 1e6)
 
     def close(self) -> None:
         self._channel.close()
