@@ -154,7 +154,7 @@ def one_large_group(generator):
 
 
 def half_pinned(rng):
-    """Luck of 1 s.d. comes from a seed that cannot be redrawn, beside one that follows the run's."""
+    """Luck of 1 s.d. comes from a seed that cannot be redrawn, beside one that can."""
     luck = [normal(rng), normal(rng)]
     return lambda x, order: luck[int(x)] + normal(rng)
 
