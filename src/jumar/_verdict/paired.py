@@ -79,7 +79,7 @@ class PairedStats:
 
     @cached_property
     def data(self) -> Luck | None:
-        """None unless all seeds have the same data. If not, their luck includes that of the data."""
+        """None unless all seeds have the same data. If not, their luck includes that of data."""
         if len({theirs.key for theirs, _ in self.samples}) != 1:
             return None
         if len(sizes := self.samples[0][0].sizes) == 1:
