@@ -7,15 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from support.memory import judged, noisy, task
+from support.memory import Bench, MemoryMeasure, judged, noisy, proposing, task
 
 from jumar import JumarError
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.stages import SealedUses
 from jumar._kernel.task import Objective
+from jumar._verdict.judge import PairedJudge
 from jumar._verdict.paired import PairedStats
 from jumar._verdict.pairs import Pair
-from jumar._verdict.pinned_seeds import find_pin
 from jumar._verdict.plan import looks
+from jumar._verdict.rules import Rules
 
 SEALED = {"sealed": Objective("score", "max")}
 CRASH = Outcome(status="crashed", reason="the label of row 7 is 3")
@@ -31,45 +33,95 @@ def pairs_of(original, submission):
     def outcome(score):
         return score if isinstance(score, Outcome) else Outcome(score=score)
 
-    return [Pair(outcome(a), outcome(b)) for a, b in zip(original, submission, strict=True)]
+    return [Pair.of(outcome(a), outcome(b)) for a, b in zip(original, submission, strict=True)]
 
 
-@pytest.mark.parametrize("pairs", [3, 5, 9, 10, 19, 20, 50, 1000])
+@pytest.mark.parametrize("pairs", [3, 20, 80, 120, 240, 320, 1000])
 def test_the_looks_spend_exactly_the_level(pairs):
     assert sum(look.level for look in looks(pairs)) == pytest.approx(0.025)
     assert looks(pairs)[-1].pairs == pairs
 
 
-def test_the_interval_over_seeds_is_the_paired_t_interval():
-    a, b = np.random.default_rng(0).normal(size=(2, 12))
-    evidence = PairedStats(pairs_of(a, b), task())
-    expected = stats.ttest_rel(b, a).confidence_interval(0.97)
-    assert evidence.interval([evidence.seeds], 0.015) == pytest.approx(tuple(expected))
+def test_the_interval_of_an_average_is_the_paired_t_interval_unless_it_is_skewed():
+    half = np.random.default_rng(0).normal(size=50)
+    even = np.concatenate([half, -half]) + 1
+    expected = stats.ttest_1samp(even, 0).confidence_interval(0.97)
+    assert PairedStats(pairs_of([0] * 100, even), task()).average(0.015, None) == pytest.approx(
+        expected
+    )
+
+    tailed = -np.exp(even)
+    low, high = PairedStats(pairs_of([0] * 100, tailed), task()).average(0.015, None)
+    plain = stats.ttest_1samp(tailed, 0).confidence_interval(0.97)
+    assert low < plain.low and high == pytest.approx(plain.high)
+
+
+def test_the_interval_of_a_typical_gain_is_the_medians():
+    gains = np.random.default_rng(0).normal(size=20)
+    interval = PairedStats(pairs_of([0] * 20, gains), task()).typical(0.025, None)
+    assert interval == pytest.approx(np.sort(gains)[[5, 14]])  # 15 wins of 20 pass a sign test
 
 
 def test_the_interval_over_items_is_the_paired_t_interval():
-    a, b = np.random.default_rng(0).normal(size=(2, 40))
-    evidence = PairedStats(pairs_of([with_items(a)] * 3, [with_items(b)] * 3), task())
-    expected = stats.ttest_rel(b, a).confidence_interval(0.95)
-    assert evidence.interval([evidence.items], 0.025) == pytest.approx(tuple(expected))
+    half = np.random.default_rng(0).normal(size=8)
+    gains = np.concatenate([half, -half]) + 1
+    found = PairedStats(pairs_of([with_items([0] * 16)] * 3, [with_items(gains)] * 3), task())
+    expected = stats.ttest_1samp(gains, 0).confidence_interval(0.95)
+    assert found.average(0.025, found.data) == pytest.approx(expected)
 
 
-def test_a_clear_gain_stops_early_and_says_so():
+def test_few_pairs_claim_a_typical_gain_and_stop_once_it_is_certain():
     result = judged(10, noisy())
-    assert (result.verdict, result.pairs, result.stopped_early) == ("improved", 5, True)
-    assert result.confidence == 0.99
-    assert any("stopped early" in caveat for caveat in result.caveats)
-    assert any("up to 45%" in caveat for caveat in result.caveats)
+    assert (result.verdict, result.claim, result.holds_for) == ("improved", "typical", "this_data")
+    assert (result.pairs, result.stopped_early, result.confidence) == (15, True, 0.95)
+    assert result.message.startswith("score is higher on a typical seed, on this data only")
 
 
-def test_no_gain_says_what_could_have_been_detected():
-    results = [judged("0 harmless", noisy(), seed=seed) for seed in range(40)]
-    unshown = [result for result in results if result.verdict == "not_shown"]
-    assert len(unshown) >= 35  # 38 are expected
-    result = unshown[0]
-    assert (result.pairs, result.confidence) == (20, 0.97)
-    assert result.interval[0] < 0 < result.interval[1]
-    assert "would be detected" in result.message
+def test_cheap_trials_get_hundreds_of_pairs_and_claim_an_average():
+    result = judged(0.6, noisy(), pairs=None)
+    assert (result.verdict, result.claim) == ("improved", "average") and result.pairs >= 80
+    assert result.interval[0] < 0.6 < result.interval[1]
+    assert any("cannot exclude a disaster" in caveat for caveat in result.caveats)
+
+
+def test_a_change_that_diverges_now_and_then_is_no_gain_on_average():
+    def diverging(x, order):
+        return noisy(0.1)(x, order) - 25 * (x and random.Random(order.seed).random() < 0.05)
+
+    assert {judged(1, diverging, pairs=320, seed=seed).verdict for seed in range(3)} == {
+        "not_shown"
+    }
+
+
+def test_most_pairs_winning_is_not_enough_if_the_mean_loses():
+    found = Rules(task(), 20).decide(
+        pairs_of([0] * 20, [-99, *range(1, 8), *[1] * 12]), "typical", 0.025
+    )
+    assert found.verdict == "not_shown" and "their mean gain is" in found.details
+
+
+@pytest.mark.parametrize("pairs", [3, 4, 5])
+def test_a_handful_of_pairs_must_separate_completely(pairs):
+    def shared(x, order):
+        return x + random.Random(order.seed).gauss(0, 1)
+
+    assert judged(50, noisy(), pairs=pairs).verdict == "improved"
+    assert judged(0.001, shared, pairs=pairs).verdict == "not_shown"
+    assert judged(0.001, shared, pairs=6).verdict == "improved"
+
+
+def test_a_hopeless_verdict_stops_early_and_says_what_it_could_have_detected():
+    results = [judged("0 harmless", noisy(), pairs=320, seed=seed) for seed in range(6)]
+    assert {result.verdict for result in results} == {"not_shown"}
+    result = min(results, key=lambda result: result.pairs)
+    assert result.stopped_early and result.pairs <= 80
+    assert "A true gain of about 0." in result.message
+
+
+def test_a_change_that_alters_no_score_has_no_effect():
+    result = judged("0 unused", lambda x, order: random.Random(order.seed).random(), pairs=320)
+    assert (result.verdict, result.pairs) == ("not_shown", 10)
+    assert result.message.startswith("This change has no effect")
 
 
 def test_a_clear_loss_is_worse():
@@ -105,64 +157,8 @@ def test_a_task_that_claims_to_be_exact_but_varies_is_judged_as_noisy():
 @pytest.mark.parametrize(("x", "verdict"), [(1, "better_here"), (-1, "worse")])
 def test_a_score_that_repeats_exactly_has_no_interval(x, verdict):
     result = judged(x, lambda x, _: x)
-    assert (result.verdict, result.gain, result.interval, result.pairs) == (verdict, x, None, 3)
+    assert (result.verdict, result.gain, result.interval) == (verdict, x, None)
     assert "exact = true" in result.message
-
-
-def test_a_pinned_seed_caps_the_verdict_and_names_its_line():
-    jitter = {"score": noisy(0.001), "program": {"train.py": "import torch\ntorch.manual_seed(42)"}}
-    result = judged(1, **jitter)
-    assert (result.verdict, result.interval) == ("better_here", None)
-    assert "train.py, line 2: `torch.manual_seed(42)`" in result.message
-    assert judged(1, **jitter, noise="reruns").verdict == "improved"
-
-
-def test_a_pin_that_the_search_added_caps_the_verdict():
-    harness = {"run.py": "seed(int(environ['JUMAR_SEED']))"}
-    assert judged("9\nseed(7)", noisy(), program=harness).verdict == "better_here"
-    assert judged("9\nlearn(7)", noisy(), program=harness).verdict == "improved"
-
-
-def test_a_submission_that_stops_varying_is_taken_for_pinned():
-    assert judged(5, lambda x, order: x or noisy()(x, order)).verdict == "better_here"
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        *("SEED = 1337", "np.random.seed(0)", "rng = np.random.default_rng(1)", "seed: int = 3"),
-        *("clf = SVC(random_state=0)", "key = jax.random.key(0)", "srand(42u);", "  seed: 7"),
-        *('{"seed": 7}', "std::mt19937 gen(42);", "StdRng::seed_from_u64(42)", "#define SEED 1"),
-        *("python train.py --seed 3", 'parser.add_argument("--seed", type=int, default=1)'),
-        *(
-            "L.seed_everything(42)",
-            "r = random.Random(5)",
-            "set.seed(1)",
-            "torch.manual_seed(SEED_TRAIN)",
-            "default_rng([1, 2])",
-            "const u64 SEED = 0xbeef;",
-        ),
-    ],
-)
-def test_lines_that_pin_a_seed(line):
-    assert find_pin(task(), {"x": line}, repeats=False).text == line.strip()
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        *("seed = int(os.environ.get('JUMAR_SEED', 0))", "# seed = 3", "n_seeds = 5", "seed(None)"),
-        *("rng = default_rng()", "if seed == 3:", "x = np.random.random(5)", "srand(time(0));"),
-    ],
-)
-def test_lines_that_pin_no_seed(line):
-    assert find_pin(task(), {"x": line}, repeats=False) is None
-
-
-def test_an_old_pin_beside_a_followed_seed_is_no_cap():
-    code = "split(random_state=0)\nseed(environ['JUMAR_SEED'])\n"
-    edited = code.replace("split(", "split(test_size=0.2, ")
-    assert find_pin(task(original={"x": code}), {"x": edited}, repeats=False) is None
 
 
 def spread(x, order):
@@ -172,7 +168,9 @@ def spread(x, order):
 
 
 def test_only_sealed_items_support_improved():
-    assert judged(1, spread, **SEALED).verdict == "improved"
+    sealed = judged(1, spread, **SEALED)
+    assert (sealed.verdict, sealed.holds_for) == ("improved", "new_data")
+    assert judged(9, noisy(), **SEALED).holds_for == "this_data"
     seen = judged(1, spread)
     assert (seen.verdict, seen.interval) == ("better_here", None)
     assert "[sealed]" in seen.message
@@ -200,12 +198,12 @@ def test_item_and_seed_variances_add():
 def test_groups_are_resampled_whole():
     def clustered(groups):
         def score(x, order):
-            return with_items([x * gain for gain in (3, -1, 2, -1) for _ in range(50)], groups)
+            return with_items([x * gain for gain in (3, -1, 2, -1) * 50], groups)
 
         return judged(1, score, **SEALED)
 
     assert clustered(None).verdict == "improved"
-    assert clustered([at // 50 for at in range(200)]).verdict == "not_shown"
+    assert clustered([at % 4 for at in range(200)]).verdict == "not_shown"
 
 
 def test_items_are_paired_by_id_whatever_their_order():
@@ -259,14 +257,6 @@ def test_a_few_wins_among_ties_prove_nothing():
     assert judged(1, score, **SEALED).verdict == "not_shown"
 
 
-def test_noise_that_both_sides_share_gets_a_sign_test_over_pairs():
-    def shared(x, order):
-        return x + random.Random(order.seed).gauss(0, 1)
-
-    assert (judged(1, shared).verdict, judged(1, shared).pairs) == ("improved", 10)
-    assert judged(1, shared, pairs=3).verdict == "better_here"
-
-
 def test_a_lone_failure_loses_by_the_largest_difference():
     evidence = PairedStats(pairs_of([0, 0, 0, CRASH, CRASH], [1, 3, CRASH, 1, CRASH]), task())
     assert list(evidence.differences) == [1, 3, -3, 3, 0]
@@ -278,7 +268,7 @@ def test_a_submission_that_often_fails_is_worse_however_well_it_scores():
 
     result = judged(50, fragile, **SEALED)
     assert result.verdict == "worse"
-    assert "fails significantly more often" in result.message
+    assert "fails more often" in result.message
     assert "row 7" not in str(result)
 
 
@@ -315,7 +305,62 @@ def test_items_that_are_only_feedback_need_not_match():
     assert judged(9, curve, **SEALED).verdict == "improved"
 
 
-def test_mentioning_the_variable_does_not_free_a_pinned_seed():
-    for text in ('"""TODO use JUMAR_SEED"""\nseed(42)', "JUMAR_SEED=3 python train.py"):
-        assert find_pin(task(original={"x": text}), {"x": text}, repeats=False)
-    assert find_pin(task(), {"x": "seed(12 or environ['JUMAR_SEED'])"}, repeats=False)
+def test_a_rare_failure_of_the_submission_alone_withholds_the_verdict():
+    def flaky(rate_of_original):
+        def score(x, order):
+            luck = random.Random(f"{x} {order.seed}").random()
+            fails = order.split == "sealed" and luck < (0.02 if x else rate_of_original)
+            return CRASH if fails else noisy()(x, order)
+
+        return judged(5, score, pairs=160, **SEALED)
+
+    assert flaky(0).verdict == "not_shown" and "sometimes fails" in flaky(0).message
+    assert flaky(0.04).verdict == "improved"
+
+
+def test_items_in_time_order_count_as_fewer():
+    wave = 0.3 + np.sin(np.arange(200) / 200 * 6 * np.pi)
+
+    def on(gains):
+        def score(x, order):
+            return with_items(x * gains + (order.split == "sealed"))
+
+        return judged(1, score, **SEALED).verdict
+
+    assert on(wave) == "not_shown"
+    assert on(np.random.default_rng(0).permutation(wave)) == "improved"
+
+
+def test_one_large_group_leaves_few_degrees_of_freedom():
+    def freedom(sizes):
+        groups = np.repeat(np.arange(10), sizes)
+        gains = np.random.default_rng(0).normal(size=10)[groups]
+        sides = ([with_items(values, list(groups))] * 3 for values in (0 * gains, gains))
+        return PairedStats(pairs_of(*sides), task()).data.freedom
+
+    assert freedom([10] * 10) == pytest.approx(9)
+    assert freedom([90] + [10] * 9) == pytest.approx(2.6)
+
+
+def test_earlier_verdicts_on_a_split_make_a_gain_harder_to_show_but_never_a_loss():
+    class Used(SealedUses):
+        def count(self, change):
+            return 9
+
+    def after(uses, x):
+        def score(x, order):
+            return with_items(np.tile([-1, 1, -2, 2], 25) * x + 0.4 * x + (order.split == "sealed"))
+
+        bench = Bench.of(
+            proposing(x),
+            measure=MemoryMeasure(score),
+            on=task(**SEALED),
+            choose=lambda lab: lab.candidate(1),
+        )
+        bench.parts = replace(bench.parts, judge=PairedJudge(uses), sealed_uses=uses)
+        return bench.run()
+
+    assert after(SealedUses(), 1).verdict == "improved"
+    worn = after(Used(), 1)
+    assert worn.verdict == "not_shown" and "fresh sealed data" in " ".join(worn.caveats)
+    assert after(Used(), -1).verdict == "worse"

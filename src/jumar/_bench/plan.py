@@ -22,6 +22,8 @@ from jumar._runs.settings import Settings, settings_from
 
 _SOURCES = [f"**/*.{kind}" for kind in ("py", "sh", "c", "cpp", "cu", "h", "rs", "go", "js")]
 _UNSET: Sequence[str | None] = [None]
+_PAIRS = 20
+"""Unless the task says otherwise. A grid gets its precision from its many seeds."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,18 @@ class Cell:
     def _key(self) -> str:
         """With other code, another budget or another model, it is another cell."""
         settings = self.settings.model_dump(exclude={"workers", "ray"}, exclude_defaults=True)
-        config = self.config.model_dump(mode="json", exclude_defaults=True)
+        given = self.config.verdict.pairs
+        config = _with_pairs(self.config, None if given == _PAIRS else given).model_dump(
+            mode="json", exclude_defaults=True
+        )
         agent = find_agent(self.settings.agent or "", self.settings)
         code = [_hashes(agent, ["**"]), _hashes(self.root, [*self.config.edit, *_SOURCES])]
         key = json.dumps([self.member.name, config, settings, code, self.seed], sort_keys=True)
         return digest(key)[:16]
+
+
+def _with_pairs(config: Config, pairs: int | None) -> Config:
+    return config.model_copy(update={"verdict": config.verdict.model_copy(update={"pairs": pairs})})
 
 
 def _hashes(folder: Path, globs: list[str]) -> dict[str, str]:
@@ -93,6 +102,7 @@ def plan_cells(
     for member in tasks:
         root = member.folder(home)
         config = load(root / FILE_NAME, {f"budget.{key}": value for key, value in budget.items()})
+        config = _with_pairs(config, config.verdict.pairs or _PAIRS)
         for settings in systems:
             budget_of(config, settings)
             if not settings.model and not config.models:

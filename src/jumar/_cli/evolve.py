@@ -52,7 +52,7 @@ _START = {
     "from_": Flag(str, "RUN[:ID]", "Start from an earlier run's candidate."),
 }
 
-_USUAL = {"inner_trials": 10, "inner_cost": 0.25, "inner_time": "5m", "seeds": 3, "pairs": 8}
+_USUAL = {"inner_trials": 10, "inner_cost": 0.25, "inner_time": "5m", "seeds": 3, "pairs": 9}
 _QUICK = {**_USUAL, "inner_trials": 3, "seeds": 1, "pairs": 3, "trials": 6}
 
 

@@ -71,8 +71,8 @@ def as_measured(state: State) -> Task:
         t for t in state.trials[0] if t.phase == "preflight" and t.seed == state.seed("first", 0)
     ]
     outcomes = [state.outcome(trial) for trial in firsts]
-    data = [[*(one.items or {}).values()] or one.rescored or [] for one in outcomes]
-    same = len(data) == 2 and data[0] == data[1] and len(set(data[0])) > 1
+    data = [one.items or dict(enumerate(one.rescored or ())) for one in outcomes]
+    same = len(data) == 2 and data[0] == data[1] and len(set(data[0].values())) > 1
     return replace(state.task, held_out=False) if same else state.task
 
 
