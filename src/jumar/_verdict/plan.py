@@ -18,6 +18,8 @@ _QUICK, _WITHOUT_BUDGET, _SLOW_TRIAL = 30.0, 120.0, 120.0
 _SLOW_SHARE = 1 / 5
 _USUAL_SEARCH, _PAID_PAIRS = 30, 20
 _STATIC_SECONDS, _MOST_STATIC = 10.0, 40
+_MOST_ITEMS_READ = 40_000_000
+"""Jumar parses every trial's items itself, so further slots do not make that any quicker."""
 
 
 def level_of(earlier: int) -> float:
@@ -65,6 +67,8 @@ def _by_default(state: State, limits: Limits, slots: int, earlier: int) -> int:
         pairs = min(pairs, max(_WITHOUT_BUDGET, half) * slots / (2 * max(trial.seconds, 1e-9)))
     if (trial.cost and limits.cost is None) or task.unmetered:  # no cap would stop the spending
         pairs = min(pairs, max(_PAID_PAIRS, search / 4))
+    sizes = (sum(state.outcome(t).sizes or ()) for t in state.trials[0] if t.phase == "preflight")
+    pairs = min(pairs, _MOST_ITEMS_READ / (2 * max(*sizes, 1)))
     return max(int(pairs), math.ceil(-math.log2(level_of(earlier))))
 
 
