@@ -163,7 +163,8 @@ def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
             case ".md":
                 text = exports.markdown(found.result(), found.diff())
             case ".csv":
-                text = exports.table(found.result())
+                tried = found.state.history.candidates.values()
+                text = exports.table(found.result(), {one.id: one.metrics for one in tried})
             case ".html" | ".htm":
                 text = page(found)
             case _:

@@ -187,7 +187,9 @@ def test_text_from_a_model_stays_text_in_the_terminal(root, serve):
 
 
 def test_the_demo_ends_improved_with_no_key(tmp_path):
-    result = jumar(tmp_path, "demo", "--seed", 1, "--workers", 1, "--trials", 16, "--json").json
+    # The demo's own bound is on a time, so with it the search would depend on the clock.
+    quick = ["--trials", 16, "--pairs", 9, "--require", "trial.cost <= 1x"]
+    result = jumar(tmp_path, "demo", "--seed", 1, "--workers", 1, *quick, "--json").json
     assert (result["verdict"], result["sealed"], result["cost"]) == ("improved", True, 0)
     assert "load_digits" in (tmp_path / "jumar-demo/README.md").read_text()
     assert "Wrote jumar-demo/train.py" in jumar(tmp_path, "apply", "jumar-demo").out

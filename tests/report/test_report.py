@@ -71,7 +71,7 @@ def test_the_page_opens_clicks_through_to_a_diff_and_asks_for_nothing(finished, 
     with browser_page() as page:
         page.goto((tmp_path / "r.html").as_uri())
         page.wait_for_selector("body[data-ready]")
-        assert page.inner_text("h1") == "Improved"
+        assert page.inner_text("h1").startswith("Better ")
         assert page.locator("#paired .point").count() == 2 * api.show(task=finished).pairs
         page.click("#rows tr:last-child")
         page.wait_for_selector("#details .added")

@@ -103,6 +103,9 @@ class LiveView:
                 ]
             case Measured(phase="search"):
                 return self._trial(state, record)
+            case Measured(phase="probe", status="unmet", candidate=int(key)) if key:
+                self._leader = state.history.best.id
+                return [(f"  candidate {key}, measured again: {_short(record.reason)}", "dim")]
             case Decided(candidate=key) if key:
                 self._leader, idea = state.history.best.id, state.proposals[key].idea
                 line = f"  candidate {key}: {record.reason} {_short(idea)}"
@@ -124,6 +127,9 @@ class LiveView:
         if trial.score is None:
             return [(f"{head} {trial.status}. {_short(trial.reason)}", "dim")]
         line = f"{head} {state.task.public.metric} {number(trial.score)}"
+        if names := [*state.task.track, *(bound.metric for bound in state.task.require)]:
+            found = state.metrics(state.outcome(trial))
+            line += "".join(f", {name} {number(found[name])}" for name in found if name in names)
         if best.id != leader and best.id == trial.candidate:
             return [(f"{line}, the best so far. {_short(best.idea)}", "green")]
         return [] if self._console.is_terminal else [line]

@@ -6,19 +6,15 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jumar._cli.terminal import bullets, diff_lines, say, table
+from jumar._cli.terminal import bullets, diff_lines, say, section, table
 from jumar._text import count, dollars, duration, number
+from jumar._verdict import wording
 
 if TYPE_CHECKING:
     from jumar._verdict.result import Check, Result
 
 _LONGEST_DIFF = 80
-_HEADLINES = {
-    "improved": ("The gain is real.", "bold green"),
-    "better_here": ("The number is better, but that is unproven.", "bold yellow"),
-    "not_shown": ("No gain was shown.", "bold yellow"),
-    "worse": ("The submission is worse.", "bold red"),
-}
+_STYLES = {"improved": "bold green", "worse": "bold red"}
 
 
 def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
@@ -30,9 +26,9 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
             say(f"... {count(more, 'more line')}: jumar diff {name}")
         say("")
     if found.verdict:
-        headline, style = _HEADLINES[found.verdict]
+        headline, style = wording.headline(found), _STYLES.get(found.verdict, "bold yellow")
         if found.audit and found.verdict == "improved":
-            headline, style = "The number is better, but read the audit.", "bold yellow"
+            style = "bold yellow"
         again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
         say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {found.message}")
     else:
@@ -40,6 +36,9 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
     for sign in found.audit:
         say(("  ! Audit: ", "bold red"), sign)
     bullets(found.caveats)
+    if rows := wording.metrics_rows(found):
+        say("")
+        section(wording.METRICS_HEADS, rows)
     if label := found.label:
         kind = (
             label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
@@ -98,7 +97,7 @@ def runs(results: list["Result"]) -> None:
 def candidate_details(parts: dict[str, Any]) -> None:
     calls = [(key, call[key]) for call in parts["calls"] for key in ("prompt", "reply")]
     for title, value in [*calls, *parts.items()]:
-        if title != "calls" and value not in (None, "", []):
+        if title != "calls" and value not in (None, "", [], {}):
             say((f"{title}:", "bold"), "\n" if "\n" in str(value) else " ", str(value).rstrip())
 
 

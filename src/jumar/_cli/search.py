@@ -28,7 +28,7 @@ _OVERLAP = {"no_overlap": o.switch("Ask the model only when a slot is free: slow
 _RUN = o.TASK | _AGENTS | o.INTERVENTIONS | o.MODEL | o.CALLS | o.BUDGET | o.MACHINES | _OVERLAP
 
 
-@command(app, o.AGENT, _LOCAL)
+@command(app, o.only(o.TASK, "require", "pairs"), o.AGENT, _LOCAL)
 def demo(*, as_json: o.Json = False, **keywords: Any) -> None:
     """Improve a small training program, with no key. Leaves the task in ./jumar-demo."""
     from jumar._project.bundled import TASKS, install

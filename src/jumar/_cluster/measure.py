@@ -121,10 +121,8 @@ class RayMeasure:
         work = partial(remote.do, meter, "measure", self._name, order)
         if not self._gateway:
             return cast(Outcome, work())
-        billed, gateway = (
-            CountingMeter(BlankedMeter(meter, self.environment.secrets)),
-            self._gateway,
-        )
+        gateway = self._gateway
+        billed = CountingMeter(BlankedMeter(meter, self.environment.secrets))
         with gateway.admit(billed) as session, _relaying(remote, gateway, session, billed):
             outcome: Outcome = work(check=session.check)
         if session.faults and outcome.status == "timeout":

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
+from jumar._kernel.bounds import plainly_broken
 from jumar._kernel.items import reproduces, total
 from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
@@ -59,10 +60,19 @@ def counted(outcome: Outcome, state: State, split: Split) -> Outcome:
         if value is None:
             reason = f"`{requirement}` is required, but `{requirement.metric}` was not printed."
             return failed("no_metric", reason)
-        if not requirement.holds(value):
+        if requirement.standalone and not requirement.holds(value):
             found = _Quantity(value, outcome.units.get(requirement.metric, ""))
             return failed("unmet", f"`{requirement}` is required, but it was {found}.")
     return outcome
+
+
+def plainly_unmet(state: State, outcome: Outcome) -> str | None:
+    """Why a trial of the search breaks a bound by more than noise could explain, if it does."""
+    for bound in (bound for bound in state.task.require if not bound.standalone):
+        originals = [state.metrics(original)[bound.metric] for original in state.baseline]
+        if reason := plainly_broken(bound, state.metrics(outcome)[bound.metric], originals):
+            return reason
+    return None
 
 
 def _in_original_units(outcome: Outcome, state: State, split: Split) -> Outcome:

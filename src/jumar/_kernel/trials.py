@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from jumar._kernel.budget import Budget, Limits
@@ -15,7 +16,7 @@ from jumar._kernel.ledger.records import Measured, Origin, Phase
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Measure, Outcome, TrialRequest
-from jumar._kernel.scores import counted
+from jumar._kernel.scores import counted, plainly_unmet
 from jumar._kernel.task import Split, Version
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
@@ -39,8 +40,12 @@ class Trials:
         origin: Origin | None = None,
         *,
         again: bool = False,
+        check: Callable[[Outcome], str | None] = lambda outcome: None,
     ) -> Measured:
-        """Measure a candidate, or files that are none. A trial is run twice only if `again`."""
+        """Measure a candidate, or files that are none. A trial is run twice only if `again`.
+
+        `check` may give a reason why a good outcome breaks a bound.
+        """
         state = self.state
         key = candidate if isinstance(candidate, int) else None
         with state.lock:
@@ -64,6 +69,10 @@ class Trials:
             began = time.monotonic()
             outcome = counted(self._despite_outages(order, meter), state, split)
             wall = time.monotonic() - began - outcome.waited
+        if key and phase == "search":
+            check = partial(plainly_unmet, state)
+        if outcome.status == "ok" and (reason := check(outcome)):
+            outcome = replace(outcome, status="unmet", reason=reason, score=None)
         trial = Measured(
             candidate=key,
             phase=phase,

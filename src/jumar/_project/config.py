@@ -24,8 +24,9 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
-from jumar._kernel.requirements import Requirement
+from jumar._kernel.requirements import Requirement, tracked_name
 from jumar._kernel.task import Aggregate, Direction
+from jumar._kernel.usage import USAGE
 from jumar._project import units
 from jumar._secrets.commands import held_for, lift_table, secrets_in_table
 from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
@@ -87,6 +88,15 @@ def _base_url(text: str) -> str:
     return text
 
 
+def _metric(name: str) -> str:
+    if name in USAGE:
+        raise ValueError(
+            f"{name} can be bounded in `require`, but the metric must be printed. To lower a "
+            "time, have a `score` command print JUMAR_SECONDS"
+        )
+    return name
+
+
 def _requirement(text: str) -> str:
     Requirement.parse(text)
     return text
@@ -96,6 +106,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pat
 Many = Annotated[
     list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
+Metric = Annotated[Text, AfterValidator(_metric)]
 InnerPath = Annotated[Text, AfterValidator(_inner_path)]
 AnyPath = Annotated[Text, AfterValidator(_any_path)]
 BaseUrl = Annotated[Text, AfterValidator(_base_url)]
@@ -126,7 +137,7 @@ class Public(_Split):
 class Sealed(_Split):
     run: Text | None = None
     files: Many[AnyPath] = []
-    metric: Text | None = None
+    metric: Metric | None = None
     direction: Way | None = None
 
 
@@ -164,10 +175,10 @@ class TaskModel(StrictModel):
 class Config(StrictModel):
     goal: str = ""
     edit: Annotated[Many[InnerPath], Field(min_length=1)]
-    metric: Text
+    metric: Metric
     direction: Way
     require: Many[Annotated[str, AfterValidator(_requirement)]] = []
-    track: Many[Text] = []
+    track: Many[Annotated[Text, AfterValidator(tracked_name)]] = []
     protect: Many[Text] | None = None
     context: Many[InnerPath] = []
     exact: bool = False

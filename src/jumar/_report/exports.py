@@ -2,10 +2,12 @@
 
 import re
 import statistics
+from collections.abc import Mapping
 
 from jumar._kernel.lab.lab import Lab
 from jumar._tables.csv import for_spreadsheet
 from jumar._text import count, dollars, escape_controls
+from jumar._verdict import wording
 from jumar._verdict.result import Result
 
 
@@ -16,19 +18,25 @@ def markdown(result: Result, diff: str) -> str:
     ]
     lines += [f"- **Audit:** {_text(sign)}" for sign in result.audit]
     lines += [f"- {_text(caveat)}" for caveat in result.caveats]
+    if rows := wording.metrics_rows(result):
+        cells = [wording.METRICS_HEADS, ["---"] * 4, *([*map(_text, row)] for row in rows)]
+        lines += ["", *(f"| {' | '.join(row)} |" for row in cells)]
     lines += ["", _spent(result), ""]
     if diff:
         lines += [Lab.quote(escape_controls(diff)).replace("\n", "diff\n", 1), ""]
     return "\n".join(lines)
 
 
-def table(result: Result) -> str:
+def table(result: Result, metrics: Mapping[int, Mapping[str, float]]) -> str:
+    """`metrics` has each candidate's tracked numbers, on the public split."""
+    names = list(dict.fromkeys(name for found in metrics.values() for name in found))
     header = ["id", "parent", "status", "trials", "mean_score", "change", "idea", "reason"]
     rows = []
     for c in result.candidates:
         mean = statistics.fmean(c.scores) if c.scores else None
         rows.append([c.id, c.parent, c.status, len(c.scores), mean, c.change, c.idea, c.reason])
-    return for_spreadsheet([header, *rows])
+        rows[-1] += map(metrics[c.id].get, names)
+    return for_spreadsheet([[*header, *names], *rows])
 
 
 def commit_message(result: Result) -> str:
@@ -37,6 +45,7 @@ def commit_message(result: Result) -> str:
         _line(f"Apply Jumar's submission for {result.metric} ({result.verdict})"),
         _line(result.message or ""),
         "\n".join(f"- {_line(note)}" for note in notes),
+        "\n".join(_line("{}: {} to {} ({})".format(*row)) for row in wording.metrics_rows(result)),
         _spent(result),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -12,19 +12,24 @@ from jumar._kernel.ledger.database import FORMAT
 from jumar._kernel.ledger.records import CallEnded, Measured
 from jumar._kernel.ledger.state import State
 from jumar._runs.run import Run
+from jumar._text import number
+from jumar._verdict import wording
 
 Json = dict[str, Any]
 
 
 def run_data(run: Run) -> Json:
     state, result = run.state, run.result()
-    shown = state.shown
+    shown, mean_gain = state.shown, state.verdict and state.verdict.mean_gain
     means = {c.id: statistics.fmean(c.scores) for c in result.candidates if c.scores}
     luckiest = (max if state.task.public.sign > 0 else min)(
         (score for c in result.candidates for score in c.scores), default=None
     )
     return {
         **{key: value for key, value in result.to_dict().items() if key != "warnings"},
+        "headline": wording.headline(result) if result.verdict else "No verdict yet",
+        "metrics": [wording.METRICS_HEADS, *wording.metrics_rows(result)],
+        "median": result.claim == "typical" or mean_gain not in (None, result.gain),
         "goal": state.task.goal,
         "public_metric": state.task.public.metric,
         "sign": state.task.public.sign,
@@ -97,6 +102,7 @@ def candidate_texts(run: Run, candidate: int) -> dict[str, str]:
         why: told["reason"],
         "Diff against its parent": comparable
         and unified_diff(state.files(proposal.parent or 0), state.files(candidate)),
+        "Also measured": "\n".join(f"{name}: {number(v)}" for name, v in told["metrics"].items()),
         "Prompt": call.get("prompt"),
         "Reply": call.get("reply"),
         "Feedback": told["feedback"],

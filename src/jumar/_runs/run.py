@@ -146,7 +146,7 @@ class Run(ABC):
         replies = [(call, state.bills.get(call.call)) for call in asked]
         return {
             **{key: getattr(known, key) for key in ("id", "parent", "status", "reason", "scores")},
-            **{key: getattr(known, key) for key in ("idea", "feedback", "log")},
+            **{key: getattr(known, key) for key in ("idea", "metrics", "feedback", "log")},
             "calls": [
                 {"prompt": read(call.prompt), "reply": read(bill.reply), "cost": bill.cost}
                 for call, bill in replies

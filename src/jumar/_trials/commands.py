@@ -13,6 +13,7 @@ from jumar._sandbox.paths import DEVICES
 from jumar._sandbox.runner import Runner
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.failures import failure_of
+from jumar._trials.metric.truth import without_truth
 from jumar._trials.slots import gpu_devices, usable_memory
 
 
@@ -88,6 +89,8 @@ class Slot:
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
         log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
+        if command.name == "score":
+            log = without_truth(log, finished.lines)
         finished = replace(finished, log=self.environment.secrets.blank(log))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))

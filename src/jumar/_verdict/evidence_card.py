@@ -94,13 +94,11 @@ def _transfer(state: State, unseen: bool, sandboxed: bool) -> CardAnswer:
             "not reported", "The sandbox was off, so the sealed split was not protected."
         )
     gain = _gain(state)
-    if (
-        state.verdict
-        and state.verdict.holds_for == "this_data"
-        and gain.answer == "yes"
-        and not (state.task.strata or state.task.exact)
-    ):
-        return CardAnswer("not reported", "The luck of the sealed data was not counted.")
+    # Strata are the tasks of `evolve`, whose card goes by a test across them.
+    narrow = state.verdict and state.verdict.holds_for == "this_data" and not state.task.strata
+    if narrow and gain.answer == "yes":
+        reason = "The gain was shown on this sealed data only, as its luck was not counted."
+        return CardAnswer("not reported", reason)
     return CardAnswer(
         gain.answer, f"On the sealed split of this same task; no other was tried. {gain.reason}"
     )

@@ -73,17 +73,17 @@ class PairedJudge:
         pinned = partial(unmeasured_luck, state, submission)
         rules = Rules(task, planned, len(state.by_files), submission.earlier_looks, pinned)
         # A bound is relative to the original, so it says nothing of a control's pick.
-        bound = partial(
-            costs.unproven_bound, task=replace(task, require=()) if submission.against else task
-        )
+        bounded = replace(task, require=()) if submission.against else task
+        more = partial(costs.wants_more, task=bounded)
         static = static_pairs(state, trials.measure.slots) if state.history.noise == 0 else None
-        found, pairs = Procedure(rules, state.plan.looks, source.first, bound).run(static)
+        found, pairs = Procedure(rules, state.plan.looks, source.first, more).run(static)
         try:
             trials.verify()
         except InputError as error:
             state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
             raise
-        if found.verdict in ("improved", "better_here") and (reason := bound(pairs)):
+        reason = costs.unproven_bound(pairs, bounded)
+        if reason and found.verdict in ("improved", "better_here"):
             found = found.withheld("not_shown", "No gain within the bounds was shown", reason)
         found, signs, doubted = self._audited(found, source)
         metrics = costs.tracked(pairs, task)
@@ -99,7 +99,7 @@ class PairedJudge:
             candidate=submission.candidate,
             against=submission.against,
             ruling=found.verdict,
-            message=f"{found.lead}{f'; but it {risen}' * bool(risen)}. {found.details}".strip(),
+            message=f"{found.lead}{risen}. {found.details}".strip(),
             **{name: getattr(found, name) for name in (*shared, "confidence")},
             pairs=len(pairs),
             stopped_early=len(pairs) < planned and not source.ran_out,

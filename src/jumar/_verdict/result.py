@@ -12,6 +12,7 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import original_price
 from jumar._kernel.preflight import as_measured
 from jumar._kernel.task import Direction
+from jumar._verdict.costs import preflight_notes
 from jumar._verdict.evidence_card import EvidenceCard, card_of
 from jumar._verdict.labels import LEARNING_SIDE
 from jumar._verdict.pairs import Side
@@ -248,6 +249,7 @@ def check_of(state: State) -> Check:
     scores, noise = state.history.candidates[0].scores, state.history.noise
     warnings = list(state.warnings)
     warnings += filter(None, [seed_warning(state) or _data_warning(state)])
+    warnings += preflight_notes(state)
     return Check(
         metric=task.public.metric,
         direction=task.public.direction,

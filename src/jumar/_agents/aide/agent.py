@@ -42,7 +42,8 @@ def choose(lab: Lab) -> Candidate:
 def prompt(lab: Lab, role: str, parent: Candidate) -> str:
     task = lab.task
     history = [
-        f"{c.id}: {c.idea}\nResult: {c.scores[0] if c.ok else c.reason}" for c in lab.candidates
+        f"{c.id}: {c.idea}\nResult: {c.scores[0] if c.ok else c.reason}\n{lab.tracked(c)}".rstrip()
+        for c in lab.candidates
     ]
     return Template(Path(__file__).with_name("prompt.txt").read_text("utf-8")).substitute(
         goal="\n".join([task.goal, *task.require, *lab.hints]),

@@ -8,8 +8,9 @@ from jumar import Lab
 
 def step(lab: Lab) -> None:
     task, original = lab.task, lab.candidate(0)
+    tracked = [f"The original has {told}." for told in [lab.tracked(original)] if told]
     prompt = Template(Path(__file__).with_name("prompt.txt").read_text("utf-8")).substitute(
-        goal="\n".join([task.goal, *task.require, *lab.hints]),
+        goal="\n".join([task.goal, *task.require, *tracked, *lab.hints]),
         metric=task.metric,
         direction=task.direction,
         context="".join(

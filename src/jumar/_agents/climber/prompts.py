@@ -63,6 +63,8 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
         noise = f"Repeated scores vary by about {lab.noise:.2g}." if lab.noise else ""
         mean = f" on average over {len(parent.scores)} trials" * (len(parent.scores) > 1)
         parts.append(f"{name} scores {score(parent)}{mean}. {noise}")
+        if tracked := lab.tracked(parent):
+            parts[-1] += f"\nAlso measured: {tracked}."
     else:
         parts.append(f"{name} fails, as data:\n{lab.quote(parent.reason or '')}")
     if lab.task.timeout:
@@ -114,7 +116,7 @@ def fate(lab: Lab, candidate: Candidate) -> str:
     word = (
         "no clear change" if abs(change) <= lab.noise / 2 else "better" if change > 0 else "worse"
     )
-    return f"{score(candidate)}, {word}"
+    return "; ".join(filter(None, [f"{score(candidate)}, {word}", lab.tracked(candidate)]))
 
 
 def errors(lab: Lab) -> str:

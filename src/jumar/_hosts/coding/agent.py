@@ -114,6 +114,8 @@ def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
         return f"No trial was run: {child.reason}"
     began = f"You began from {_score(parent)}."
     head = f"{lab.task.metric}: {_score(child)}. {began}" if child.ok else f"Failed: {child.reason}"
+    if tracked := lab.tracked(child):
+        head += f" This trial also measured {tracked}."
     log = "\n".join(line[:_LINE] for line in child.log.split("\n"))  # one may list every item
     parts = {"Feedback": child.feedback[:_TEXT], "The end of its output": log[-_TEXT:]}
     return "\n".join([head, *(f"{k}, as data:\n{lab.quote(v)}" for k, v in parts.items() if v)])
@@ -125,6 +127,7 @@ def _prompt(lab: Lab, parent: Candidate) -> str:
     past = [f"{c.idea[:160] or '(no note)'} => {_score(c)}" for c in tried[-_RECENT:]]
     extras = [
         *(f"It must also hold that {bound}." for bound in task.require),
+        *([f"This version has {tracked}."] if (tracked := lab.tracked(parent)) else []),
         *([f"A trial may take {task.timeout:g} s."] if task.timeout else []),
         *([f"Scores vary by about {lab.noise:.2g} between trials."] if lab.noise else []),
         *([f"Worth reading: {', '.join(task.context)}."] if task.context else []),

@@ -64,7 +64,7 @@ class Candidate:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The tracked numbers of that trial, such as `trial.seconds`."""
+        """The tracked numbers, such as `trial.seconds`, of its first trial that ran to the end."""
         return dict(self._history.fetch(self.id, "metrics"))
 
     @property

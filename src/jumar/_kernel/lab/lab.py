@@ -1,5 +1,6 @@
 """`lab`: an agent's only handle on the world. This is the agent's side of `LabServer`."""
 
+import math
 import random
 import re
 from collections.abc import Mapping
@@ -10,6 +11,8 @@ from jumar._kernel.lab.beliefs import MOST_REPEATS
 from jumar._kernel.lab.history import Candidate, Event, History
 from jumar._kernel.protocols import Effort, EntryPoint, Serve
 from jumar._kernel.task import Direction
+from jumar._kernel.usage import NOTABLE
+from jumar._text import number
 
 _KEPT_PARTS = 32
 
@@ -27,6 +30,8 @@ class TaskInfo:
     """Read-only files, by path."""
     require: list[str]
     """Bounds that other metrics must keep."""
+    track: list[str]
+    """The other numbers that the task tracks or bounds."""
     protected: dict[str, list[tuple[int, int]]]
     """By file: the first and last line of each part of the original that may not change."""
     sealed: bool
@@ -94,6 +99,23 @@ class Lab:
         """For a prompt: `text` in a fence that it cannot close."""
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         return "\n".join([fence, text.removesuffix("\n"), fence])
+
+    def tracked(self, candidate: Candidate) -> str:
+        """For a prompt: its other numbers beside the original's; empty if none is worth telling.
+
+        Times jitter, and equal runs should send equal prompts. So what a trial used is told only
+        if the task names it, or if it has at least doubled.
+        """
+        ours = candidate.metrics if candidate.ok else {}
+        theirs, told = self.candidate(0).metrics if ours else {}, []
+        for name, value in ours.items():
+            original = theirs.get(name, 0.0)
+            doubled = value - original > max(original, NOTABLE.get(name, math.inf))
+            if name in self.task.track or doubled:
+                compared = candidate.id and original > 0
+                times = f" ({value / original:.3g}x the original's)" if compared else ""
+                told.append(f"{name} {number(value)}{times}")
+        return ", ".join(told)
 
     def note(self, key: str, value: Any) -> None:
         """Keep a JSON value for later steps."""

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from jumar._kernel.budget import Limits
@@ -38,6 +39,7 @@ from jumar._kernel.ledger.records import (
 )
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Modes, Version
+from jumar._kernel.usage import as_cold
 
 Watch = Callable[["State", Record], None]
 
@@ -170,9 +172,26 @@ class State:
         if part in ("files", "modes"):
             return self.files(candidate) if part == "files" else self.proposals[candidate].modes
         public = [trial for trial in self.trials[candidate] if _visible(trial)]
+        if part == "metrics":  # which no later trial changes, so that a replay reads the same
+            good = next((trial for trial in public if trial.status in ("ok", "unmet")), None)
+            return self.metrics(self.outcome(good)) if good else {}
         wanted = self.history.candidates[candidate].status
         trial = next((trial for trial in public if trial.status == wanted), None)
         return getattr(self.outcome(trial) if trial else Outcome(), part)
+
+    @cached_property
+    def baseline(self) -> list[Outcome]:
+        """The numbers of the original's good public trials in preflight, once that is over."""
+        wanted = ("preflight", "public", "ok")
+        good = (self.outcome(t) for t in self.trials[0] if (t.phase, t.split, t.status) == wanted)
+        return [Outcome(metrics=outcome.metrics, warm=outcome.warm) for outcome in good]
+
+    def metrics(self, outcome: Outcome) -> dict[str, float]:
+        """A public trial's other numbers, comparable whether it started warm or cold."""
+        if not outcome.warm:
+            return outcome.metrics
+        warm = [original.metrics for original in self.baseline if original.warm]
+        return as_cold(outcome.metrics, self.baseline[0].metrics, warm)
 
     def warn(self, text: str, *, caveat: bool = False) -> None:
         with self.lock:

@@ -8,6 +8,7 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.lab.history import Event
 from jumar._kernel.ledger.records import Origin
 from jumar._kernel.ledger.state import State
+from jumar._kernel.search.margins import Margins
 from jumar._kernel.task import Files
 from jumar._kernel.trials import Trials
 
@@ -53,7 +54,11 @@ class Scheduler:
 
     def measure_new(self, step: Step, candidate: int, origin: Origin) -> list[Event]:
         """Returns what the agent is to hear."""
-        return [step.measure(candidate, origin)]
+        event, state = step.measure(candidate, origin), step.trials.state
+        Margins(step.trials, step.budget).check_leader(candidate, origin)
+        with state.lock:
+            caused = [heard for at, _, heard in state.journal[origin[0]] if at == origin and heard]
+        return [event, *(e for e in caused if e["id"] == candidate and e["at"] > event["at"])]
 
     def choose(self, trials: Trials, ask_agent: Callable[[], int]) -> int:
         while not _passes_cold(trials, chosen := ask_agent()):

@@ -22,6 +22,7 @@ from jumar._kernel.plan import TrialCost, original_price
 from jumar._kernel.protocols import AgentHost, Meter, Model, Prompt
 from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.search.lab_server import LabServer
+from jumar._kernel.search.margins import Margins
 from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.stages import Choice
 from jumar._kernel.trials import Trials
@@ -60,10 +61,12 @@ class Search:
         state, cap = trials.state, trials.state.limits.trials
         assert state.plan
         if cap and cap <= state.search_trials and not state.plan.search_trials:  # it was cut short
-            return Choice(self.choose(trials), "trials")
-        stopped_by = self.take_steps(trials, budget)
-        require_a_reply(state)
-        return Choice(self.choose(trials), stopped_by)
+            stopped_by: StoppedBy = "trials"
+        else:
+            stopped_by = self.take_steps(trials, budget)
+            require_a_reply(state)
+        margins = Margins.before_verdict(trials, budget)
+        return Choice(margins.safest(lambda: self.choose(trials)), stopped_by)
 
     def take_steps(self, trials: Trials, whole: Budget) -> StoppedBy:
         """Search within `whole`, less the verdict's share."""

@@ -20,25 +20,23 @@ function patch(text) {
 }
 
 function summary() {
-  const headlines = {
-    improved: run.audit.length ? "Improved, but read the audit" : "Improved",
-    better_here: "Better here, but unproven",
-    not_shown: "No gain shown",
-    worse: "Worse",
-  };
   document.title = `Jumar: run ${run.run}`;
   $("run").append(`Jumar run ${run.run}. ${wording.goal}`);
-  $("verdict").append(headlines[run.verdict] ?? "No verdict yet");
+  $("verdict").append(run.headline.replace(/\.$/, ""));
   $("verdict").className = run.audit.length ? "" : (run.verdict ?? "");
   $("message").append(run.message ?? "The scores below are the search's own, and unconfirmed.");
   const level = run.confidence ? `${number(100 * run.confidence)}% interval` : "Interval";
   definitions("figures", [
-    ["Gain", number(run.gain)],
+    [run.median ? "Median gain" : "Gain", number(run.gain)],
     [level, run.interval ? run.interval.map(number).join(" to ") : "none"],
     [wording.searched[0], number(wording.searched[1])],
     [wording.confirmed, number(run.result)],
     [wording.cost, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
   ]);
+  const [heads, ...measured] = run.metrics;
+  const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
+  $("metrics").append(make("thead", "", row("th", heads)), make("tbody", "", ...measured.map((cells) => row("td", cells))));
+  $("metrics").hidden = !measured.length;
   const control = run.control && `Against the control, ${run.control.agent}: ${run.control.verdict.replace("_", " ")}. ${run.control.message}`;
   const notes = [...run.caveats, ...(control ? [control] : [])];
   $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));

@@ -1,0 +1,143 @@
+"""Confirming that a candidate keeps its bounds, with room enough for the verdict to show it.
+
+These trials are the verdict's in small: cold, beside the original's, but on the public split.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from jumar._kernel.bounds import Standing
+from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.errors import BudgetExhausted
+from jumar._kernel.ledger.records import Measured, Origin
+from jumar._kernel.plan import MARGIN
+from jumar._kernel.protocols import Outcome
+from jumar._kernel.trials import Trials
+
+_FEWEST, _MOST_IN_SEARCH, _MOST = 2, 6, 16
+_SHARE_OF_VERDICT = 8
+_SAFE, _RIVALS = 0.95, 3
+_ENOUGH_FOR_NOISE = 4
+
+Values = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Margins:
+    trials: Trials
+    budget: Budget
+
+    @classmethod
+    def before_verdict(cls, trials: Trials, whole: Budget) -> "Margins":
+        """With what the search left, and the slack in the verdict's reserve."""
+        plan = trials.state.plan
+        assert plan
+        time = whole.seconds_left - plan.verdict_seconds / MARGIN
+        cost = max(whole.dollars_left - plan.verdict_cost / MARGIN, 0.0)
+        return cls(trials, Budget(Limits(cost=cost, time=time), whole))
+
+    def check_leader(self, candidate: int, origin: Origin) -> None:
+        """One trial over a bound may be jitter. But a search must not build on one that is not."""
+        state = self.trials.state
+        with state.lock:
+            leads = state.task.require and state.history.best.id == candidate
+        if leads and not all(standing.within for standing in self._at_first_sight(candidate)):
+            self._confirm(candidate, _MOST_IN_SEARCH, origin)
+
+    def safest(self, choose: Callable[[], int]) -> int:
+        """The agent's pick, unless another is expected to bring more through the verdict."""
+        state = self.trials.state
+        while (chosen := choose()) and state.task.require:
+            standings = self._confirm(chosen, _MOST)
+            if state.history.candidates[chosen].ok:
+                return self._or_a_rival(chosen, standings) if standings else chosen
+        return chosen
+
+    def _or_a_rival(self, chosen: int, standings: Sequence[Standing]) -> int:
+        state = self.trials.state
+        if self._chance(standings) >= _SAFE:
+            return chosen
+        gains = {key: one.gain or 0.0 for key, one in state.history.candidates.items() if one.ok}
+        worth = {chosen: max(gains[chosen], 0.0) * self._chance(standings)}
+        hopes = {
+            key: gain * self._chance(self._at_first_sight(key), standings)
+            for key, gain in gains.items()
+            if key != chosen and gain > worth[chosen]
+        }
+        for key in sorted(hopes, key=lambda key: -hopes[key])[:_RIVALS]:
+            if hopes[key] > max(worth.values()):
+                found = self._confirm(key, _MOST) or self._at_first_sight(key)
+                if state.history.candidates[key].ok:
+                    worth[key] = gains[key] * self._chance(found, standings)
+        if (safest := max(worth, key=lambda key: worth[key])) != chosen:
+            edge = min(standings, key=lambda standing: self._chance([standing]))
+            state.warn(
+                f"Candidate {chosen} scores better, but is at the edge of a bound, so candidate "
+                f"{safest} is submitted. {edge.told}"
+            )
+        return safest
+
+    def _confirm(self, candidate: int, most: int, origin: Origin | None = None) -> list[Standing]:
+        """Measure it until it is safe, or fails. Empty if the budget has room for no trial."""
+        state, pairs = self.trials.state, list[tuple[Values, Values]]()
+        relative = any(bound.relative for bound in state.task.require)
+        run = partial(self.trials.run, self.budget, phase="probe", split="public", origin=origin)
+
+        def broken(original: Values, outcome: Outcome) -> str | None:
+            standings = self._standings([*pairs, (outcome.metrics, original)])
+            return next((standing.told for standing in standings if standing.broken), None)
+
+        with suppress(BudgetExhausted):
+            for n in range(min(max(self._pairs // _SHARE_OF_VERDICT, _FEWEST), most)):
+                seed = state.seed("margin", candidate, n)
+                theirs = run(0, seed=seed) if relative else None
+                if theirs and theirs.status != "ok":
+                    continue
+                original = self._metrics(theirs) if theirs else {}
+                ours = run(candidate, seed=seed, check=partial(broken, original))
+                if ours.status != "ok":
+                    break
+                pairs.append((self._metrics(ours), original))
+                standings = self._standings(pairs)
+                steady = not any(standing.noise for standing in standings)
+                enough = len(pairs) >= (_FEWEST if steady else _ENOUGH_FOR_NOISE)
+                # A few trials may understate the noise by much.
+                most_noise = 1 + 3 / math.sqrt(len(pairs))
+                chances = (one.chance(self._pairs, most_noise * one.noise) for one in standings)
+                if enough and math.prod(chances) >= _SAFE:
+                    break
+        return self._standings(pairs)
+
+    def _at_first_sight(self, candidate: int) -> list[Standing]:
+        state = self.trials.state
+        return self._standings([(state.fetch(candidate, "metrics"), state.fetch(0, "metrics"))])
+
+    def _standings(self, pairs: Sequence[tuple[Values, Values]]) -> list[Standing]:
+        return [
+            Standing(
+                bound,
+                [ours[bound.metric] for ours, _ in pairs],
+                [theirs[bound.metric] if bound.relative else 0.0 for _, theirs in pairs],
+            )
+            for bound in self.trials.state.task.require
+            if pairs
+        ]
+
+    def _chance(self, standings: Sequence[Standing], like: Sequence[Standing] = ()) -> float:
+        """That the verdict finds all kept. One trial shows no noise, so `like` lends its own."""
+        return math.prod(
+            one.chance(self._pairs, (one if len(one.values) > 1 else other).noise)
+            for one, other in zip(standings, like or standings, strict=True)
+        )
+
+    def _metrics(self, trial: Measured) -> Values:
+        return self.trials.state.outcome(trial).metrics
+
+    @property
+    def _pairs(self) -> int:
+        plan = self.trials.state.plan
+        assert plan
+        return max(plan.looks[-1].pairs, 1)

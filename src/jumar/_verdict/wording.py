@@ -1,0 +1,42 @@
+"""What the terminal, the exports and the report all say of a result."""
+
+from typing import TYPE_CHECKING
+
+from jumar._text import number
+
+if TYPE_CHECKING:
+    from jumar._verdict.result import Result
+
+METRICS_HEADS = ("Also measured", "Original", "Result", "Change, 95% interval")
+_HOW = {"average": "on average", "typical": "on a typical seed", "exact": "by an exact measure"}
+_WHERE = {"new_data": "on new data", "this_data": "on this data only"}
+_OTHERS = {
+    "better_here": "The number is better, but that is unproven.",
+    "not_shown": "No gain was shown.",
+    "worse": "The submission is worse.",
+}
+
+
+def headline(result: "Result") -> str:
+    """Of a run that has a verdict."""
+    if result.verdict != "improved":
+        return _OTHERS[result.verdict or "not_shown"]
+    if result.audit:
+        return "The number is better, but read the audit."
+    if not (result.claim and result.holds_for):  # from a release that made no narrower claim
+        return "The gain is real."
+    return f"Better {_HOW[result.claim]}, {_WHERE[result.holds_for]}."
+
+
+def metrics_rows(result: "Result") -> list[list[str]]:
+    """A number that is zero on both sides is left out."""
+    return [
+        [name, number(one.original), number(one.result), _span(one.interval)]
+        for name, one in result.metrics.items()
+        if one.original or one.result
+    ]
+
+
+def _span(interval: tuple[float, float] | None) -> str:
+    ends = dict.fromkeys(f"{end + 0.0:+.3g}" for end in interval or ())
+    return " to ".join(ends) or "none"
