@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jumar._handle import RunHandle
+from jumar._judge.candidates import behind, usable, verdict_on
 from jumar._judge.create import judge
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Record, Warned
@@ -15,7 +16,7 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Effort
 from jumar._kernel.search.interventions import Approve
 from jumar._kernel.task import Direction
-from jumar._kinds import any_kind, open_run, resume_any
+from jumar._kinds import any_kind, find, open_run, resume_any
 from jumar._project.config import locate
 from jumar._project.outputs import write_output
 from jumar._report import exports
@@ -23,7 +24,7 @@ from jumar._report.page import page
 from jumar._runs import search_run
 from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.options import Where
-from jumar._runs.run import Callbacks, opened, os_errors
+from jumar._runs.run import Callbacks, Run, opened, os_errors
 from jumar._runs.task_run import TaskRun
 from jumar._verdict.result import Check, Result
 
@@ -152,7 +153,7 @@ def show(run: Where | None = None, *, task: Where = ".") -> Result:
 
 def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
     """A patch from the original to a candidate: by default the submission, or the best so far."""
-    with open_run(run, task) as found:
+    with open_run(run, task, candidate) as found:
         return found.diff(candidate)
 
 
@@ -174,22 +175,42 @@ def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
         write_output(Path(file), text.encode())
 
 
+@os_errors()
 def apply(
-    run: Where | None = None, *, task: Where = ".", force: bool = False, branch: str | None = None
+    run: Where | None = None,
+    *,
+    task: Where = ".",
+    candidate: int | None = None,
+    force: bool = False,
+    branch: str | None = None,
 ) -> list[Path]:
-    """Write the submission into the task's files, and return those that changed.
+    """Write the submission, or another candidate, into the task's files. Returns those changed.
 
-    Needs `force` unless the verdict is `improved` or `better_here`, and the code around it is as
-    it was judged. Edits made since the run began are never overwritten, even then. With `branch`,
-    it is committed to that new git branch instead.
+    Needs `force` unless its own verdict is `improved` or `better_here`, the audit does not doubt
+    that, and the code around it is as it was judged. Edits made since the run began are never
+    overwritten, even then. With `branch`, it is committed to that new git branch instead.
     """
-    with open_run(run, task) as found:
+    folder = find(run, task, candidate)
+    if candidate in (None, 1) and (search := behind(folder)):
+        with opened(folder, any_kind) as judged:
+            _submission(judged)
+        folder, candidate = search
+    with opened(folder, any_kind) as found:
         if not isinstance(found, TaskRun):
             raise InputError(
                 f"Run {found.folder.id} has no files of yours to change. Take up its result with: "
                 f"{found.take_command()}"
             )
-        return found.apply(exports.commit_message(found.result()), branch, force=force)
+        candidate = _submission(found) if candidate is None else usable(found, candidate)
+        verdict, by = verdict_on(found, candidate) or (None, folder)
+        message = exports.commit_message(_result(by), found.called(candidate), verdict)
+        return found.apply(candidate, verdict, message, branch, force=force)
+
+
+def _submission(run: Run) -> int:
+    if not (verdict := run.state.verdict):
+        raise InputError(f"This run has no verdict yet. Finish it: jumar resume {run.folder.name}")
+    return verdict.candidate
 
 
 @os_errors()

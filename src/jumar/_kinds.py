@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jumar._evolve.run import EvolveRun
+from jumar._judge.candidates import find_search
 from jumar._judge.run import JudgeRun
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.state import State
@@ -32,13 +33,14 @@ def any_kind(folder: RunFolder, state: State) -> Run:
     return kind(folder, state)
 
 
-def find(run: Where | None, task: Where = ".") -> RunFolder:
-    return find_run(None if run is None else os.fspath(run), locate(Path(task))[0])
+def find(run: Where | None, task: Where = ".", candidate: int | None = None) -> RunFolder:
+    finder = find_run if candidate is None else find_search
+    return finder(None if run is None else os.fspath(run), locate(Path(task))[0])
 
 
 @contextmanager
-def open_run(run: Where | None, task: Where = ".") -> Iterator[Run]:
-    with os_errors(), opened(find(run, task), any_kind) as found:
+def open_run(run: Where | None, task: Where = ".", candidate: int | None = None) -> Iterator[Run]:
+    with os_errors(), opened(find(run, task, candidate), any_kind) as found:
         yield found
 
 

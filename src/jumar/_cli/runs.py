@@ -1,7 +1,7 @@
 """The commands on runs that exist: `hint`, `runs`, `show`, `diff`, `apply` and `clean`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Typer
 
@@ -16,6 +16,7 @@ app = Typer()
 
 Advice = Annotated[str, Argument(help="Advice for the agent.")]
 _APPLY = {
+    "candidate": Flag(int, "ID", "Default: the submission."),
     "force": o.switch("Whatever the verdict, or later edits."),
     "branch": Flag(str, "NAME", "Commit to this new git branch instead."),
 }
@@ -49,7 +50,7 @@ def show(run: o.Run = None, *, candidate: int | None, as_json: o.Json = False) -
     if candidate is None:
         present(find(run), as_json)
     else:
-        with opened(find(run), any_kind) as found:
+        with opened(find(run, candidate=candidate), any_kind) as found:
             details = found.candidate_details(candidate)
         emit(details) if as_json else render.candidate_details(details)
 
@@ -62,9 +63,11 @@ def diff(run: o.Run = None, *, candidate: int | None, as_json: o.Json = False) -
 
 
 @command(app, _APPLY)
-def apply(run: o.Run = None, *, force: bool, branch: str | None, as_json: o.Json = False) -> None:
+def apply(
+    run: o.Run = None, *, branch: str | None, as_json: o.Json = False, **keywords: Any
+) -> None:
     """Write the submission into your files. Never overwrites your own later edits."""
-    written = jumar.apply(run, force=force, branch=branch)
+    written = jumar.apply(run, branch=branch, **keywords)
     emit({"applied": list(map(str, written))}) if as_json else render.applied(written, branch)
 
 

@@ -2,11 +2,15 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from jumar._judge.candidates import candidate_run, find_search
+from jumar._judge.fingerprint import Fingerprint
+from jumar._judge.retries import after_earlier_tries
 from jumar._judge.run import JudgeRun, JudgeSetup
 from jumar._judge.sides import Sides, sides_of
 from jumar._kernel.budget import Limits
@@ -16,6 +20,7 @@ from jumar._kernel.task import Files
 from jumar._project import units
 from jumar._project.config import Config, load, locate
 from jumar._project.git import Revision, untracked
+from jumar._project.snapshot import Snapshot
 from jumar._runs.create import NewRun, create_run, new_run_on, prepare, take_snapshot
 from jumar._runs.folder import RunFolder
 from jumar._runs.options import RunOptions
@@ -25,14 +30,51 @@ from jumar._text import listed
 
 
 def judge(
-    callbacks: Callbacks, base: str = "HEAD", change: str | None = None, **keywords: Any
+    callbacks: Callbacks, base: str | None = None, change: str | None = None, **keywords: Any
 ) -> RunFolder:
-    """`human` is how long a person took over the change, if it is to count as their attempt."""
+    """With a `candidate`, `base` is its run. `human` is how long a person took over the change, if
+    it is to count as their attempt. `fresh` sets the pairs of earlier verdicts aside."""
+    candidate, fresh = keywords.pop("candidate", None), keywords.pop("fresh", False)
     try:
         seconds = units.seconds(human) if (human := keywords.pop("human", None)) else None
     except ValueError as error:
         raise InputError(f"--human: {error}.") from None
     options = RunOptions.of(**keywords)
+    if candidate is None:
+        return _judge_revisions(callbacks, base or "HEAD", change, options, seconds, fresh=fresh)
+    if change or seconds:
+        raise InputError("With --candidate, name only its run, and leave out --human.")
+    search = find_search(base, locate(options.task)[0])
+    fill = partial(candidate_run, search, candidate, options)
+    return _create(search.root, fill, callbacks, fresh=fresh)
+
+
+def _create(
+    root: Path, fill: Callable[[RunFolder], NewRun], callbacks: Callbacks, *, fresh: bool
+) -> RunFolder:
+    """Its seed comes from its two sides, so that a retry in another checkout is the same draw."""
+
+    def with_its_past(folder: RunFolder) -> NewRun:
+        new = fill(folder)
+        setup = new.setup
+        assert isinstance(setup, JudgeSetup)
+        snapshot = Snapshot(root, folder.snapshot, setup.config, setup.layout)
+        ours = Fingerprint(snapshot, setup, new.task.original, *new.given.values())
+        seed = int(ours.change[:7], 16) if new.seed is None else new.seed
+        return after_earlier_tries(replace(new, seed=seed), root, ours, fresh=fresh)
+
+    return create_run(root, JudgeRun, with_its_past, callbacks)
+
+
+def _judge_revisions(
+    callbacks: Callbacks,
+    base: str,
+    change: str | None,
+    options: RunOptions,
+    seconds: float | None,
+    *,
+    fresh: bool,
+) -> RunFolder:
     settings = with_address(options.settings)
     root, file = locate(options.task)
     before = Revision.named(root, base)
@@ -62,7 +104,7 @@ def judge(
 
     while True:
         try:
-            return create_run(root, JudgeRun, fill, callbacks)
+            return _create(root, fill, callbacks, fresh=fresh)
         except OriginalFails as error:
             if not (missed := _named_in(str(error), withheld)):
                 lacks = f"The base lacks {listed(withheld)}. If it needs that, have git ignore it."

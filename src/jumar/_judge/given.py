@@ -23,13 +23,18 @@ class GivenChange:
 
     unread: Sequence[str] = ()
     """Files on which its score must not depend."""
+    pooled: tuple[int, ...] = ()
+    """The seeds of the pairs that it has from an earlier verdict."""
 
     def propose(self, trials: Trials, budget: Budget) -> Choice:
         if self.unread:
             _require_unread(trials, budget, self.unread)
         with suppress(BudgetExhausted):
-            trials.run(budget, 1, "search", "public", trials.state.seed("given"))
-        return Choice(1, "agent")
+            trial = trials.run(budget, 1, "search", "public", trials.state.seed("given"))
+            if trial.score is None:  # the verdict's own failures may quote sealed data
+                failed = f"On the public split, the change failed. {trial.reason}"
+                trials.state.warn(failed, caveat=True)
+        return Choice(1, "agent", seeds=self.pooled)
 
 
 def _require_unread(trials: Trials, budget: Budget, paths: Sequence[str]) -> None:

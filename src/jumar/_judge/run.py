@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
+from jumar._judge.fingerprint import Fingerprint
 from jumar._judge.given import GivenChange
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Attempt
-from jumar._runs.folder import list_runs
+from jumar._project.config import StrictModel
+from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.human_attempts import leave_attempt
-from jumar._runs.run import Callbacks, opened
+from jumar._runs.run import Callbacks, opened, state_only
+from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Setup
 from jumar._runs.task_run import TaskRun
@@ -20,6 +24,15 @@ from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result
 
 _PROSE = (".md", ".rst")
+
+
+class Source(StrictModel):
+    """The search whose candidate is judged, as it then stood."""
+
+    run: str
+    candidate: int
+    tried: int
+    verdicts: int
 
 
 class JudgeSetup(Setup):
@@ -32,12 +45,23 @@ class JudgeSetup(Setup):
     """Changed files on which the score must not depend."""
     outside: tuple[str, ...] = ()
     """Changed files beyond the task's folder."""
+    source: Source | None = None
+    retries: int = 0
+    """How many earlier verdicts on this same change showed no gain."""
+    pooled: tuple[int, ...] = ()
+    """The seeds of the pairs that it has from an earlier verdict."""
 
 
 class JudgeRun(TaskRun):
     @cached_property
     def setup(self) -> JudgeSetup:
         return JudgeSetup.model_validate(self.state.started.setup)
+
+    @cached_property
+    def sealed_uses(self) -> StoredUses:
+        state = self.state
+        sides = Fingerprint(self.snapshot, self.setup, state.task.original, state.version(1))
+        return StoredUses(self.folder, self.setup.sealed_hashes, sides.change)
 
     @contextmanager
     def parts(self, limits: Limits, placement: Placement, user: Callbacks) -> Iterator[loop.Parts]:
@@ -54,13 +78,20 @@ class JudgeRun(TaskRun):
                     )
             yield loop.Parts(
                 measure=measure,
-                proposer=GivenChange(setup.unread),
-                judge=PairedJudge(self.sealed_uses, alone=True),
+                proposer=GivenChange(setup.unread, setup.pooled),
+                judge=PairedJudge(
+                    self.sealed_uses,
+                    alone=True,
+                    tried=setup.source.tried if setup.source else 0,
+                    retries=setup.retries,
+                    pooled=len(setup.pooled),
+                ),
                 sealed_uses=self.sealed_uses,
             )
 
     def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
-        super().resume(limits, placement, user)
+        if not self.state.finished or limits != self.state.limits:
+            super().resume(limits, placement, user)
         if (seconds := self.setup.human_seconds) and (verdict := self.state.verdict):
             found = {key: getattr(verdict, key) for key in ("ruling", "gain", "interval")}
             leave_attempt(self.snapshot, Attempt(run=self.folder.id, seconds=seconds, **found))
@@ -77,10 +108,25 @@ class JudgeRun(TaskRun):
         return replace(result, evidence=replace(result.evidence, stages=stages))
 
     def reproduction(self, *words: str) -> dict[str, str]:
-        return super().reproduction("judge", self.setup.base, *filter(None, [self.setup.change]))
+        source, change = self.setup.source, filter(None, [self.setup.change])
+        what = ["--candidate", str(source.candidate)] if source else change
+        return super().reproduction("judge", self.setup.base, *what)
 
-    def take_command(self) -> None:
-        return None
+    def take_command(self) -> str | None:
+        if not (source := self.setup.source):
+            return None
+        search = RunFolder(self.folder.path.with_name(source.run))
+        return f"jumar apply {search.name} --candidate {source.candidate}"
 
     def next_command(self, result: Result) -> str | None:
-        return None if result.verdict else super().next_command(result)
+        final = result.verdict in ("not_shown", "worse")
+        return None if final else super().next_command(result)
+
+
+def task_runs(root: Path) -> Iterator[TaskRun]:
+    """The task's searches and judge runs, oldest first. Each is open until the next comes."""
+    for folder in list_runs(root):
+        with suppress(JumarError, OSError), opened(folder, state_only) as state:
+            kinds = {"run": SearchRun, "judge": JudgeRun}
+            if kind := kinds.get(state.started.setup.get("kind", "run")):
+                yield kind(folder, state)

@@ -74,8 +74,7 @@ def _freeze(trials: Trials, parts: Parts, choice: Choice) -> None:
     assert state.plan
     trials.verify()
     used = {trial.seed for each in state.trials.values() for trial in each}
-    seeds: list[int] = []
-    draw = 0
+    seeds, draw = list(choice.seeds), 0
     while len(seeds) < max(state.plan.looks[-1].pairs, 1):
         seed, draw = state.seed("verdict", len(state.verdicts), draw), draw + 1
         if seed not in used:
@@ -83,7 +82,7 @@ def _freeze(trials: Trials, parts: Parts, choice: Choice) -> None:
             seeds.append(seed)
     earlier = parts.sealed_uses.count(state.change_hash(choice.candidate))
     earlier += len(state.submitted - {0, choice.candidate})
-    state.record(Submitted(**vars(choice), seeds=tuple(seeds), earlier_looks=earlier))
+    state.record(Submitted(**vars(replace(choice, seeds=tuple(seeds))), earlier_looks=earlier))
 
 
 def _judge(trials: Trials, parts: Parts, budget: Budget) -> None:

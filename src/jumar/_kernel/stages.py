@@ -16,6 +16,8 @@ class Choice:
     stopped_by: StoppedBy
     against: int = 0
     """The candidate that it is to be judged against."""
+    seeds: tuple[int, ...] = ()
+    """Those with which its verdict begins, as an earlier verdict has measured them."""
 
 
 class Proposer(Protocol):

@@ -24,7 +24,7 @@ class _Content:
 
 
 def apply_files(snapshot: Snapshot, wanted: Version, earlier: Sequence[Version]) -> list[str]:
-    """Returns the paths changed. `earlier` are this run's earlier submissions.
+    """Returns the paths changed. `earlier` are this run's candidates that may be on disk.
 
     A file is replaced only if it is as the run found it, or as an earlier `apply` left it. Files
     that are already right are skipped, so an `apply` that was killed can simply be repeated.

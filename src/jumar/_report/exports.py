@@ -3,8 +3,10 @@
 import re
 import statistics
 from collections.abc import Mapping
+from dataclasses import replace
 
 from jumar._kernel.lab.lab import Lab
+from jumar._kernel.ledger.records import Judged
 from jumar._tables.csv import for_spreadsheet
 from jumar._text import count, dollars, escape_controls
 from jumar._verdict import wording
@@ -39,16 +41,19 @@ def table(result: Result, metrics: Mapping[int, Mapping[str, float]]) -> str:
     return for_spreadsheet([[*header, *names], *rows])
 
 
-def commit_message(result: Result) -> str:
-    notes = [*(f"Audit: {sign}" for sign in result.audit), *result.caveats]
-    paragraphs = [
-        _line(f"Apply Jumar's submission for {result.metric} ({result.verdict})"),
-        _line(result.message or ""),
-        "\n".join(f"- {_line(note)}" for note in notes),
-        "\n".join(_line("{}: {} to {} ({})".format(*row)) for row in wording.metrics_rows(result)),
-        _spent(result),
-    ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+def commit_message(result: Result, what: str, verdict: Judged | None) -> str:
+    """`verdict` is on `what` is applied, which need not be the run's submission."""
+    found = verdict.ruling if verdict else "no verdict"
+    paragraphs = [_line(f"Apply Jumar's {what} for {result.metric} ({found})")]
+    if verdict:
+        notes = [*(f"Audit: {sign}" for sign in verdict.audit), *verdict.caveats]
+        rows = wording.metrics_rows(replace(result, metrics=verdict.metrics))
+        paragraphs += [
+            _line(verdict.message),
+            "\n".join(f"- {_line(note)}" for note in notes),
+            "\n".join(_line("{}: {} to {} ({})".format(*row)) for row in rows),
+        ]
+    return "\n\n".join(filter(None, [*paragraphs, _spent(result)])) + "\n"
 
 
 def _spent(result: Result) -> str:

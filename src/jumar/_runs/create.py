@@ -1,5 +1,7 @@
 """Creating a run of any kind: its folder, its copies, and the first records of its ledger."""
 
+import itertools
+import json
 import os
 import secrets
 import shutil
@@ -41,6 +43,10 @@ class NewRun:
     warnings: Sequence[Warned] = ()
     given: dict[str, Version] = field(default_factory=dict)
     """Candidates that it has from the start, by what to call them."""
+    records: Sequence[Record] = ()
+    """Work that it takes over from another run."""
+    texts: Iterable[str] = ()
+    """What those records name."""
 
     def write(self, file: Path) -> None:
         records, texts = [], list[str]()
@@ -52,7 +58,8 @@ class NewRun:
             )
         setup, seed = self.setup.model_dump(mode="json"), seed_or_new(self.seed)
         started = Started(task=self.task, limits=self.limits, seed=seed, setup=setup)
-        write_ledger(file, started, *records, *self.warnings, texts=texts)
+        more = *records, *self.warnings, *self.records
+        write_ledger(file, started, *more, texts=itertools.chain(texts, self.texts))
 
 
 def create_run(
@@ -88,12 +95,14 @@ def take_snapshot(folder: RunFolder, config: Config) -> Snapshot:
 def new_run_on(snapshot: Snapshot, settings: Settings, limits: Limits, seed: int | None) -> NewRun:
     config, task = snapshot.config, snapshot.task()
     refuse_keys(task.original, config.known_secrets())
+    variables = {name: os.environ.get(name) for name in config.env if name not in config.secrets}
     setup = Setup(
         config=config,
         layout=snapshot.layout,
         settings=settings,
         sealed_hashes=snapshot.sealed_hashes(),
         model_urls=tuple(route.address.url for route in make_routes(config, settings)),
+        variables=digest(json.dumps(variables, sort_keys=True)),
     )
     return NewRun(task, setup, limits, seed)
 

@@ -19,13 +19,13 @@ FORMAT = 1
 
 def leave_attempt(snapshot: Snapshot, attempt: Attempt) -> None:
     _folder(snapshot).mkdir(exist_ok=True)
-    stored = {"format": FORMAT, "task": _task(snapshot), **asdict(attempt)}
+    stored = {"format": FORMAT, "task": task_hash(snapshot), **asdict(attempt)}
     write_atomically(_folder(snapshot) / f"{attempt.run}.json", json.dumps(stored))
 
 
 def attempts_at(snapshot: Snapshot) -> list[Attempt]:
     files, found = sorted(_folder(snapshot).glob("*.json")), []
-    task = _task(snapshot) if files else None
+    task = task_hash(snapshot) if files else None
     for file in files:
         with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged one costs no verdict
             if (stored := json.loads(file.read_text()))["task"] == task:
@@ -37,7 +37,7 @@ def _folder(snapshot: Snapshot) -> Path:
     return snapshot.root / FOLDER / "attempts"
 
 
-def _task(snapshot: Snapshot) -> str:
+def task_hash(snapshot: Snapshot) -> str:
     """Two gains compare only if they are over the same original, data and scorer."""
     task, layout, commands = snapshot.task(), snapshot.layout, snapshot.config.commands
     original = {path: task.original[path] for path in layout.paths("editable")}

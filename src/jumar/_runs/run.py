@@ -94,7 +94,7 @@ class Run(ABC):
         if result.verdict is None:
             return f"jumar resume {name}"
         if result.verdict in ("improved", "better_here"):
-            return self.take_command()
+            return f"jumar diff {name}" if result.doubted else self.take_command()
         larger = {
             "trials": f"--trials {2 * result.trials}",
             "cost": f"--cost {max(2 * (result.cost or 0), 1):.2f}",

@@ -17,6 +17,8 @@ class StoredUses(SealedUses):
     folder: RunFolder
     hashes: list[str]
     """Of the sealed files. Another verdict counts if it used any of them."""
+    change: str | None = None
+    """What the run's one change goes by, if not by the hash of all its files."""
 
     def count(self, change: str) -> int:
         own, changes = f"{self._identity()}.", set()
@@ -30,12 +32,13 @@ class StoredUses(SealedUses):
                     file.name,
                 )  # it is damaged, and may have been this data
             changes |= {other} if same else set()
-        return len(changes - {change})
+        return len(changes - {self.change or change})
 
     def mark(self, submission: Submitted, change: str) -> None:
         if submission.candidate != submission.against:
             run, use = self._identity(), f"{self.folder.ledger.stem}-{submission.candidate}"
             self._place.mkdir(exist_ok=True)
+            change = self.change or change
             stored = {"format": 1, "run": run, "sealed": self.hashes, "change": change}
             write_atomically(self._place / f"{run}.{use}.json", json.dumps(stored))
 

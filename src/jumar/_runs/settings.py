@@ -62,10 +62,12 @@ class Setup(StoredSetup):
     layout: Layout
     model_urls: tuple[str, ...] = ()
     """Of the task's `models`: they may have come from variables that `resume` does not have."""
+    variables: str = ""
+    """A hash of the values of the task's `env`, less its secrets."""
 
 
 def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
-    settings = _from_flags(Settings, {**flags, "ray": flags.get("ray") or None}, prefix)
+    settings = from_flags(Settings, {**flags, "ray": flags.get("ray") or None}, prefix)
     if settings.effort and not settings.model:
         raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
     if settings.agent_command and settings.agent:
@@ -107,11 +109,11 @@ def command_line(words: list[str], flags: dict[str, Any]) -> str:
 
 
 def limits_from(old: Limits, prefix: str = "", /, **flags: Any) -> Limits:
-    given = _from_flags(BudgetTable, flags, prefix)
+    given = from_flags(BudgetTable, flags, prefix)
     return Limits(given.trials or old.trials, given.cost or old.cost, given.time or old.time)
 
 
-def _from_flags(table: type[T], flags: dict[str, Any], prefix: str) -> T:
+def from_flags(table: type[T], flags: dict[str, Any], prefix: str = "") -> T:
     try:
         return table.model_validate({k: v for k, v in flags.items() if v is not None})
     except ValidationError as error:

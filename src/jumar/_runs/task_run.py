@@ -1,20 +1,24 @@
 """What `run` and `judge` have in common: a snapshot of the user's files, and applying to them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
+from jumar._kernel.ledger.database import digest
+from jumar._kernel.ledger.records import Judged
 from jumar._kernel.search.search import Search
 from jumar._kernel.task import Files
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
 from jumar._project.drift import drift, drift_in_head
+from jumar._project.line_endings import read_text
 from jumar._project.snapshot import Snapshot
+from jumar._project.stamps import is_executable
 from jumar._runs.budget import require_prices
 from jumar._runs.parts import TaskMeasure, measure_of, search_of
 from jumar._runs.run import Callbacks, Run
@@ -78,16 +82,21 @@ class TaskRun(Run):
             "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
         }
 
-    def apply(self, message: str, branch: str | None, *, force: bool) -> list[Path]:
-        """`message` is for the commit, if there is a `branch`."""
+    def apply(
+        self,
+        candidate: int,
+        verdict: Judged | None,
+        message: str,
+        branch: str | None,
+        *,
+        force: bool,
+    ) -> list[Path]:
+        """`verdict` is the candidate's. `message` is for the commit, if there is a `branch`."""
         state, folder, snapshot = self.state, self.folder, self.snapshot
-        if not (verdict := state.verdict):
-            raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")
-        if verdict.ruling not in ("improved", "better_here") and not force:
-            raise InputError(
-                f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
-            )
-        wanted, earlier = state.version(verdict.candidate), [*map(state.version, state.submitted)]
+        if not force:
+            self._require_a_gain(candidate, verdict)
+        wanted = state.version(candidate)
+        earlier = [*map(state.version, {candidate, *state.submitted, *self._applied()})]
         in_head = [] if branch is None else drift_in_head(snapshot, state.task)
         changed = {*drift(snapshot, state.task, earlier), *in_head}
         # A conflict in a file that is to be written is refused below, and `force` cannot help.
@@ -103,8 +112,50 @@ class TaskRun(Run):
             return [folder.root / path for path in apply_files(snapshot, wanted, earlier)]
         if unjudged := [path for path in beside if path in in_head]:
             message = (
-                "Apply Jumar's submission to code that it was not judged with\n\n"
+                f"Apply Jumar's {self.called(candidate)} to code that it was not judged with\n\n"
                 f"The verdict of run {folder.id} does not cover this commit. These have changed "
                 f"since: {escape_controls(listed(unjudged))}.\n"
             )
         return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
+
+    def called(self, candidate: int) -> str:
+        verdict = self.state.verdict
+        return (
+            "submission" if verdict and verdict.candidate == candidate else f"candidate {candidate}"
+        )
+
+    def _require_a_gain(self, candidate: int, verdict: Judged | None) -> None:
+        if not verdict:
+            known = self.state.history.candidates[candidate]
+            failed = "" if known.ok else f" In the search it was `{known.status}`: {known.reason}"
+            judge = f"Judge it: jumar judge {self.folder.name} --candidate {candidate}"
+            raise InputError(
+                f"Candidate {candidate} has no verdict, so nothing was applied. --force would."
+                f"{failed}\n{judge if candidate else 'It is the original.'}"
+            )
+        if verdict.ruling not in ("improved", "better_here"):
+            raise InputError(
+                f"The verdict is `{verdict.ruling}`, so nothing was applied. --force would."
+            )
+        if verdict.doubted:
+            raise InputError(
+                "The audit casts doubt on the gain, so nothing was applied. If the change is "
+                "sound, give --force.\n" + "\n".join(f"Audit: {sign}" for sign in verdict.audit)
+            )
+
+    def _applied(self) -> Iterator[int]:
+        """The candidates that the user's files now are, so that another may take their place."""
+        state, root = self.state, self.folder.root
+
+        @cache
+        def on_disk(path: str) -> str | None:
+            with suppress(InputError, OSError):
+                return digest(read_text(root / path, path))
+            return None
+
+        for one in (one for one in state.proposals[1:] if not one.rejected):
+            paths = {*one.files, *state.task.original}
+            if all(on_disk(path) == one.files.get(path) for path in paths) and all(
+                is_executable(root / path) == mode for path, mode in one.modes.items()
+            ):
+                yield one.candidate

@@ -63,7 +63,8 @@ def reuse(state: State, *, allowed_for: bool = False) -> Iterator[str]:
     times = count(earlier, "earlier verdict")
     used = f"This {state.task.final_split} split was used before, for {times}."
     if not allowed_for:
-        yield f"{used} Each is one more chance of a false `improved`, so report them all."
+        mend = "give the task fresh sealed data" if earlier >= _WORN_OUT else "report them all"
+        yield f"{used} Each is one more chance of a false `improved`, so {mend}."
     elif earlier >= _WORN_OUT:
         yield f"{used} Each makes a gain harder to show, so give the task fresh sealed data."
     else:

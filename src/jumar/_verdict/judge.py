@@ -21,7 +21,7 @@ from jumar._verdict.compare import Comparison
 from jumar._verdict.intervals import Luck, detectable
 from jumar._verdict.pairs import Pair
 from jumar._verdict.pinned_seeds import unmeasured_luck
-from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, plan_pairs, static_pairs
+from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, MOST_PAIRS, looks, plan_pairs, static_pairs
 from jumar._verdict.procedures import Procedure
 from jumar._verdict.rules import InterimVerdict, Rules
 from jumar._verdict.yardstick import review, unguarded
@@ -34,13 +34,24 @@ class PairedJudge:
     """Reads the submission for a changed evaluation. It can only withhold a verdict."""
     alone: bool = False
     """Whether there is no search, so that the whole budget is the verdict's."""
+    tried: int = 0
+    """How many candidates another run's search chose this one from."""
+    retries: int = 0
+    """How many verdicts on this same change have shown no gain."""
+    pooled: int = 0
+    """The pairs that it has from the last of them."""
 
     def plan(self, trials: Trials, limits: Limits) -> Reserve:
         state = trials.state
         earlier = (
             self.sealed_uses.count("") + len(state.submitted - {0}) if state.task.sealed else 0
         )
-        return plan_pairs(state, limits, trials.measure.slots, earlier, alone=self.alone)
+        slots, earlier = trials.measure.slots, earlier + self.retries
+        reserve = plan_pairs(state, limits, slots, earlier, alone=self.alone)
+        if not self.pooled:
+            return reserve
+        pairs = min(self.pooled + reserve.looks[-1].pairs, state.task.pairs or MOST_PAIRS)
+        return replace(reserve, looks=looks(max(pairs, self.pooled), reserve.cost.seconds))
 
     def judge(self, trials: Trials, budget: Budget) -> None:
         state = trials.state
@@ -71,12 +82,14 @@ class PairedJudge:
         assert state.plan
         task, planned = as_measured(state), state.plan.looks[-1].pairs
         pinned = partial(unmeasured_luck, state, submission)
-        rules = Rules(task, planned, len(state.by_files), submission.earlier_looks, pinned)
+        tried = max(len(state.by_files), self.tried)
+        rules = Rules(task, planned, tried, submission.earlier_looks, pinned, self.retries)
         # A bound is relative to the original, so it says nothing of a control's pick.
         bounded = replace(task, require=()) if submission.against else task
         more = partial(costs.wants_more, task=bounded)
         static = static_pairs(state, trials.measure.slots) if state.history.noise == 0 else None
-        found, pairs = Procedure(rules, state.plan.looks, source.first, more).run(static)
+        procedure = Procedure(rules, state.plan.looks, source.first, more, self.pooled)
+        found, pairs = procedure.run(static)
         try:
             trials.verify()
         except InputError as error:

@@ -25,6 +25,8 @@ class Procedure:
     """Gives the first so many pairs; fewer, if the budget runs out."""
     holds_back: Callable[[list[Pair]], object] = lambda pairs: None
     """Whether something else, which more pairs could settle, stands in the way of a gain."""
+    pooled: int = 0
+    """The pairs that an earlier verdict measured. No look leaves any of them out."""
 
     def run(self, static: int | None) -> tuple[InterimVerdict, list[Pair]]:
         """`static` pairs come first where no score has varied yet. If none does, they decide."""
@@ -39,7 +41,7 @@ class Procedure:
     def _average(self) -> tuple[InterimVerdict, list[Pair]]:
         planned, unspent = self.rules.planned, LEVEL
         early = {look.pairs: look.level for look in self.looks[:-1] if look.pairs >= AVERAGE_PAIRS}
-        for size in sorted({size for size in (*_FUTILITY_LOOKS, *early) if size < planned}):
+        for size in sorted({n for n in (*_FUTILITY_LOOKS, *early) if self.pooled <= n < planned}):
             if len(pairs := self.measure(size)) < size:
                 break
             found = self.rules.decide(pairs, "average", early.get(size, EARLY_LEVEL))
@@ -62,7 +64,8 @@ class Procedure:
 
     def _typical(self) -> tuple[InterimVerdict, list[Pair]]:
         """A sign test on all the planned pairs, stopped once its result is certain."""
-        planned, size = self.rules.planned, min(_FIRST_SIGN_LOOK, self.rules.planned)
+        planned = self.rules.planned
+        size = min(max(_FIRST_SIGN_LOOK, self.pooled), planned)
         while len(pairs := self.measure(size)) == size < planned:
             found, stats = self._last(pairs, LEVEL), self._stats(pairs)
             if found.settled:

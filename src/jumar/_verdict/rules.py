@@ -53,9 +53,12 @@ class Rules:
     """How many other submissions have been judged on this sealed split."""
     pinned: Callable[[PairedStats], str | None] = field(default=lambda stats: None)
     """Why reruns do not show the luck of a seed, if they do not."""
+    retries: int = 0
+    """How many verdicts on this same change have shown no gain."""
 
     def level(self, stats: PairedStats, level: float) -> float:
         """A claim about new data gets less of it with each use of the sealed split."""
+        level *= level_of(self.retries) / LEVEL
         return level * level_of(self.earlier) / LEVEL if self.new_data(stats) else level
 
     def new_data(self, stats: PairedStats) -> bool:

@@ -1,6 +1,7 @@
 """Where a run stands: its records, folded. Resuming a run and showing one both start here."""
 
 import hashlib
+import itertools
 import json
 import threading
 import time
@@ -105,7 +106,7 @@ class State:
         cls, ledger: Ledger, started: Started, *more: Record, texts: Iterable[str] = ()
     ) -> None:
         """Write the first records of a run, and the texts that they name."""
-        for text in (*started.task.original.values(), *texts):
+        for text in itertools.chain(started.task.original.values(), texts):
             ledger.put(text)
         for record in (started, *more):
             ledger.append(record, 0.0)
