@@ -64,7 +64,7 @@ def test_the_first_sentence_says_that_it_takes_longer():
     assert headline(result) == "Better on a typical seed, on this data only."
     assert headline(replace(result, claim=None, holds_for=None)) == "The gain is real."
     assert "| trial.seconds | " in exports.markdown(result, "")
-    assert "\ntrial.seconds: " in exports.commit_message(result)
+    assert "\ntrial.seconds: " in exports.commit_message(result, "submission", "improved")
 
 
 def test_a_tracked_number_that_rose_is_named_and_one_that_fell_is_not():

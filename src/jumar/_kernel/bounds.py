@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from jumar._kernel.requirements import Requirement
-from jumar._kernel.usage import MEMORY_GB, TIMES
+from jumar._kernel.usage import CPU_SECONDS, MEMORY_GB, SECONDS, TIMES
 from jumar._text import number
 
 _LEVEL, _STRICT_LEVEL = 0.025, 0.002
@@ -50,7 +50,7 @@ class Standing:
         """Whether it is shown not to."""
         if self.within or not self.bound.on_average:
             return not self.within
-        level = _LEVEL if self._excess > self._jitter else _STRICT_LEVEL
+        level = _LEVEL if self._excess > self._jitter / 2 else _STRICT_LEVEL
         return self._excess >= self._margin(level)
 
     def chance(self, pairs: int, noise: float) -> float:
@@ -107,8 +107,10 @@ def plainly_broken(bound: Requirement, value: float, originals: Sequence[float])
     standing = Standing(bound, [value], [statistics.mean(originals)])
     limit, size = bound.limit(standing.original), len(originals)
     luck = _t(size, _STRICT_LEVEL) * statistics.stdev(originals) * math.sqrt(1 + 1 / size)
-    if bound.metric in TIMES:  # a busy machine can triple a short time, but hardly a long one
+    if bound.metric == SECONDS:  # a busy machine can triple a short time, but hardly a long one
         luck = abs(limit) / 4 + min(2 * abs(limit), 30.0) + 1.0
+    elif bound.metric == CPU_SECONDS:
+        luck = abs(limit) / 2 + 0.1
     elif bound.metric == MEMORY_GB:
         luck = abs(limit) / 4 + 0.05
     plain = not luck or bound.side * (value - limit) > luck

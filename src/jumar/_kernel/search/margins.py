@@ -17,8 +17,8 @@ from jumar._kernel.plan import MARGIN
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.trials import Trials
 
-_FEWEST, _MOST_IN_SEARCH, _MOST = 2, 6, 16
-_SHARE_OF_VERDICT = 8
+_FEWEST, _MOST = 2, 12
+_SHARE_OF_VERDICT = 4
 _SAFE, _RIVALS = 0.95, 3
 _ENOUGH_FOR_NOISE = 4
 
@@ -42,16 +42,18 @@ class Margins:
     def check_leader(self, candidate: int, origin: Origin) -> None:
         """One trial over a bound may be jitter. But a search must not build on one that is not."""
         state = self.trials.state
-        with state.lock:
-            leads = state.task.require and state.history.best.id == candidate
-        if leads and not all(standing.within for standing in self._at_first_sight(candidate)):
-            self._confirm(candidate, _MOST_IN_SEARCH, origin)
+        if not state.task.require or self._leader != candidate:
+            return
+        while (leader := self._leader) and not _within(self._at_first_sight(leader)):
+            self._confirm(leader, _within, origin if leader == candidate else None)
+            if state.history.candidates[leader].ok:
+                break
 
     def safest(self, choose: Callable[[], int]) -> int:
         """The agent's pick, unless another is expected to bring more through the verdict."""
         state = self.trials.state
         while (chosen := choose()) and state.task.require:
-            standings = self._confirm(chosen, _MOST)
+            standings = self._confirm(chosen, self._safe)
             if state.history.candidates[chosen].ok:
                 return self._or_a_rival(chosen, standings) if standings else chosen
         return chosen
@@ -69,7 +71,7 @@ class Margins:
         }
         for key in sorted(hopes, key=lambda key: -hopes[key])[:_RIVALS]:
             if hopes[key] > max(worth.values()):
-                found = self._confirm(key, _MOST) or self._at_first_sight(key)
+                found = self._confirm(key, self._safe) or self._at_first_sight(key)
                 if state.history.candidates[key].ok:
                     worth[key] = gains[key] * self._chance(found, standings)
         if (safest := max(worth, key=lambda key: worth[key])) != chosen:
@@ -80,8 +82,10 @@ class Margins:
             )
         return safest
 
-    def _confirm(self, candidate: int, most: int, origin: Origin | None = None) -> list[Standing]:
-        """Measure it until it is safe, or fails. Empty if the budget has room for no trial."""
+    def _confirm(
+        self, candidate: int, enough: Callable[[list[Standing]], bool], origin: Origin | None = None
+    ) -> list[Standing]:
+        """Measure it until it fails, or that is enough. Empty if the budget allows no trial."""
         state, pairs = self.trials.state, list[tuple[Values, Values]]()
         relative = any(bound.relative for bound in state.task.require)
         run = partial(self.trials.run, self.budget, phase="probe", split="public", origin=origin)
@@ -91,7 +95,7 @@ class Margins:
             return next((standing.told for standing in standings if standing.broken), None)
 
         with suppress(BudgetExhausted):
-            for n in range(min(max(self._pairs // _SHARE_OF_VERDICT, _FEWEST), most)):
+            for n in range(min(max(self._pairs // _SHARE_OF_VERDICT, _FEWEST), _MOST)):
                 seed = state.seed("margin", candidate, n)
                 theirs = run(0, seed=seed) if relative else None
                 if theirs and theirs.status != "ok":
@@ -101,15 +105,16 @@ class Margins:
                 if ours.status != "ok":
                     break
                 pairs.append((self._metrics(ours), original))
-                standings = self._standings(pairs)
-                steady = not any(standing.noise for standing in standings)
-                enough = len(pairs) >= (_FEWEST if steady else _ENOUGH_FOR_NOISE)
-                # A few trials may understate the noise by much.
-                most_noise = 1 + 3 / math.sqrt(len(pairs))
-                chances = (one.chance(self._pairs, most_noise * one.noise) for one in standings)
-                if enough and math.prod(chances) >= _SAFE:
+                if enough(self._standings(pairs)):
                     break
         return self._standings(pairs)
+
+    def _safe(self, standings: Sequence[Standing]) -> bool:
+        """A few trials may understate the noise by much."""
+        size = len(standings[0].values)
+        chances = (s.chance(self._pairs, s.noise * (1 + 3 / math.sqrt(size))) for s in standings)
+        needed = _ENOUGH_FOR_NOISE if any(one.noise for one in standings) else _FEWEST
+        return size >= needed and math.prod(chances) >= _SAFE
 
     def _at_first_sight(self, candidate: int) -> list[Standing]:
         state = self.trials.state
@@ -137,7 +142,16 @@ class Margins:
         return self.trials.state.outcome(trial).metrics
 
     @property
+    def _leader(self) -> int:
+        with self.trials.state.lock:
+            return self.trials.state.history.best.id
+
+    @property
     def _pairs(self) -> int:
         plan = self.trials.state.plan
         assert plan
         return max(plan.looks[-1].pairs, 1)
+
+
+def _within(standings: Sequence[Standing]) -> bool:
+    return all(standing.within for standing in standings)
