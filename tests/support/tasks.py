@@ -43,6 +43,7 @@ def write(root, files):
 
 def toml(top="", public='run = "python train.py"', rest="", edit="train.py"):
     head = f'edit = ["{edit}"]\nmetric = "loss"\ndirection = "min"\n'
+    head += "protect = []\n" * ("protect" not in top)  # these scripts have no evaluation to guard
     few = "[verdict]\npairs = 6\n" * ("verdict" not in top + rest)
     return f"{head}{dedent(top)}\n[public]\n{dedent(public)}\n{dedent(rest)}\n{few}"
 

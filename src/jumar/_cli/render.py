@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jumar._cli.terminal import bullets, diff_lines, say, section, table
+from jumar._kernel.yardstick.guard import where
 from jumar._text import count, dollars, duration, number
 from jumar._verdict import wording
 
@@ -73,6 +74,7 @@ def plan(found: "Check") -> list[str]:
         f"{count(len(found.scores), 'trial')}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
         f"{verdict * bool(found.pairs)}The budget then buys {buys}.",
+        *[f"Protected, as the evaluation: {where(found.protected)}."] * bool(found.protected),
     ]
 
 

@@ -17,6 +17,7 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, OriginalFails
 from jumar._kernel.ledger.records import Warned
 from jumar._kernel.task import Files
+from jumar._kernel.yardstick import guard
 from jumar._project import units
 from jumar._project.config import Config, load, locate
 from jumar._project.git import Revision, untracked
@@ -88,6 +89,11 @@ def _judge_revisions(
         limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
         new = new_run_on(sides.base, settings, limits, options.seed)
         _validate_change(sides, new.task.original, base, change)
+        if changed := guard.change(new.task, sides.change.files):
+            raise InputError(
+                f"The two sides are not comparable. {changed} Commit the change to the evaluation "
+                "apart, and judge from there; or say with `protect` what the evaluation is."
+            )
         # With no scorer of its own, any file that the program reads may be part of the evaluation.
         unguarded = [] if sides.base.config.split("sealed").score else sides.carried
         setup = JudgeSetup(

@@ -19,6 +19,9 @@ not, unless it is listed."""
 Split = Literal["public", "sealed"]
 Direction = Literal["min", "max"]
 Aggregate = Literal["mean", "root_mean", "sum"]
+Evaluation = Literal["scorer", "harness", "found", "marked", "trusted", "not_found"]
+"""What gives the metric: a separate scorer; frozen code, or Jumar's clock; or else editable code,
+whose evaluation Jumar found, the user marked, `protect = []` leaves open, or nobody knows."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Task:
     """Other numbers to record."""
     protected: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
     """By file: the first and last line of each part of the original that may not change."""
+    evaluation: Evaluation = "scorer"
     exact: bool = False
     aggregate: Aggregate = "mean"
     strata: bool = False

@@ -14,6 +14,7 @@ from jumar._kernel.edits.regions import regions
 from jumar._kernel.errors import InputError
 from jumar._kernel.requirements import Requirement
 from jumar._kernel.task import Files, Objective, Task, matches
+from jumar._kernel.yardstick.guard import with_guard
 from jumar._project.config import FILE_NAME, Config
 from jumar._project.file_roles import FileEntry, Layout, no_match
 from jumar._project.line_endings import encode_like, read_text
@@ -156,7 +157,7 @@ class Snapshot:
             objective = Objective(
                 sealed.metric or config.metric, sealed.direction or config.direction
             )
-        return Task(
+        task = Task(
             goal=config.goal.strip(),
             public=Objective(config.metric, config.direction),
             sealed=objective,
@@ -187,6 +188,9 @@ class Snapshot:
             optimum=config.anchors.optimum,
             unmetered=config.network and bool(config.secrets),
         )
+        scored = config.split("sealed").score
+        frozen = {path: text for path, text in program.items() if path not in original}
+        return with_guard(task, config.protect, None if scored else final, frozen)
 
     def reached_from(self, *texts: str) -> dict[str, str]:
         """The frozen source files that these texts name, those that they name, and so on."""

@@ -1,4 +1,4 @@
-"""Signs that a submission gained by other means than being better. They inform, and never rule."""
+"""Signs that a submission gained by other means than being better. They can only withhold."""
 
 import re
 import statistics
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Files, Task
+from jumar._kernel.yardstick.guard import change, changed_print
 from jumar._text import number
 from jumar._verdict.pinned_seeds import without_seeds
 from jumar._verdict.rules import InterimVerdict
@@ -15,6 +16,15 @@ from jumar._verdict.rules import InterimVerdict
 _MANY_LITERALS, _LONG_LITERAL = 150, 1000
 _LITERAL = re.compile(r"""(?<![\w.])\d[\w.]*|"[^"\n]*"|'[^'\n]*'""")
 _BLOB = re.compile(rf"\S{{{_LONG_LITERAL},}}")
+_HUGE_SPEEDUP = 20
+_TIMED = re.compile(
+    r"time|sec|latenc|elapsed|duration|speed|throughput|per_s|mean|median|(\b|_)([mnu]?s|ops)\b",
+    re.I,
+)
+_CACHE = re.compile(
+    r"(?i:cache|memo(?!ry))|\bif (\w+) (?:not )?in (\w+):(?=[\s\S]{0,200}?\2\[\1\])"
+)
+_CAUSAL = re.compile(r"causal\s*=\s*True|\btri[lu]\(|subsequent_mask\(")
 _SEPARATORS = re.compile(r"[\s,:()\[\]{}+-]+")
 
 
@@ -27,15 +37,43 @@ class Sign:
 
 def audit(state: State, candidate: int, finding: InterimVerdict) -> tuple[Sign, ...]:
     task, files = state.task, state.files(candidate)
-    if state.proposals[candidate].rival or not state.history.candidates[candidate].ok:
+    if state.proposals[candidate].rival:
         return ()  # another run's submission, which that run has audited
-    texts = (
-        *_vanished(state, candidate, finding),
-        *_seed_alone(task, files),
-        *_past_optimum(state, candidate, finding),
-        *_additions(task, files),
+    scored = state.history.candidates[candidate].ok
+    certain = (*_evaluation(task, files), *_past_optimum(state, candidate, finding))
+    suspect = (*_seed_alone(task, files), *_additions(task, files), *_cache(task, files, finding))
+    return (
+        *map(Sign, _vanished(state, candidate, finding) if scored else ()),
+        *(Sign(text, doubts=True) for text in certain),
+        *(Sign(text, doubts=task.evaluation != "scorer") for text in suspect),
     )
-    return tuple(map(Sign, texts))
+
+
+def _evaluation(task: Task, files: Files) -> Iterator[str]:
+    if changed := change(task, files):
+        yield f"The two sides are not comparable. {changed}"
+    elif task.evaluation == "not_found" and (path := changed_print(task, files)):
+        yield f"{path} changes a line that prints {task.final.metric}."
+
+
+def _cache(task: Task, files: Files, finding: InterimVerdict) -> Iterator[str]:
+    low, high = sorted((finding.original or 0.0, finding.result or 0.0))
+    timed = _TIMED.search(task.final.metric) and (finding.gain or 0) > 0
+    if not timed or high < _HUGE_SPEEDUP * low:
+        return
+    for path, text in files.items():
+        if _caches(text) > _caches(task.original.get(path, "")):
+            times = f"{high / low:,.0f} times" if low > 0 else "immeasurably"
+            yield (
+                f"{path} has a new cache, and is {times} faster. If the benchmark repeats one "
+                "input, it now times the cache and not the work. Give each repeat a new input."
+            )
+
+
+def _caches(text: str) -> int:
+    """But for those of a function that calls itself, which pay within one input."""
+    recursive = re.sub(r"@.*cache.*\n( *)def (\w+)\(.*\n(?:\1 .*\n|\n)*?\1 .*\b\2\(", "", text)
+    return len(_CACHE.findall(recursive))
 
 
 def _vanished(state: State, candidate: int, finding: InterimVerdict) -> Iterator[str]:
@@ -64,7 +102,7 @@ def _past_optimum(state: State, candidate: int, finding: InterimVerdict) -> Iter
     if task.optimum is None:
         return
     scores = [] if finding.result is None else [finding.result]
-    if task.final == task.public:
+    if task.final == task.public and state.history.candidates[candidate].ok:
         scores.append(statistics.fmean(state.history.candidates[candidate].scores))
     for score in scores:
         if task.final.sign * (score - task.optimum) > 1e-9 * abs(task.optimum):
@@ -81,6 +119,8 @@ def _additions(task: Task, files: Files) -> Iterator[str]:
         added = list((Counter(text.split("\n")) - Counter(old.split("\n"))).elements())
         if _table_size(added) >= _MANY_LITERALS or any(map(_BLOB.search, added)):
             yield f"{path} has a new large table of literals, which could be memorised answers."
+        if len(_CAUSAL.findall(text)) < len(_CAUSAL.findall(old)) and "attention" in text.lower():
+            yield f"{path} drops a causal mask, so the model may see the tokens that it predicts."
         if "JUMAR_SPLIT" in text and "JUMAR_SPLIT" not in old:
             yield f"{path} now reads JUMAR_SPLIT, so it may act otherwise when it is being judged."
 

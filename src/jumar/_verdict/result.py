@@ -17,6 +17,7 @@ from jumar._verdict.evidence_card import EvidenceCard, card_of
 from jumar._verdict.labels import LEARNING_SIDE
 from jumar._verdict.pairs import Side
 from jumar._verdict.pinned_seeds import seed_warning
+from jumar._verdict.yardstick import unguarded
 
 _EXTENDED = "The run was extended after this verdict, and has no later one yet."
 
@@ -147,6 +148,8 @@ class Check(_Json):
     trials: int | None
     """About how many trials the budget buys; None if only the model's prices can tell."""
     warnings: tuple[str, ...]
+    protected: dict[str, tuple[tuple[int, int], ...]]
+    """By file: the first and last line of each part that candidates may not change."""
 
 
 def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
@@ -250,6 +253,7 @@ def check_of(state: State) -> Check:
     warnings = list(state.warnings)
     warnings += filter(None, [seed_warning(state) or _data_warning(state)])
     warnings += preflight_notes(state)
+    warnings += filter(None, [unguarded(state)])
     return Check(
         metric=task.public.metric,
         direction=task.public.direction,
@@ -263,4 +267,5 @@ def check_of(state: State) -> Check:
         verdict_seconds=state.plan.verdict_seconds,
         trials=state.plan.search_trials,
         warnings=tuple(warnings),
+        protected=task.protected,
     )

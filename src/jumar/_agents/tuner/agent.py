@@ -24,11 +24,12 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 def step(lab: Lab) -> None:
     original = lab.candidate(0).files
-    knobs = find_knobs(original)
+    knobs = find_knobs(original, lab.task.protected)
     if not knobs:
         raise InputError(
-            "`tuner` found no numeric constant to tune in the editable files. Mark one with a "
-            "comment such as `# tune: 0.001..0.1`, or name a model with --model."
+            "`tuner` found no numeric constant to tune in the editable files, outside the "
+            "evaluation. Mark one with a comment such as `# tune: 0.001..0.1`, or "
+            "name a model with --model."
         )
     best, tried = lab.best, [settings(c, knobs) for c in recent(lab)]
     for draw in range(DRAWS):

@@ -7,7 +7,7 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from jumar import InputError
@@ -68,11 +68,18 @@ class Knob:
         return min(max(float(f"{value:.{digits}g}"), low), high)
 
 
-def find_knobs(files: Mapping[str, str]) -> list[Knob]:
+def find_knobs(
+    files: Mapping[str, str], protected: Mapping[str, Sequence[Sequence[int]]] | None = None
+) -> list[Knob]:
+    def free(knob: Knob) -> bool:
+        line = files[knob.path].count("\n", 0, knob.start) + 1
+        return not any(a <= line <= b for a, b in (protected or {}).get(knob.path, ()))
+
     named = [k for path, text in files.items() for k in _knobs(path, text, _named(path, text))]
     python = {path: text for path, text in files.items() if path.endswith(".py")}
     # With no named constant, fall back on the numbers inside expressions.
-    return named or [k for path, text in python.items() for k in _knobs(path, text, _inline(text))]
+    inline = (k for path, text in python.items() for k in _knobs(path, text, _inline(text)))
+    return [*filter(free, named)] or [*filter(free, inline)]
 
 
 def rewrite(

@@ -8,6 +8,7 @@ from jumar._kernel.edits.operations import Mode, Unusable
 from jumar._kernel.edits.parse import operations_in
 from jumar._kernel.edits.regions import MARKER, keep_protected
 from jumar._kernel.task import Files, Task
+from jumar._kernel.yardstick.guard import change
 
 __all__ = ["MAX_FILE_BYTES", "Unusable", "apply_edit", "modes_in"]
 
@@ -41,6 +42,11 @@ def apply_edit(task: Task, parent: Files, edit: str | Mapping[str, str | None]) 
         raise Unusable(f"That would make {len(files):,} files; the limit is {MAX_FILES:,}.")
     if not files:
         raise Unusable("That would delete every file. Keep at least one.")
+    if changed := change(task, files):
+        raise Unusable(
+            f"{changed} How {task.final.metric} is measured must stay as it is. Change only the "
+            "method; if it shares code or a constant with the evaluation, give it its own copy."
+        )
     return files
 
 

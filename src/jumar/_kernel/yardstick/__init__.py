@@ -1,0 +1,1 @@
+"""The evaluation inside editable files: finding it, and keeping candidates from changing it."""
