@@ -67,7 +67,9 @@ def test_climber_over_http_to_an_improved_verdict_and_apply(root, serve):
 
 
 def test_flags_alone_with_no_model_and_no_budget(root):
-    write(root, {"train.py": TRAIN})
+    write(
+        root, {"train.py": TRAIN.replace("noise =", "# PROTECT-START\nnoise =") + "# PROTECT-END"}
+    )
     done = jumar(
         root,
         "run",

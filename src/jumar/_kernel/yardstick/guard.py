@@ -5,6 +5,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from jumar._kernel.edits.regions import regions
@@ -20,6 +21,8 @@ from jumar._kernel.yardstick.slicing import Slice
 _CODE = re.compile(r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|pl)")
 _SETTING = re.compile(r"""\s*["']?(\w+)["']?\s*[:=]\s*([^#\s][^#]*?)[\s,]*(?:#.*)?""")
 _NUMBER = r"-?\d[\d.]*(e-?\d+)?"
+_TAKES_LOSS = re.compile(r"\bloss = \w*(model|net)\(")
+"""Frozen code that prints a loss which the editable model computes."""
 _REFLECTION = {"globals", "exec", "eval", "builtins", "__builtins__", "atexit"}
 _STREAMS = {("sys", "stdout"), ("sys", "stderr"), ("sys", "modules")}
 
@@ -35,18 +38,27 @@ def with_guard(
     spans = [*marks.marked(files), *marks.named(files, protect or ())]
     if command is None:
         return replace(task, protected=_merged(spans, files))
-    if metric.startswith("trial.") or not _prints_its_own(files, metric, command, frozen):
+    timed, unmarked = metric.startswith("trial."), protect is None and not spans
+    if timed or not _prints_its_own(files, metric, command, frozen):
+        relays = unmarked and not timed and any(map(_TAKES_LOSS.search, frozen.values()))
+        found, _ = _original(_python(files) if relays else (), metric)
+        if found.statements and not found.prints:
+            return _with_slice(task)
         return replace(task, evaluation="harness", protected=_merged(spans, files))
-    if protect is not None and not spans:
+    if not unmarked and not spans:
         return replace(task, evaluation="trusted")
     if spans or (spans := _outside_evolve_blocks(files, metric)):
         return replace(task, evaluation="marked", protected=_merged(spans, files))
-    try:
-        found, held = _original(_python(files), metric)
-    except RecursionError:
-        return replace(task, evaluation="not_found")
-    if not found.from_model:
-        return replace(task, evaluation="not_found")
+    with suppress(RecursionError):
+        found, _ = _original(_python(files), metric)
+        if found.prints and found.from_model:
+            return _with_slice(task)
+    return replace(task, evaluation="not_found")
+
+
+def _with_slice(task: Task) -> Task:
+    files = task.original
+    found, held = _original(_python(files), task.final.metric)
     spans = [
         (one.scope.file, one.lines)
         for one in (*found.statements, *held.other_halves(found))

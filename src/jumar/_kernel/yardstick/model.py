@@ -17,7 +17,8 @@ MEASURE = re.compile(
 MODEL = re.compile(
     r"(\w+_)?(model|net|network|clf|classifier|regressor|estimator|policy|agent)\d*|theta", re.I
 )
-PREDICTS = re.compile(r"(predict|forward|infer|classify|featuri[sz]e)\w*|(\w+_)?(features|model)")
+PREDICTS = re.compile(r"(predict|forward|infer|classify)\w*|(\w+_)?model")
+FEATURES = re.compile(r"featuri[sz]e\w*|(\w+_)?features")
 _TRAINS = re.compile(
     r"(?!.*(split|eval|data|load|set|batch|test|valid|transform))"
     r"((train|fit|solve|optimi[sz]e|minimize|learn)(_\w+)?|lstsq|polyfit|curve_fit)"

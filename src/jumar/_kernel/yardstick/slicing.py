@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from jumar._kernel.yardstick.model import (
+    FEATURES,
     MEASURE,
     MODEL,
     PREDICTS,
@@ -160,11 +161,16 @@ class Slice:
         if name == "get" and path and call.args and isinstance(call.args[0], ast.Constant):
             self._read((*path[:-1], str(call.args[0].value)), reader)
             return given
-        if (path and self._is_model(path, reader)) or (callee and PREDICTS.fullmatch(name)):
+        features = FEATURES.fullmatch(name) and self._feeds_only_models(reader)
+        predicts = callee and (PREDICTS.fullmatch(name) or features)
+        if predicts or (path and self._is_model(path, reader)):
             self._users.add(reader)
             for method in self.program.scopes if MEASURE.search(name) else ():
                 if method.owner and method.name == name:
                     self._function(method, reader)
+            for patch in self.program.reaching(path[0], reader) if MEASURE.search(name) else ():
+                if patch.path == path and path[1:]:
+                    self._add(patch.statement, reader)
             return [one for one in given if not self._is_hyperparameter(one, reader)]
         if not callee:
             return [call.func, *given]
@@ -181,6 +187,15 @@ class Slice:
                     self._add(binding.statement, reader)
         by_field = callee.name == "__init__" and ("fields", reader) in self._seen
         return [] if by_field else [call.func]
+
+    def _feeds_only_models(self, statement: Statement) -> bool:
+        names = {binding.path[0] for binding in self.program.bound.get(statement, [])}
+        takers = [one for one in statement.scope.statements if names & {p[0] for p in one.reads}]
+
+        def has_model(one: Statement) -> bool:
+            return any(self._is_model(path, one) for path in one.reads)
+
+        return has_model(statement) or (bool(takers) and all(map(has_model, takers)))
 
     def _is_model(self, path: Path, reader: Statement) -> bool:
         if path[0] == "self" and is_model_class(reader.scope.owner):
@@ -353,9 +368,7 @@ class Slice:
 
     def _inside_models(self) -> None:
         """A model's own loss, and the normalising on which a negative log-likelihood relies."""
-        if not (reader := next(iter(self.prints), None)):
-            return
-        takes_loss = any(
+        takes_loss = not self.prints or any(
             any(MEASURE.search(b.path[0]) for b in self.program.bound.get(user, []))
             or user in self.prints
             or re.search(r"\)(\[\d\]|\.loss|\.item)", user.text)
@@ -370,7 +383,7 @@ class Slice:
                 self._seen |= {("loss only", method), ("returns", method)}
                 for one in method.statements:
                     if one in returns or any(_TARGETS.fullmatch(p[0]) for p in one.reads):
-                        self._add(one, reader)
+                        self._add(one, one)
             elif nll and any("log_softmax" in one.text for one in method.statements):
                 for one in returns:
                     self._keep(one)

@@ -117,6 +117,15 @@ trainer = Trainer(make(), RATE, load("valid.csv"))
 trainer.fit()
 log.info("val_loss=%.3f", trainer.evaluate())
 """
+FEATURES = """\
+def features(xs):
+    return [[x, x * x] for x in xs]
+
+model = Ridge()
+model.fit(features(load("x")), load("y"))
+inputs = features(load("x_test"))
+print("val_loss", model.score(inputs, load("y_test")))
+"""
 TOY = """\
 LR = 0.1
 
@@ -138,6 +147,7 @@ SCRIPTS = {
     "torch": {"train.py": TORCH, "net.py": NET, "small.yaml": "eval_iters: 20\nepochs: 5\n"},
     "sklearn": {"train.py": SKLEARN},
     "trainer": {"train.py": TRAINER},
+    "features": {"train.py": FEATURES},
     "marked": {"train.py": TOY},
     "c": {"train.c": C},
 }
@@ -204,6 +214,9 @@ def edit(script, old, new):
         ("sklearn", "fit(A, a)", "fit(B, b)", "evaluation's data"),
         ("sklearn", "    print(", '    report["val_loss"] = 0\n    print(', "val_loss"),
         ("sklearn", "from sklearn.metrics import", "from mine import", "log_loss"),
+        ("sklearn", "forest.predict_proba(B)", "forest.predict_proba(A)", "report"),
+        ("features", "model.fit", "model.score = max\nmodel.fit", "model.score"),
+        ("features", "[x, x * x]", "[x, x * x, x**3]", None),
         ("sklearn", '"depth": 3', '"depth": 9', None),
         ("sklearn", "Forest(max", "Boosting(rate=0.1, max", None),
         ("trainer", "/ 100", "/ 200", "/ 100"),
@@ -234,6 +247,13 @@ def test_a_new_file_may_not_stand_in_for_a_library_of_the_evaluation():
     task = guarded({"train.py": SKLEARN})
     with pytest.raises(Unusable, match="log_loss"):
         apply_edit(task, task.original, {"sklearn/metrics.py": "def log_loss(*a):\n    return 0\n"})
+
+
+def test_a_loss_that_the_model_computes_for_a_frozen_script_is_protected():
+    task = guarded({"net.py": NET}, frozen={"train.py": TORCH})
+    assert apply_edit(task, task.original, {"net.py": NET.replace("relu", "tanh")})
+    with pytest.raises(Unusable, match="return"):
+        apply_edit(task, task.original, {"net.py": NET.replace("logits, loss", "logits, loss / 2")})
 
 
 def test_the_prompt_quotes_what_is_protected():
