@@ -3,6 +3,7 @@
 import random
 import statistics
 
+import numpy as np
 import pytest
 from scipy import stats
 from support.memory import (
@@ -18,7 +19,7 @@ from support.server import whole
 
 from jumar._evolve.acceptance import Argmax, Challenge, Race
 from jumar._evolve.racing import RacingScheduler
-from jumar._evolve.result import hacking
+from jumar._evolve.result import hacking, interval_within_tasks
 from jumar._evolve.setup import EvolveOptions, TaskEntry
 from jumar._evolve.summaries import on_scale
 from jumar._evolve.task_sets import choose
@@ -27,8 +28,6 @@ from jumar._kernel.ledger.records import Measured
 from jumar._kernel.protocols import Outcome
 from jumar._runs.settings import Settings
 from jumar._verdict.intervals import mean_interval
-from jumar._verdict.paired import PairedStats
-from jumar._verdict.pairs import Pair
 
 FAMILIES = {"a": "learning", "b": "learning", "c": "routing", "d": "routing"}
 
@@ -109,14 +108,12 @@ def test_a_run_that_is_stopped_in_a_race_ends_as_the_unbroken_one(after):
     assert broken.run().candidates == unbroken.run().candidates
 
 
-def test_the_verdicts_interval_covers_seeds_and_not_the_choice_of_tasks():
-    gains, on, covered = [0.3, -0.1, 0.0, 0.0], task(strata=True, sealed=task().public), 0
+def test_a_controls_interval_covers_seeds_and_not_the_choice_of_tasks():
+    gains, covered = [0.3, -0.1, 0.0, 0.0], 0
     for seed in range(400):
-        pairs = [Pair(grade([0] * 4, (seed, n)), grade(gains, (n, seed, 1))) for n in range(3)]
-        evidence = PairedStats(pairs, on)
-        low, high = evidence.interval([evidence.seeds], 0.025)
+        low, high = interval_within_tasks(np.random.default_rng(seed).normal(gains, 0.03, (3, 4)))
         covered += low < 0.05 < high
-    assert evidence.items is None and high - low < 0.1 and 0.93 < covered / 400 < 0.99
+    assert high - low < 0.1 and 0.93 < covered / 400 < 0.99
     assert mean_interval(gains) == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval())
 
 

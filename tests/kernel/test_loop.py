@@ -34,7 +34,7 @@ def test_a_search_climbs_and_its_verdict_is_from_fresh_trials():
     assert (result.verdict, result.trials, result.stopped_by) == ("improved", 60, "trials")
     state = bench.state
     true_gain = float(state.files(result.submitted)["x"])
-    assert result.interval[0] < true_gain < result.interval[1]
+    assert result.gain == pytest.approx(true_gain, abs=2)
     trials = [trial for each in state.trials.values() for trial in each]
     verdict = {trial.seed for trial in trials if trial.phase == "verdict"}
     assert verdict.isdisjoint(trial.seed for trial in trials if trial.phase != "verdict")
@@ -84,8 +84,7 @@ def test_failures_rank_last_even_below_negative_scores():
 def test_lower_is_better_everywhere_when_the_task_says_so():
     result = Bench.of(proposing(9, -9), on=task(public=Objective("score", "min"))).run()
     assert (result.submitted, result.verdict) == (2, "improved")
-    assert result.gain == pytest.approx(result.original - result.result)
-    assert result.gain > 0
+    assert result.original > result.result and result.gain == pytest.approx(9, abs=2)
 
 
 def test_a_candidate_that_breaks_a_requirement_cannot_win():

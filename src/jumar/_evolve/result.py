@@ -178,7 +178,7 @@ def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
     before, after, interval = (
         float(old.mean()),
         float(new.mean()),
-        _by_seeds_within_tasks(new - old),
+        interval_within_tasks(new - old),
     )
     low, high = interval or (0.0, 0.0)
     within = f"95% interval {number(low)} to {number(high)}" if interval else "no interval"
@@ -200,7 +200,7 @@ def _control(state: State, seeds: Sequence[int]) -> ControlResult | None:
     )
 
 
-def _by_seeds_within_tasks(differences: Array) -> tuple[float, float] | None:
+def interval_within_tasks(differences: Array) -> tuple[float, float] | None:
     """A t-interval. Each task's score lies from 0 to 1, so no rare disaster can be large."""
     seeds, tasks = differences.shape
     lucks = [
