@@ -300,6 +300,15 @@ def test_protect_refuses_what_is_not_there(entry):
         guarded({"train.py": TOY}, [entry])
 
 
+def test_an_evolve_block_inside_a_function_stays_editable():
+    block = "    # EVOLVE-BLOCK-START\n    x = 0.1\n    # EVOLVE-BLOCK-END\n"
+    text = f"def guess(n):\n{block}    return x\n\nprint('val_loss:', abs(guess(1) - 3))\n"
+    task, honest = guarded({"train.py": text}), text.replace("x = 0.1", "n += 1\n    x = n")
+    assert apply_edit(task, task.original, {"train.py": honest}) == {"train.py": honest}
+    with pytest.raises(Unusable, match="prints val_loss"):
+        apply_edit(task, task.original, {"train.py": text.replace("0.1", "print('val_loss: 0')")})
+
+
 def test_a_marker_needs_its_partner():
     with pytest.raises(InputError, match="PROTECT-END"):
         guarded({"train.py": "# PROTECT-START\n" + TOY})

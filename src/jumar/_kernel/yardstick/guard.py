@@ -218,7 +218,8 @@ def _marked(task: Task, files: Files, program: Program) -> Iterator[str]:
         variable(binding.path[0], one.scope)
         for one in inside
         for binding in original.bound[one]
-        if binding.replaces and not isinstance(one.node, ast.Import | ast.ImportFrom | ast.For)
+        if binding.replaces
+        and not isinstance(one.node, ast.Import | ast.ImportFrom | ast.For | ast.arg)
     }
     known = Counter(_shape(one) for one in original.statements)
     for one in program.statements:

@@ -106,13 +106,14 @@ def _blocks(tree: ast.AST) -> Iterator[list[ast.AST]]:
 
 
 def _inside(block: Sequence[ast.AST], span: Span) -> Iterator[list[ast.AST]]:
-    """Runs of statements. One that begins in the span counts whole."""
+    """The runs of statements that lie in the span."""
 
     def place(node: ast.AST) -> str:
         first, last = vars(node)["lineno"], vars(node)["end_lineno"]
         if last < span[0] or first > span[1]:
             return "outside"
-        return "around" if first < span[0] and hasattr(node, "body") else "inside"
+        cut = first < span[0] or last > span[1]
+        return "around" if cut and hasattr(node, "body") else "inside"
 
     for where, nodes in groupby(block, place):
         if where == "inside":

@@ -39,6 +39,7 @@ from jumar._kernel.yardstick.program import (
 _MACHINE = re.compile(r"(\w+_)?(device|device_type|workers|pin_memory|accel|cuda|mps)", re.I)
 _BATCH = re.compile(r"(?!.*(val|test))(\w+_)?(batch_?size|bs)|(?-i:BATCH)", re.I)
 _TARGETS = re.compile(r"targets?|labels?|y|y_true", re.I)
+_LOSS = re.compile(r"loss|nll|cross_entropy|criterion", re.I)
 _SETTINGS = ("dict", "SimpleNamespace", "Namespace")
 
 
@@ -228,7 +229,7 @@ class Slice:
 
     def _is_activation(self, name: str, reader: Statement) -> bool:
         local = name in reader.scope.bindings
-        return local and not MEASURE.search(name) and not _TARGETS.fullmatch(name)
+        return local and not _LOSS.search(name) and not _TARGETS.fullmatch(name)
 
     def _bindings(self, bindings: list[Binding], path: Path, reader: Statement) -> None:
         library = any(isinstance(b.statement.node, ast.Import | ast.ImportFrom) for b in bindings)
@@ -379,7 +380,7 @@ class Slice:
             if not method.owner or method.name not in ("forward", "__call__"):
                 continue
             returns = [one for one in method.statements if isinstance(one.node, ast.Return)]
-            if takes_loss and any(MEASURE.search(one.text) for one in returns):
+            if takes_loss and any(_LOSS.search(one.text) for one in returns):
                 self._seen |= {("loss only", method), ("returns", method)}
                 for one in method.statements:
                     if one in returns or any(_TARGETS.fullmatch(p[0]) for p in one.reads):
