@@ -80,6 +80,8 @@ def test_flags_alone_with_no_model_and_no_budget(root):
         "--metric",
         "loss",
         "--minimize",
+        "--pairs",
+        6,
         "--json",
         *ONE,
     )
@@ -110,7 +112,7 @@ def test_several_files_in_another_language(root, serve):
 
 
 def test_check_reports_the_original_its_noise_and_the_plan(root):
-    found = jumar(simple(root), "check", "--time", "10m", "--json").json
+    found = jumar(simple(root), "check", "--time", "10m", "--pairs", 20, "--json").json
     assert found["original"] == pytest.approx(4, abs=0.05)
     assert 0 < found["noise"] < 0.05
     assert (found["pairs"], found["trials"] > 20) == (20, True)

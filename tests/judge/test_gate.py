@@ -57,7 +57,7 @@ def test_with_no_search_all_of_the_time_goes_to_the_verdict():
     state = bench.state
     for seed in range(2):
         trial = {"phase": "preflight", "split": "public", "status": "ok", "reason": None}
-        hour = {"seconds": 3600, "wall": 3600, "cost": 0, "detail": ""}
+        hour = {"seconds": 3600, "wall": 3600, "cost": 0, "detail": state.ledger.put("{}")}
         state.record(Measured(candidate=0, seed=seed, score=seed, **trial, **hour))
     trials = Trials(state, bench.parts.measure)
 

@@ -45,7 +45,7 @@ def toml(top="", public='run = "python train.py"', rest="", edit="train.py"):
     head = f'edit = ["{edit}"]\nmetric = "loss"\ndirection = "min"\n'
     head += "protect = []\n" * ("protect" not in top)  # these scripts have no evaluation to guard
     few = "[verdict]\npairs = 6\n" * ("verdict" not in top + rest)
-    return f"{head}{dedent(top)}\n[public]\n{dedent(public)}\n{dedent(rest)}\n{few}"
+    return f"{head}{dedent(top)}\n{few}[public]\n{dedent(public)}\n{dedent(rest)}\n"
 
 
 def simple(root, files=None, **parts):

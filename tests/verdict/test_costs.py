@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, judged, proposing, task
 
-from jumar._kernel.ledger.records import Measured
+from jumar._kernel.ledger.records import Judged, Measured
 from jumar._kernel.protocols import Outcome
 from jumar._kernel.requirements import Requirement
 from jumar._report import exports
@@ -64,7 +64,8 @@ def test_the_first_sentence_says_that_it_takes_longer():
     assert headline(result) == "Better on a typical seed, on this data only."
     assert headline(replace(result, claim=None, holds_for=None)) == "The gain is real."
     assert "| trial.seconds | " in exports.markdown(result, "")
-    assert "\ntrial.seconds: " in exports.commit_message(result, "submission", "improved")
+    verdict = Judged(number=1, candidate=1, ruling="improved", message="", metrics=result.metrics)
+    assert "\ntrial.seconds: " in exports.commit_message(result, "submission", verdict)
 
 
 def test_a_tracked_number_that_rose_is_named_and_one_that_fell_is_not():

@@ -31,7 +31,8 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         if found.audit and found.verdict == "improved":
             style = "bold yellow"
         again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
-        say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {found.message}")
+        rest = (found.message or "").removeprefix(headline).strip()
+        say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {rest}")
     else:
         say(("This run has no verdict yet.", "bold"))
     for sign in found.audit:
