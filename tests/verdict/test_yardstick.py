@@ -144,6 +144,18 @@ def test_the_review_withholds_and_is_charged_once_across_a_resume():
     assert "````\n--- a/x" in prompt.user
 
 
+def test_a_search_that_spends_all_it_can_leaves_enough_for_the_review():
+    def step(lab):
+        lab.ask("More.")
+        lab.propose(lab.best, {"x": str(9 + lab.step)})
+
+    model = MemoryModel(lambda _: answer(True), cost=0.25)
+    bench = Bench.of(step, on=task(evaluation="harness"), model=model, cost=3)
+    bench.parts = replace(bench.parts, judge=PairedJudge(reviewer=model))
+    result = bench.run()
+    assert result.stopped_by == "cost" and result.doubted and result.cost <= 3
+
+
 def refuse(prompt):
     raise LabError("The server is down.")
 

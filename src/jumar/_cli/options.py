@@ -64,7 +64,7 @@ TASK = {
     "maximize": switch("Higher is better."),
     "require": Flag(list[str], "BOUND", "Such as 'trial.seconds <= 1.1x'. Repeatable."),
     "track": Flag(list[str], "NAME", "Another printed number to report. Repeatable."),
-    "protect": Flag(list[str], "FILE:NAME", "Code that may not change. Repeatable."),
+    "protect": Flag(list[str], "FILE:NAME", "Code that may not change; '' for none. Repeatable."),
     "context": Flag(list[str], "GLOB", "Files for the agent to read. Repeatable."),
     "share": Flag(list[str], "PATH", "What trials read in place, such as data. Repeatable."),
     "env": Flag(list[str], "NAME", "A variable of yours that trials get. Repeatable."),

@@ -71,7 +71,7 @@ def as_measured(state: State) -> Task:
         t for t in state.trials[0] if t.phase == "preflight" and t.seed == state.seed("first", 0)
     ]
     outcomes = [state.outcome(trial) for trial in firsts]
-    data = [one.items or dict(enumerate(one.rescored or ())) for one in outcomes]
+    data = [one.items or {str(n): x for n, x in enumerate(one.rescored or ())} for one in outcomes]
     same = len(data) == 2 and data[0] == data[1] and len(set(data[0].values())) > 1
     return replace(state.task, held_out=False) if same else state.task
 

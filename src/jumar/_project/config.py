@@ -179,7 +179,7 @@ class Config(StrictModel):
     direction: Way
     require: Many[Annotated[str, AfterValidator(_requirement)]] = []
     track: Many[Annotated[Text, AfterValidator(tracked_name)]] = []
-    protect: Many[Text] | None = None
+    protect: Annotated[Many[Text], BeforeValidator(lambda v: [] if v == [""] else v)] | None = None
     context: Many[InnerPath] = []
     exact: bool = False
     aggregate: Aggregate = "mean"

@@ -24,7 +24,7 @@ from jumar._verdict.pinned_seeds import unmeasured_luck
 from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, MOST_PAIRS, looks, plan_pairs, static_pairs
 from jumar._verdict.procedures import Procedure
 from jumar._verdict.rules import InterimVerdict, Rules
-from jumar._verdict.yardstick import review, unguarded
+from jumar._verdict.yardstick import REVIEW_SHARE, needs_review, review, unguarded
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class PairedJudge:
         )
         slots, earlier = trials.measure.slots, earlier + self.retries
         reserve = plan_pairs(state, limits, slots, earlier, alone=self.alone)
+        if self.reviewer and limits.cost and needs_review(state):
+            money = reserve.cost.cost + REVIEW_SHARE * max(limits.cost - state.spent, 0)
+            reserve = replace(reserve, cost=replace(reserve.cost, cost=money))
         if not self.pooled:
             return reserve
         pairs = min(self.pooled + reserve.looks[-1].pairs, state.task.pairs or MOST_PAIRS)
