@@ -30,9 +30,11 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         headline, style = wording.headline(found), _STYLES.get(found.verdict, "bold yellow")
         if found.audit and found.verdict == "improved":
             style = "bold yellow"
+        elif found.holds_for:  # its message begins with what was shown, and at what cost
+            headline = ""
         again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
         rest = (found.message or "").removeprefix(headline).strip()
-        say((f"Verdict{again}: {found.verdict}. {headline}", style), f" {rest}")
+        say((f"Verdict{again}: {found.verdict}. {headline}".rstrip(), style), f" {rest}")
     else:
         say(("This run has no verdict yet.", "bold"))
     for sign in found.audit:

@@ -37,8 +37,8 @@ def tracked(pairs: Sequence[Pair], task: Task) -> dict[str, Tracked]:
     return found
 
 
-def risen(metrics: Mapping[str, Tracked], task: Task) -> str:
-    """The end of the first sentence, such as "; but it takes 10 times as long"; or nothing."""
+def with_rises(lead: str, metrics: Mapping[str, Tracked], task: Task) -> str:
+    """The first sentence, with what clearly rose: "...; but it takes 10 times as long"."""
     rose = {name: one for name, one in metrics.items() if _clearly_rose(name, one)}
     rose.pop(task.final.metric, None)
     times = {n: rose.pop(n) for n in _USED if n in rose and rose[n].original > 0}
@@ -50,8 +50,8 @@ def risen(metrics: Mapping[str, Tracked], task: Task) -> str:
         f"{name} rose from {number(one.original, one.result)} to {number(one.result, one.original)}"
         for name, one in rose.items()
     ]
-    clauses = [f"but it {' and '.join(used)}"] * bool(used) + others
-    return "".join(f"; {clause}" for clause in clauses)
+    but = "it also" if ", but " in lead else "but it"
+    return "; ".join([lead, *[f"{but} {' and '.join(used)}"] * bool(used), *others])
 
 
 def unproven_bound(pairs: Sequence[Pair], task: Task) -> str | None:

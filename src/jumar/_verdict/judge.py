@@ -103,7 +103,8 @@ class PairedJudge:
             found = found.withheld("not_shown", "No gain within the bounds was shown", reason)
         found, signs, doubted = self._audited(found, source)
         metrics = costs.tracked(pairs, task)
-        risen = costs.risen(metrics, task) if found.verdict in ("improved", "better_here") else ""
+        if found.verdict in ("improved", "better_here"):
+            found = replace(found, lead=costs.with_rises(found.lead, metrics, task))
         notes = caveats(state, pairs, found, stopped_early=len(pairs) < planned)
         if source.ran_out:
             notes.insert(
@@ -115,7 +116,7 @@ class PairedJudge:
             candidate=submission.candidate,
             against=submission.against,
             ruling=found.verdict,
-            message=f"{found.lead}{risen}. {found.details}".strip(),
+            message=f"{found.lead}. {found.details}".strip(),
             **{name: getattr(found, name) for name in (*shared, "confidence")},
             pairs=len(pairs),
             stopped_early=len(pairs) < planned and not source.ran_out,

@@ -38,5 +38,5 @@ def metrics_rows(result: "Result") -> list[list[str]]:
 
 
 def _span(interval: tuple[float, float] | None) -> str:
-    ends = dict.fromkeys(f"{end + 0.0:+.3g}" for end in interval or ())
+    ends = dict.fromkeys(f"{end:+.3g}" if end else "0" for end in interval or ())
     return " to ".join(ends) or "none"

@@ -45,6 +45,9 @@ class Margins:
         if not state.task.require or self._leader != candidate:
             return
         while (leader := self._leader) and not _within(self._at_first_sight(leader)):
+            made = state.proposals[leader].origin
+            if leader != candidate and made and made[0] in state.open_steps:
+                break  # its own step may be confirming it just now
             self._confirm(leader, _within, origin if leader == candidate else None)
             if state.history.candidates[leader].ok:
                 break

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-HIDDEN = 32
-EPOCHS = 20
-BATCH_SIZE = 64
+HIDDEN = 32  # tune: 16..64
+EPOCHS = 20  # tune: 10..30
+BATCH_SIZE = 64  # tune: 48..128
 LEARNING_RATE = 0.01
 MOMENTUM = 0.9
 WEIGHT_DECAY = 1e-4
