@@ -3,7 +3,9 @@ import csv
 import gzip
 import http.client
 import json
+import random
 import re
+import statistics
 import subprocess
 import threading
 
@@ -16,6 +18,7 @@ from support.tasks import TRAIN, jumar, simple
 import jumar as api
 from jumar._bench.leaderboard import leaderboard
 from jumar._bench.row import Row
+from jumar._kernel.protocols import Outcome
 from jumar._kernel.task import Objective
 from jumar._report import page as pages
 from jumar._report.view import Viewer
@@ -102,7 +105,7 @@ def test_text_stays_text_in_the_exports(finished, tmp_path):
     for name in ("r.md", "r.csv"):
         api.report(tmp_path / name, task=finished)
     summary = (tmp_path / "r.md").read_text()
-    assert summary.startswith("**Jumar's verdict: `improved`.** loss went from")
+    assert summary.startswith("**Jumar's verdict: `improved`.** loss is lower")
     assert "```diff\n--- a/train.py" in summary
     assert "\x1b" not in summary
     assert list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))[-1][
@@ -114,7 +117,7 @@ def test_text_stays_text_in_the_exports(finished, tmp_path):
 
 def test_a_branch_gets_the_change_and_the_verdict_and_nothing_else_moves(finished):
     assert "new branch gain" in jumar(finished, "apply", "--branch", "gain").out
-    assert "(improved)\n\nloss went from" in git(finished, "log", "-1", "--format=%B", "gain")
+    assert "(improved)\n\nloss is lower" in git(finished, "log", "-1", "--format=%B", "gain")
     assert git(finished, "diff", "--name-only", "HEAD", "gain") == "task/train.py\n"
     assert ((finished / "train.py").read_text(), git(finished, "status", "--porcelain")) == (
         TRAIN,
@@ -161,7 +164,14 @@ def test_the_evidence_card_says_yes_only_to_what_was_measured():
         ]
 
     sealed, unknown = {"sealed": Objective("score", "max")}, "not reported"
-    assert answers(judged(9, noisy(), **sealed)) == ["yes", "yes", unknown, unknown]
+
+    def with_items(x, order):
+        items = {str(n): x + random.Random(f"{x} {n} {order.seed}").random() for n in range(30)}
+        shifted = {key: value + (order.split == "sealed") for key, value in items.items()}
+        return Outcome(score=statistics.fmean(shifted.values()), items=shifted)
+
+    assert answers(judged(9, with_items, **sealed)) == ["yes", "yes", unknown, unknown]
+    assert answers(judged(9, noisy(), **sealed)) == ["yes", unknown, unknown, unknown]
     assert answers(judged(9, noisy())) == ["yes", unknown, unknown, unknown]
     assert answers(judged(-9, noisy(), **sealed)) == ["no", "no", unknown, unknown]
     assert answers(judged(9, lambda x, _: x, **sealed)) == [unknown] * 4

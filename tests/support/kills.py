@@ -155,6 +155,9 @@ def assert_nothing_repeated(records):
 def story(records):
     """All that must not depend on whether the run was broken."""
     kinds = {kind: of_kind(records, kind) for kind in ("Proposed", "Submitted", "Judged")}
+    for verdict in kinds["Judged"]:  # but for what the clock says
+        del verdict["metrics"]
+        verdict["message"] = re.sub(r"; but it .*?(?=\. )", "", verdict["message"])
     return {**kinds, "trials": trials(records), "replies": answered(records)}
 
 

@@ -120,7 +120,9 @@ def _far_out(standing: Standing) -> list[Standing]:
 
 def _clearly_rose(name: str, one: Tracked) -> bool:
     least, share = (_USED[name][0], _LEAST_SHARE_USED) if name in _USED else (0.0, _LEAST_SHARE)
-    return one.interval is not None and one.interval[0] > max(least, share * abs(one.original))
+    low, high = one.interval or (0.0, 0.0)
+    # Every verdict has several such numbers, so an interval that only just clears zero is no news.
+    return low > max(least, share * abs(one.original), (high - low) / 4)
 
 
 def _factor(factor: float) -> str:
