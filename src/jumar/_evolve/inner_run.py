@@ -15,7 +15,7 @@ from jumar._kernel.errors import (
     ModelSilent,
     PromptsRefused,
 )
-from jumar._kernel.ledger.records import Look, Planned, Returned
+from jumar._kernel.ledger.records import Look, Planned, Returned, SeedsChosen
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import Reserve, TrialCost, original_price
 from jumar._kernel.protocols import AgentHost, Effort, Measure, Meter, Model, Prompt
@@ -53,6 +53,8 @@ def _inherit(trials: Trials, checked: State) -> None:
         if trial.phase == "preflight" and copy not in state.trials[0]:
             state.ledger.put(checked.ledger.get(trial.detail))
             state.record(copy)
+    if checked.redraw and not state.redraw:
+        state.record(SeedsChosen(redraw=checked.redraw))
     reserve = SealedTrial().plan(trials, state.limits)
     state.record(
         Planned(

@@ -6,7 +6,6 @@ from pathlib import Path
 from jumar._import import common
 from jumar._import.common import ImportedTask, Importer
 from jumar._kernel.errors import InputError
-from jumar._verdict.pinned_seeds import pins
 
 _FILES = ("program.md", "train.py", "prepare.py")
 _PROCEDURE = re.compile(r"## +(Setup|Logging results|The experiment loop)\s*\n", re.IGNORECASE)
@@ -36,11 +35,6 @@ def read(root: Path, config: Path | None) -> ImportedTask:
     gpu = "cuda" in train and "cuda.is_available" not in train
     if "cuda" in train and not gpu:
         notes.append("train.py can do without a GPU, and will see none unless you set gpus = 1.")
-    if "JUMAR_SEED" not in train and (pin := next(pins({"train.py": train}), None)):
-        notes.append(
-            f"The seed is fixed ({pin}), so a gain is at best `better_here`. For a firm verdict, "
-            "take it from the JUMAR_SEED variable."
-        )
     notes.append("train.py keeps its own time budget and prints its own score, so read the diff.")
     return ImportedTask(
         keys={

@@ -10,6 +10,7 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BudgetExhausted, InputError, OriginalFails
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.ledger.state import State
+from jumar._kernel.seeds.choice import choose_seeds, fixed_seeds
 from jumar._kernel.task import Files, Split, Task, Version
 from jumar._kernel.trials import Trials
 from jumar._text import number
@@ -42,13 +43,16 @@ def _preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) -> No
     repeats = 1 if expensive or state.task.exact else 4 if cheap else 2
     # Refuse a hopeless budget now, not after the rest of preflight has used it.
     plan(repeats + bool(state.task.sealed))
-    jobs = [
-        partial(trials.run, budget, 0, "preflight", "public", state.seed("repeat", n))
-        for n in range(repeats)
-    ]
-    if state.task.sealed:  # so that a broken sealed split is found before the search is paid for
-        jobs.insert(0, partial(_working_original, trials, budget, "sealed"))
-    trials.each(budget, lambda job: job(), jobs)
+    # So that a broken sealed split is found before the search is paid for.
+    sealed = [partial(_working_original, trials, budget, "sealed")] * bool(state.task.sealed)
+    seeds = [state.seed("repeat", n) for n in range(repeats)]
+    jobs = [partial(trials.run, budget, 0, "preflight", "public", seed) for seed in seeds]
+    if not (pinned := fixed_seeds(state, first)):  # or the repeats must wait for the choice
+        trials.each(budget, lambda job: job(), [*sealed, *jobs])
+    if state.redraw is None:
+        choose_seeds(trials, budget, [first, *(job() for job in sealed)], expensive=expensive)
+    if pinned and not (expensive and len(state.history.candidates[0].scores) > repeats):
+        trials.each(budget, lambda job: job(), jobs)
     tried = [trial for trial in state.trials[0] if trial.phase == "preflight"]
     if failures := [t for t in tried if t.status != "ok" and t.split == "public"]:
         state.warn(

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from jumar._kernel.seeds.calls import Redraw, Seeding
 from jumar._kernel.task import Files, Modes, Split
 
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
@@ -45,6 +46,12 @@ class Outcome:
     """Seconds that no later trial need spend: on warming up, or on waiting for a node."""
     node: str | None = None
     """Which machine ran it, if there are several."""
+    seeds: list[dict[str, Any]] | None = None
+    """Each `Seeding` that `run` made, as JSON. None if they could not be logged."""
+
+    @property
+    def seedings(self) -> list[Seeding]:
+        return [Seeding(**call) for call in self.seeds or ()]
 
 
 @dataclass(kw_only=True)
@@ -94,6 +101,8 @@ class TrialRequest:
     for_verdict: bool = False
     """Whether a verdict rests on it, or its plan. Such a trial takes no short cuts, and shares a
     node with any other of its seed."""
+    redraw: Redraw | None = None
+    """None leaves every fixed seed as it is."""
 
 
 class Measure(Protocol):

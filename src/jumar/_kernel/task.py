@@ -76,6 +76,9 @@ class Task:
     strata: bool = False
     """Whether the items are named parts, each with luck of its own, and so no sample of more."""
     noise: Literal["seeds", "reruns"] = "seeds"
+    scored_apart: bool = False
+    """Whether a `score` command, and not the candidate's own process, gives the metric."""
+    built: bool = False
     timeout: float | None = None
     pairs: int | None = None
     """The most that the verdict may take; None for as many as are affordable."""

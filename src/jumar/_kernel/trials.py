@@ -17,6 +17,7 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.protocols import Measure, Outcome, TrialRequest
 from jumar._kernel.scores import counted, plainly_unmet
+from jumar._kernel.seeds.calls import Redraw
 from jumar._kernel.task import Split, Version
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
@@ -40,6 +41,7 @@ class Trials:
         origin: Origin | None = None,
         *,
         again: bool = False,
+        redraw: Redraw | None = None,
         check: Callable[[Outcome], str | None] = lambda outcome: None,
     ) -> Measured:
         """Measure a candidate, or files that are none. A trial is run twice only if `again`.
@@ -63,6 +65,7 @@ class Trials:
             seed=seed,
             default_timeout=self._default_timeout(split),
             for_verdict=for_verdict,
+            redraw=redraw or state.redraw,
         )
         meter = LedgerMeter(state, budget)
         with self._slots:

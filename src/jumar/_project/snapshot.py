@@ -182,6 +182,8 @@ class Snapshot:
             exact=config.exact,
             aggregate=config.aggregate,
             noise=config.noise,
+            scored_apart=bool(config.public.score),
+            built=bool(config.build),
             timeout=config.public.timeout,
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,

@@ -16,6 +16,7 @@ from jumar._secrets.commands import variables_for
 from jumar._secrets.files import STORES, classify, credentials_below, is_private_folder, values_in
 from jumar._secrets.text import Secrets
 from jumar._trials.python_path import Imports, concealed_copies, projects
+from jumar._trials.seeds.orders import SeedHook
 
 _THREADS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -87,6 +88,8 @@ class TrialEnvironment:
         self._imports = python and Imports(
             python, root, self.denied, self.concealed, scratch / "lib"
         )
+        redraws = config.noise == "seeds" and not config.exact
+        self.seed_hook = SeedHook(scratch / "lib") if redraws else None
         self._in_place: dict[tuple[Role, ...], list[str]] = {}
 
     def in_place(self, roles: tuple[Role, ...]) -> list[str]:
@@ -121,7 +124,10 @@ class TrialEnvironment:
         return variables_for(line, self.snapshot.root)
 
     def python_path(self, workspace: Path | None) -> dict[str, str]:
-        path = self._imports and self._imports.path(workspace)
+        hook = self.seed_hook and str(self.seed_hook.folder)
+        path = os.pathsep.join(
+            filter(None, [hook, self._imports and self._imports.path(workspace)])
+        )
         return {"PYTHONPATH": path} if path else {}
 
     def _shared_credentials(self) -> list[Path]:

@@ -33,6 +33,7 @@ from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.metric.read import read_outcome
 from jumar._trials.overlays import Overlays
+from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
 from jumar._trials.spending import CountingMeter
 from jumar._trials.trust_checks import verify
@@ -40,6 +41,7 @@ from jumar._trials.warm_start import plan_warm_start, script_of
 
 _LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
 _FEWEST_INODES = 16
+_SEED_LOG, _PAGE = "seeds", 4096
 
 
 class LocalMeasure:
@@ -176,7 +178,8 @@ class LocalMeasure:
         )
         self._fill(run, order, slot, meter)
         out.mkdir()
-        ran = last = slot.execute(run, own := CountingMeter(meter))
+        ran = last = slot.execute(self._redrawn(run, order), own := CountingMeter(meter))
+        seeds = read_log(run.private / _SEED_LOG, self.environment.secrets)
         log = ran.log
         if split.score:
             # The scorer can read hidden files, so it must not be led to them by a link.
@@ -208,7 +211,17 @@ class LocalMeasure:
             usage.MEMORY_GB: ran.memory / 2**30,
             usage.COST: own.spent,
         }
-        return replace(outcome, log=log, seconds=ran.seconds, metrics=metrics)
+        return replace(outcome, log=log, seconds=ran.seconds, metrics=metrics, seeds=seeds)
+
+    def _redrawn(self, run: Command, order: TrialRequest) -> Command:
+        """With the luck that a plain rerun would repeat drawn anew."""
+        line, variables = run.line, {**run.variables}
+        if hook := self.environment.seed_hook:
+            line, log = hook.kept_in(line), run.private / _SEED_LOG
+            variables["JUMAR_REDRAW"] = orders(self._task, order, run.workspace, log)
+        if self._builds:  # the stack begins below the environment
+            variables["JUMAR_PADDING"] = "." * (order.seed % _PAGE)
+        return replace(run, line=line, variables=variables)
 
     def _fill(self, run: Command, order: TrialRequest, slot: Slot, meter: Meter) -> None:
         snapshot, candidate = self._snapshot, Version(order.files, order.modes)

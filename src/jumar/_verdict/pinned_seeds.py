@@ -1,17 +1,18 @@
 """Pinned seeds. Reruns of a program that fixes its own seed measure jitter, and not its luck.
 
-No rerun can tell a pinned seed with jitter from honest noise, so this reads the source.
+Trials redraw the seeds that Python fixes, and log those that they leave. This finds what is left:
+in those logs, and in source that they cannot cover.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from jumar._kernel.ledger.records import Submitted
+from jumar._kernel.ledger.records import Measured, Submitted
 from jumar._kernel.ledger.state import State
+from jumar._kernel.seeds.calls import Seeding
+from jumar._kernel.seeds.sites import only_data
 from jumar._kernel.task import Files, Task
-from jumar._verdict.paired import PairedStats
 
 _LITERAL = r"(?:0x[\da-f]+|\d[\d_]*)(?:u?l{0,2}|_?u\d+)(?![\w.])"
 _SEEDERS = (
@@ -35,6 +36,18 @@ _SEEDED = re.compile(
 _ENTROPY = re.compile(r"None|NULL|time|clock|urandom|secrets|pid|uuid|random_device|entropy", re.I)
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 _READS_SEED = re.compile(r"""(?:["'.:(]|\$[{(]?)JUMAR_SEED\b(?! \w)""")
+_NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua)")
+_UNLOGGED = re.compile(
+    r"""\b(?:import|from)\ (?:xgboost|lightgbm|catboost|numba|cupy|polars|mlx|paddle|duckdb|pyspark)\b
+    | \bpython[\d.]*\ +(?:-\w\ +)*-[a-z]*[IES]\b | \benv\ -i\b""",
+    re.VERBOSE,
+)
+"""Libraries with generators of their own, and ways to start a Python without the hook."""
+_ADVICE = (
+    'Take that seed from the JUMAR_SEED variable; or set noise = "reruns" if it '
+    "does not affect the score."
+)
+_ENOUGH_TRIALS = 3
 _LONGEST_LINE = 1000
 
 
@@ -43,63 +56,77 @@ class Pin:
     path: str
     line: int
     text: str
-    seed: str
-    """The part of the line that fixes the seed."""
+    seed: str = ""
+    """The part of the line that fixes the seed, if that has a number."""
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}: `{self.text[:100]}`"
 
 
-def unmeasured_luck(state: State, submission: Submitted, stats: PairedStats) -> str | None:
+def unmeasured_luck(state: State, submission: Submitted) -> str | None:
     """Why the verdict's reruns do not show the luck of a seed, if they do not."""
-    task = replace(state.task, original=state.files(submission.against))
-    for who, files, repeats in (
-        ("submission", state.files(submission.candidate), stats.submission_repeats),
-        ("original", task.original, stats.original_repeats),
-    ):
-        if pin := find_pin(task, files, repeats=repeats):
+    for who, candidate in (("submission", submission.candidate), ("original", submission.against)):
+        trials = [trial for trial in state.trials[candidate] if trial.phase == "verdict"]
+        if pin := _not_redrawn(state, state.files(candidate), trials):
             return (
-                f"The {who} fixes its seed ({pin}), so reruns cannot show its luck. Take the "
-                'seed from the JUMAR_SEED variable there; or set noise = "reruns" if that seed '
-                "does not affect the score."
+                f"The {who} fixes a seed that was not redrawn, {pin}, so reruns cannot show its "
+                f"luck. {_ADVICE}"
             )
     return None
 
 
 def seed_warning(state: State) -> str | None:
     """What preflight says of a seed whose luck the verdict will not be able to show."""
-    if pin := find_pin(state.task, state.task.original, repeats=state.history.noise == 0):
+    trials = [t for t in state.trials[0] if (t.phase, t.split) == ("preflight", "public")]
+    if pin := _not_redrawn(state, state.task.original, trials):
         return (
-            f"The original fixes its seed ({pin}), so the best possible verdict is `better_here`. "
-            "Take the seed from the JUMAR_SEED variable there."
+            f"The original fixes a seed that cannot be redrawn, {pin}, so the best possible "
+            f"verdict is `better_here`. {_ADVICE}"
         )
     return None
 
 
-def find_pin(task: Task, files: Files, *, repeats: bool) -> Pin | None:
-    """The line that keeps this program from following `JUMAR_SEED`, if there is one.
-
-    `repeats` says that its score was the same on every seed.
-    """
+def _not_redrawn(state: State, files: Files, trials: Sequence[Measured]) -> str | None:
+    task = state.task
     if task.noise == "reruns" or task.exact:
         return None
-    own = list(pins(files))
-    if not any(_READS_SEED.search(line) for _, _, line in _code({**task.program, **files})):
-        seeded = (
-            Pin(path, number, line.strip(), "")
-            for path, number, line in _code({**files, **task.program})
-            if _SEEDED.search(line) and not _ENTROPY.search(line)
-        )
-        return next(iter([*own, *pins(task.program), *seeded]), None)
-    if repeats:
-        return next(iter(own), None)
-    # The program does follow the seed, so its old pins fix something else, such as a data split.
-    # But a pin that the search added or changed may be the very luck that it was chosen for.
-    old = Counter(pin.seed for pin in pins(task.original))
-    added = Counter(pin.seed for pin in own) - old
-    unchanged = {pin.text for pin in pins(task.original)}
-    new = [pin for pin in own if pin.seed in added and not pin.text.startswith("def ")]
-    return min(new, key=lambda pin: pin.text in unchanged, default=None)
+    good = [*{trial.seed: trial for trial in trials if trial.status == "ok"}.values()]
+    outcomes = [state.outcome(trial) for trial in good[:_ENOUGH_TRIALS]]
+    logs = [outcome.seedings for outcome in outcomes if outcome.seeds is not None]
+    for call in logs[0] if len(logs) > 1 else ():
+        stays = not call.moved and all(call in log for log in logs)
+        if stays and not only_data(call, task, files):
+            return str(call)
+    pin = find_pin(task, files, logs[0] if logs else None)
+    return pin and f"in {pin}"
+
+
+def find_pin(task: Task, files: Files, logged: Sequence[Seeding] | None = None) -> Pin | None:
+    """A line that fixes a seed which trials cannot have logged. `logged` is None if none could be."""
+    sources = {**files, **{path: text for path, text in task.program.items() if path not in files}}
+    code = list(_code(sources))
+    following = [line for _, _, line in code if _READS_SEED.search(line)]
+    found = [pin for pin in pins(sources) if not _is_default(pin, following)]
+    if not following:
+        seeded = (one for one in code if _SEEDED.search(one[2]) and not _ENTROPY.search(one[2]))
+        found += [Pin(path, number, line.strip()) for path, number, line in seeded]
+    if logged is None:
+        return next(iter(found), None)
+    # Where all seeding is logged, a number that is not in the log was never used as a seed.
+    gaps = any(_UNLOGGED.search(line) for _, _, line in code)
+    values = {str(call.value) for call in logged}
+    for pin in found:
+        unseen = pin.seed and re.findall(r"\d+", pin.seed.replace("_", ""))[-1] not in values
+        if _NATIVE_SOURCE.fullmatch(pin.path) or (gaps and (unseen or not logged)):
+            return pin
+    return None
+
+
+def _is_default(pin: Pin, following: Sequence[str]) -> bool:
+    """Whether it sets a variable that another line then sets from JUMAR_SEED."""
+    name = re.match(r"(\w+)(?::\w*)?=", pin.seed)
+    again = (line for line in following if line.strip() != pin.text)
+    return bool(name and any(re.search(rf"\b{name[1]}\s*=(?!=)", line) for line in again))
 
 
 def without_seeds(files: Files) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ from jumar._kernel.task import Task
 from jumar._text import count, number
 from jumar._verdict import failures
 from jumar._verdict.intervals import Interval, Luck, detectable, mean
+from jumar._verdict.layout import layout_luck
 from jumar._verdict.paired import PairedStats
 from jumar._verdict.pairs import Pair
 from jumar._verdict.plan import LEVEL, level_of
@@ -51,7 +52,7 @@ class Rules:
     """How many candidates the search chose from."""
     earlier: int = 0
     """How many other submissions have been judged on this sealed split."""
-    pinned: Callable[[PairedStats], str | None] = field(default=lambda stats: None)
+    pinned: Callable[[], str | None] = field(default=lambda: None)
     """Why reruns do not show the luck of a seed, if they do not."""
     retries: int = 0
     """How many verdicts on this same change have shown no gain."""
@@ -116,7 +117,7 @@ class _Reading:
             )
         if task.exact and not stats.seeds:
             return self._exact()
-        if reason := self.rules.pinned(stats):
+        if reason := self.rules.pinned():
             return replace(self._by_the_number(reason), settled=True)
         if not stats.seeds and not self._data:
             return self._by_the_number(self._no_interval())
@@ -254,7 +255,13 @@ class _Reading:
 
     def _other_luck(self) -> str | None:
         stats, task = self.stats, self.rules.task
-        if task.exact or self._data:
+        if task.exact:
+            return None
+        if (interval := self._interval(self._level)) and (
+            reason := layout_luck(task, stats.original, interval)
+        ):
+            return reason
+        if self._data:
             return None
         if stats.submission_repeats and task.noise == "seeds":
             return (

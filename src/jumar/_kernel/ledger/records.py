@@ -10,6 +10,7 @@ from typing import Any, Literal
 from jumar._kernel.budget import Limits
 from jumar._kernel.edits.classify import Change
 from jumar._kernel.errors import StoppedBy
+from jumar._kernel.seeds.calls import Redraw
 from jumar._kernel.task import Split, Task
 
 Hash = str
@@ -28,6 +29,13 @@ class Started:
     seed: int
     setup: dict[str, Any] = field(default_factory=dict)
     """What is needed to build the run's parts again. The kernel does not read it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedsChosen:
+    """Preflight's choice of the fixed seeds that all later trials redraw."""
+
+    redraw: Redraw
 
 
 @dataclass(frozen=True)
@@ -249,6 +257,7 @@ class Attempt:
 
 Record = (
     Started
+    | SeedsChosen
     | Planned
     | StepBegan
     | StepEnded

@@ -32,6 +32,7 @@ from jumar._kernel.ledger.records import (
     Record,
     Returned,
     Reviewed,
+    SeedsChosen,
     Started,
     StepBegan,
     StepEnded,
@@ -39,6 +40,7 @@ from jumar._kernel.ledger.records import (
     Warned,
 )
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.seeds.calls import Redraw
 from jumar._kernel.task import Modes, Version
 from jumar._kernel.usage import as_cold
 
@@ -55,6 +57,7 @@ class State:
         self.ledger = ledger
         self.lock = threading.RLock()
         self._watch = watch
+        self.redraw: Redraw | None = None
         self.plan: Planned | None = None
         self.proposals: list[Proposed] = []
         self.by_files: dict[object, int] = {}
@@ -225,6 +228,8 @@ class State:
                 self.history = History(record.task.public.sign, self.fetch)
                 files = {path: digest(text) for path, text in record.task.original.items()}
                 return self._fold(Proposed(candidate=0, parent=None, files=files))
+            case SeedsChosen():
+                self.redraw = record.redraw
             case Planned():
                 self.plan, self.limits = record, record.limits
                 self.submission, self.finished = None, False

@@ -1,0 +1,1 @@
+"""Logging and moving the seeds that a trial's Python fixes."""
