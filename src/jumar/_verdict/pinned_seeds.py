@@ -38,7 +38,7 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 _READS_SEED = re.compile(r"""(?:["'.:(]|\$[{(]?)JUMAR_SEED\b(?! \w)""")
 _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua)")
 _UNLOGGED = re.compile(
-    r"""\b(?:import|from)\ (?:xgboost|lightgbm|catboost|numba|cupy|polars|mlx|paddle|duckdb|pyspark)\b
+    r"""\b(?:import|from)\ (?:xgboost|lightgbm|catboost|numba|cupy|polars|mlx|paddle|pyspark)\b
     | \bpython[\d.]*\ +(?:-\w\ +)*-[a-z]*[IES]\b | \benv\ -i\b""",
     re.VERBOSE,
 )
@@ -102,7 +102,7 @@ def _not_redrawn(state: State, files: Files, trials: Sequence[Measured]) -> str 
 
 
 def find_pin(task: Task, files: Files, logged: Sequence[Seeding] | None = None) -> Pin | None:
-    """A line that fixes a seed which trials cannot have logged. `logged` is None if none could be."""
+    """A line that fixes a seed out of sight of the log. `logged` is None if there was no log."""
     sources = {**files, **{path: text for path, text in task.program.items() if path not in files}}
     code = list(_code(sources))
     following = [line for _, _, line in code if _READS_SEED.search(line)]
