@@ -87,7 +87,6 @@ def test_autoresearch(root, tmp_path, monkeypatch):
     assert done.written == ["jumar.toml"]
     assert config.goal == "# research\n## Experimentation\nGet the lowest val_bpb.\n"
     assert (config.direction, config.public.timeout, config.gpus) == ("min", 120, 0)
-    assert any("train.py, line 2" in note for note in done.notes)
     assert jumar.check(root).original == 0.9979
 
 

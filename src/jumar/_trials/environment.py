@@ -124,7 +124,7 @@ class TrialEnvironment:
         return variables_for(line, self.snapshot.root)
 
     def python_path(self, workspace: Path | None) -> dict[str, str]:
-        hook = self.seed_hook and str(self.seed_hook.folder)
+        hook = str(self.seed_hook.folder) if self.seed_hook else ""
         path = os.pathsep.join(
             filter(None, [hook, self._imports and self._imports.path(workspace)])
         )

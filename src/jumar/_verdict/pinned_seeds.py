@@ -98,7 +98,7 @@ def _not_redrawn(state: State, files: Files, trials: Sequence[Measured]) -> str 
         if stays and not only_data(call, task, files):
             return str(call)
     pin = find_pin(task, files, logs[0] if logs else None)
-    return pin and f"in {pin}"
+    return f"in {pin}" if pin else None
 
 
 def find_pin(task: Task, files: Files, logged: Sequence[Seeding] | None = None) -> Pin | None:
