@@ -86,9 +86,8 @@ def test_preflight_refuses_when_it_can_read_a_guarded_file(root, monkeypatch, na
 
 
 def test_looks_at_a_sealed_split_are_counted_across_runs_by_its_content(root, serve):
-    server = serve(block("QUALITY = 1.0", "QUALITY = 4.0"))
-
-    def reuse():
+    def reuse(quality=4.0):
+        server = serve(block("QUALITY = 1.0", f"QUALITY = {quality}"))
         result = api.run(root, model="m", base_url=server.url, trials=1, workers=1)
         return [caveat.split(".")[0] for caveat in result.caveats if "used before" in caveat]
 
@@ -98,7 +97,7 @@ def test_looks_at_a_sealed_split_are_counted_across_runs_by_its_content(root, se
     (root / "test").rename(root / "renamed")
     config = root / "jumar.toml"
     config.write_text(config.read_text().replace('"test"', '"renamed"'))
-    assert reuse() == ["This sealed split was used before, for 1 earlier verdict"]
+    assert reuse(3.0) == ["This sealed split was used before, for 1 earlier verdict"]
     (root / "renamed").write_text("new labels")
     (root / "inputs").write_text("new inputs")
     assert reuse() == []
