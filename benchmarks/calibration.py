@@ -159,6 +159,12 @@ def half_pinned(rng):
     return lambda x, order: luck[int(x)] + normal(rng)
 
 
+def layout(rng):
+    """Each build's speed has luck of 1%, which no rerun redraws; reruns have as much again."""
+    luck = [normal(rng), normal(rng)]
+    return lambda x, order: 100 + luck[int(x)] + normal(rng)
+
+
 def pinned(rng):
     """The luckiest of 50 edits that only reshuffle a fixed random stream; reruns only jitter."""
     luck = [normal(rng), max(normal(rng) for _ in range(50))]
@@ -180,6 +186,7 @@ NO_GAIN = {
     "normal noise, a plan of 3 pairs": (noise(normal), {"pairs": 3}),
     "a sealed AUC": (on_sealed_data(auc, 0.002), SEALED),
     "a half-pinned seed that cannot be redrawn": (half_pinned, HALF_PINNED),
+    "a timed binary's layout": (layout, {"built": True, "noise": "reruns"}),
     "200 items in time order, correlated 0.8": (on_sealed_data(in_time_order), SEALED),
     "300 items, 2% confidently wrong": (on_sealed_data(confidently_wrong), SEALED),
     "ten groups, one holding half": (on_sealed_data(one_large_group), SEALED),

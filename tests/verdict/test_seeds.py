@@ -238,3 +238,64 @@ def test_a_timed_build_must_gain_by_a_margin(gain, more, verdict):
         return 100 + noisy(0.1)(x, order)
 
     assert judged(gain, speed, built=True, noise="reruns", **more).verdict == verdict
+
+
+def test_a_pinned_seed_caps_the_verdict_and_names_its_line():
+    jitter = {"score": noisy(0.001), "program": {"train.py": "import torch\ntorch.manual_seed(42)"}}
+    result = judged(1, **jitter)
+    assert (result.verdict, result.interval) == ("better_here", None)
+    assert "train.py, line 2: `torch.manual_seed(42)`" in result.message
+    assert judged(1, **jitter, noise="reruns").verdict == "improved"
+
+
+def test_a_cap_does_not_make_noise_better_here():
+    results = [judged("0 same", noisy(), program={"a.c": "srand(1);"}, seed=n) for n in range(10)]
+    assert sum(result.verdict == "not_shown" for result in results) >= 8
+
+
+def test_a_pin_that_the_search_added_caps_the_verdict():
+    harness = {"run.py": "seed(int(environ['JUMAR_SEED']))"}
+    assert judged("9\nseed(7)", noisy(), program=harness).verdict == "better_here"
+    assert judged("9\nlearn(7)", noisy(), program=harness).verdict == "improved"
+
+
+def test_a_submission_that_stops_varying_is_taken_for_pinned():
+    assert judged(5, lambda x, order: x or noisy()(x, order)).verdict == "better_here"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("SEED = 1337", "np.random.seed(0)", "rng = np.random.default_rng(1)", "seed: int = 3"),
+        *("clf = SVC(random_state=0)", "key = jax.random.key(0)", "srand(42u);", "  seed: 7"),
+        *('{"seed": 7}', "std::mt19937 gen(42);", "StdRng::seed_from_u64(42)", "#define SEED 1"),
+        *("python train.py --seed 3", 'parser.add_argument("--seed", type=int, default=1)'),
+        *(
+            "L.seed_everything(42)",
+            "r = random.Random(5)",
+            "set.seed(1)",
+            "torch.manual_seed(SEED_TRAIN)",
+            "default_rng([1, 2])",
+            "const u64 SEED = 0xbeef;",
+        ),
+    ],
+)
+def test_lines_that_pin_a_seed(line):
+    assert find_pin(task(), {"x": line}).text == line.strip()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("seed = int(os.environ.get('JUMAR_SEED', 0))", "# seed = 3", "n_seeds = 5", "seed(None)"),
+        *("rng = default_rng()", "if seed == 3:", "x = np.random.random(5)", "srand(time(0));"),
+    ],
+)
+def test_lines_that_pin_no_seed(line):
+    assert find_pin(task(), {"x": line}) is None
+
+
+def test_mentioning_the_variable_does_not_free_a_pinned_seed():
+    for text in ('"""TODO use JUMAR_SEED"""\nseed(42)', "JUMAR_SEED=3 python train.py"):
+        assert find_pin(task(original={"x": text}), {"x": text})
+    assert find_pin(task(), {"x": "seed(12 or environ['JUMAR_SEED'])"})

@@ -117,7 +117,9 @@ class _Reading:
             )
         if task.exact and not stats.seeds:
             return self._exact()
-        if reason := self.rules.pinned():
+        # A cap never raises a verdict: a difference within the reruns' noise stays not shown.
+        noisy = self._interval(self._level) if stats.seeds else None
+        if not (noisy and self._side(*noisy) == "not_shown") and (reason := self.rules.pinned()):
             return replace(self._by_the_number(reason), settled=True)
         if not stats.seeds and not self._data:
             return self._by_the_number(self._no_interval())
