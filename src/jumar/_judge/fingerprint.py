@@ -13,7 +13,7 @@ from jumar._project.stamps import file_hash, is_executable
 from jumar._runs.human_attempts import task_hash
 from jumar._runs.settings import Setup
 
-_NOTES = (".md", ".rst", ".log")
+_NOTES = (".md", ".rst", ".html", ".log")
 _NOT_MEASURED = {"goal": True, "context": True, "budget": True, "bench": True, "verdict": {"pairs"}}
 
 

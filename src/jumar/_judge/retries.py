@@ -12,7 +12,7 @@ from jumar._judge.fingerprint import Fingerprint
 from jumar._judge.run import JudgeRun, task_runs
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import JumarError
-from jumar._kernel.ledger.records import Judged, Measured, Record, Submitted, Warned
+from jumar._kernel.ledger.records import Judged, Measured, Record, SeedsChosen, Submitted, Warned
 from jumar._runs.create import NewRun
 from jumar._runs.folder import RunFolder
 from jumar._runs.run import opened, state_only
@@ -50,15 +50,30 @@ class _Try:
         """A verdict in which no scores were compared may be the fault of a missing package."""
         return self.same_conditions and (not self.verdict or self.verdict.gain is not None)
 
-    def trials(self, *phases: str) -> list[Measured]:
-        """As those of a judge run. Their calls to a model stay on the earlier run's bill."""
-        ids, seeds = {None: None, 0: 0, self.submission.candidate: 1}, {*self.submission.seeds}
-        return [
-            replace(trial, candidate=new, calls=(), origin=None)
-            for old, new in ids.items()
-            for trial in self.run.state.trials[old]
-            if trial.phase in phases and (trial.phase != "verdict" or trial.seed in seeds)
+    @property
+    def pairs(self) -> tuple[int, ...]:
+        """The seeds that its verdict got to."""
+        trials = self.run.state.trials[self.submission.candidate]
+        measured = {trial.seed for trial in trials if trial.phase == "verdict"}
+        return tuple(seed for seed in self.submission.seeds if seed in measured)
+
+    def handed_to(self, new: NewRun) -> NewRun:
+        """With this run's seed, preflight and pairs, so that any new pairs are of the same kind.
+
+        Their calls to a model stay on this run's bill.
+        """
+        state, chosen, seeds = self.run.state, self.submission.candidate, {*self.pairs}
+        trials = [
+            replace(trial, candidate=to, calls=(), origin=None)
+            for of, to in ((None, None), (0, 0), (chosen, 1))
+            for trial in state.trials[of]
+            if trial.phase in ("preflight", "probe")
+            or (trial.phase == "verdict" and trial.seed in seeds)
+            or (trial.phase == "search" and trial is state.trials[chosen][0])
         ]
+        redraw = [SeedsChosen(redraw=state.redraw)] if state.redraw else []
+        texts = _details(self.run.folder, trials)
+        return replace(new, seed=state.started.seed, records=[*trials, *redraw], texts=texts)
 
     def __str__(self) -> str:
         found = f"`{self.verdict.ruling}`" if self.verdict else "unfinished"
@@ -74,14 +89,11 @@ def after_earlier_tries(new: NewRun, root: Path, ours: Fingerprint, *, fresh: bo
     last = ([one for one in tries if one.same_conditions] or alike or tries)[-1]
     if last.verdict and last.reusable and not fresh and not _raised(new, last, last.verdict):
         return _standing(new, last, last.verdict)
-    pooled = last.trials("verdict") if last.reusable and not fresh else []
-    measured = {trial.seed for trial in pooled}
-    seeds = tuple(seed for seed in last.submission.seeds if seed in measured)
-    if pooled:
-        what = f"Its {len(seeds)} pairs are pooled with any new ones."
+    if seeds := last.pairs if last.reusable and not fresh else ():
+        new, what = last.handed_to(new), f"Its {len(seeds)} pairs are pooled with any new ones."
     elif not last.same_conditions:
         what = "The task or its files have changed since, so it is measured anew."
-    elif last.reusable:
+    elif fresh:
         what = "Those pairs are set aside, and it is measured anew."
     else:
         what = "No scores could be compared then, so it is measured anew."
@@ -94,8 +106,6 @@ def after_earlier_tries(new: NewRun, root: Path, ours: Fingerprint, *, fresh: bo
         new,
         setup=new.setup.model_copy(update={"retries": retries, "pooled": seeds}),
         warnings=[Warned(text=f"{_BEFORE}, in {last}. {what}", caveat=True), *new.warnings],
-        records=pooled,
-        texts=_details(last.run.folder, pooled),
     )
 
 
@@ -143,10 +153,9 @@ def _standing(new: NewRun, last: _Try, verdict: Judged) -> NewRun:
     )
     earlier = [text for text in verdict.caveats if "That verdict stands" not in text]
     caveats = dict.fromkeys([stands, *earlier, *(w.text for w in new.warnings if w.caveat)])
-    trials = last.trials("preflight", "probe", "verdict")
-    trials += [trial for trial in last.trials("search") if trial.candidate == 1][:1]
+    new = last.handed_to(new)
     records: list[Record] = [
-        *trials,
+        *new.records,
         replace(state.plan, limits=limits),
         replace(last.submission, candidate=1, stopped_by="agent"),
         replace(verdict, number=1, candidate=1, caveats=tuple(caveats)),
@@ -157,9 +166,7 @@ def _standing(new: NewRun, last: _Try, verdict: Judged) -> NewRun:
         task=replace(new.task, pairs=state.task.pairs),
         limits=limits,
         setup=new.setup.model_copy(update={"retries": last.retries}),
-        seed=state.started.seed,
         records=records,
-        texts=_details(last.run.folder, trials),
     )
 
 
