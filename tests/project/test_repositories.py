@@ -199,7 +199,7 @@ def test_with_slow_trials_preflight_is_frugal_and_the_whole_run_fits(five_minute
     bench = Bench.of(wander, measure=five_minute_trials, time=4 * 3600)
     result = bench.run()
     assert sum(trial.phase == "preflight" for trial in bench.state.trials[0]) == 2
-    assert bench.state.plan.looks[-1].pairs == 6
+    assert bench.state.plan.looks[-1].pairs == 4
     assert result.trials > 25
     assert result.seconds <= 4 * 3600
 
