@@ -227,7 +227,7 @@ class _Reading:
     @property
     def _change(self) -> str:
         old, new = self.stats.original, self.stats.result
-        return f"Its mean went from {number(old, new)} to {number(new, old)}"
+        return f"The mean went from {number(old, new)} to {number(new, old)}"
 
     @property
     def _basis(self) -> str:
