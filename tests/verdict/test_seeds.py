@@ -154,7 +154,9 @@ def program(calls, effect=lambda moved, outcome: outcome, gain=10):
 
 @pytest.mark.parametrize("call", [INIT, SPLIT])
 def test_a_pinned_script_is_improved_with_no_edit(call):
-    assert judged(1, program([call])).verdict == "improved"
+    result = judged(1, program([call]))
+    assert result.verdict == "improved"
+    assert any("its own run prints another score" in caveat for caveat in result.caveats)
 
 
 def test_unused_draws_beside_a_pin_are_seldom_a_gain():

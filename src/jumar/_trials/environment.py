@@ -126,7 +126,7 @@ class TrialEnvironment:
     def python_path(self, workspace: Path | None) -> dict[str, str]:
         hook = str(self.seed_hook.folder) if self.seed_hook else ""
         path = os.pathsep.join(
-            filter(None, [hook, self._imports and self._imports.path(workspace)])
+            filter(None, [hook, self._imports.path(workspace) if self._imports else ""])
         )
         return {"PYTHONPATH": path} if path else {}
 

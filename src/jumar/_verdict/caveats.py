@@ -31,6 +31,8 @@ def caveats(
 def run_caveats(state: State) -> list[str]:
     """Those that hold whatever was submitted."""
     notes = [warning.text for warning in state.warnings.values() if warning.caveat]
+    if state.redraw and state.redraw.moved:
+        notes.append("Trials redrew the program's fixed seed, so its own run prints another score.")
     if state.task.unmetered:
         notes.append(
             "Trials had a key of their own and the network, so their spending is unmetered: it is "
