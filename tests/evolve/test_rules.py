@@ -27,7 +27,7 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.protocols import Outcome
 from jumar._runs.settings import Settings
-from jumar._verdict.intervals import mean_interval
+from jumar._verdict.statistics.intervals import mean_interval
 
 FAMILIES = {"a": "learning", "b": "learning", "c": "routing", "d": "routing"}
 

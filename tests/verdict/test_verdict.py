@@ -14,10 +14,10 @@ from jumar._kernel.protocols import Outcome
 from jumar._kernel.stages import SealedUses
 from jumar._kernel.task import Objective
 from jumar._verdict.judge import PairedJudge
-from jumar._verdict.paired import PairedStats
-from jumar._verdict.pairs import Pair
 from jumar._verdict.plan import looks
 from jumar._verdict.rules import Rules
+from jumar._verdict.statistics.paired import PairedStats
+from jumar._verdict.statistics.pairs import Pair
 
 SEALED = {"sealed": Objective("score", "max")}
 CRASH = Outcome(status="crashed", reason="the label of row 7 is 3")

@@ -10,7 +10,7 @@ from scipy import stats
 
 from jumar._bench.row import Row
 from jumar._tables.groups import grouped
-from jumar._verdict.intervals import mean
+from jumar._verdict.statistics.intervals import mean
 
 Json = dict[str, Any]
 FEW_TASKS = 8

@@ -10,7 +10,7 @@ from jumar._bench.scale import Scale
 from jumar._kernel.errors import InputError
 from jumar._tables.cells import key
 from jumar._tables.table import Line, Table, read_table
-from jumar._verdict.intervals import mean
+from jumar._verdict.statistics.intervals import mean
 
 _ANCHORS = ("uninformative", "shipped", "optimum")
 _OUTCOMES = ("raw", "status", "shipped", "score", "published_score")

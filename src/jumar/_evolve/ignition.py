@@ -15,7 +15,7 @@ from jumar._runs.parts import find_agent
 from jumar._runs.run import Callbacks, opened, resume
 from jumar._runs.settings import Placement
 from jumar._text import number
-from jumar._verdict.intervals import mean, mean_interval
+from jumar._verdict.statistics.intervals import mean, mean_interval
 
 
 def ignition(

@@ -17,9 +17,9 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
 from jumar._text import count, number
 from jumar._verdict.evidence_card import CardAnswer, EvidenceCard
-from jumar._verdict.intervals import ROUNDING, Luck, margins, mean_interval
 from jumar._verdict.plan import FEWEST_PAIRS, LEVEL
 from jumar._verdict.result import ControlResult, Result
+from jumar._verdict.statistics.intervals import ROUNDING, Luck, margins, mean_interval
 
 _LEAST_SAVING = 0.1
 """A smaller share of the time saved may be timing noise, and counts as no gain."""

@@ -41,7 +41,7 @@ class _Try:
     @property
     def missed(self) -> bool:
         """Whether its test could have found a gain, and did not."""
-        if not (verdict := self.verdict) or verdict.gain is None or verdict.pairs <= FEWEST_PAIRS:
+        if not (verdict := self.verdict) or verdict.gain is None or verdict.pairs < FEWEST_PAIRS:
             return False
         return not (verdict.ruling in ("improved", "better_here") and verdict.interval)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from jumar._kernel.ledger.state import State
 from jumar._text import count
-from jumar._verdict.intervals import unseen_rate
-from jumar._verdict.pairs import Pair
 from jumar._verdict.rules import InterimVerdict
+from jumar._verdict.statistics.intervals import unseen_rate
+from jumar._verdict.statistics.pairs import Pair
 
 _ENOUGH_TO_NOTICE = 4
 _WORN_OUT = 5

@@ -9,7 +9,7 @@ from jumar._kernel.errors import JumarError
 from jumar._kernel.ledger.records import Phase
 from jumar._kernel.task import Split
 from jumar._kernel.trials import Trials
-from jumar._verdict.pairs import Pair
+from jumar._verdict.statistics.pairs import Pair
 
 _MOST_MOVES = 4
 

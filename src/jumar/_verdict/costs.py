@@ -9,9 +9,9 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Task
 from jumar._kernel.usage import COST, CPU_SECONDS, MEMORY_GB, SECONDS, TIMES, USAGE
 from jumar._text import count, number
-from jumar._verdict.intervals import mean_interval
-from jumar._verdict.pairs import Pair
 from jumar._verdict.plan import AVERAGE_PAIRS
+from jumar._verdict.statistics.intervals import mean_interval
+from jumar._verdict.statistics.pairs import Pair
 
 _USED = {
     SECONDS: (0.01, "takes {} times as long"),

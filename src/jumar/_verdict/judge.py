@@ -18,12 +18,12 @@ from jumar._verdict import costs
 from jumar._verdict.audit import audit
 from jumar._verdict.caveats import caveats, run_caveats
 from jumar._verdict.compare import Comparison
-from jumar._verdict.intervals import Luck, detectable
-from jumar._verdict.pairs import Pair
 from jumar._verdict.pinned_seeds import unmeasured_luck
 from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, MOST_PAIRS, looks, plan_pairs, static_pairs
 from jumar._verdict.procedures import Procedure
 from jumar._verdict.rules import InterimVerdict, Rules
+from jumar._verdict.statistics.intervals import Luck, detectable
+from jumar._verdict.statistics.pairs import Pair
 from jumar._verdict.yardstick import REVIEW_SHARE, needs_review, review, unguarded
 
 

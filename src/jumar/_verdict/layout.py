@@ -3,7 +3,7 @@
 import re
 
 from jumar._kernel.task import Task
-from jumar._verdict.intervals import Interval
+from jumar._verdict.statistics.intervals import Interval
 
 MARGIN = 0.03
 _TIMING = re.compile(

@@ -44,7 +44,7 @@ def plan_pairs(state: State, limits: Limits, slots: int, earlier: int, *, alone:
 
     share = _SLOW_SHARE if trial.seconds >= _SLOW_TRIAL else SHARE
     time, money = (share * (limit or math.inf) for limit in (limits.time, limits.cost))
-    if limits.time:  # three pairs can show no gain in a noisy score, and four can
+    if limits.time:  # three pairs show only a huge gain
         time = max(time, min(cost(FEWEST_PAIRS + 1).seconds, SHARE * limits.time))
     if alone:
         time = (limits.time or math.inf) - state.elapsed - trial.seconds

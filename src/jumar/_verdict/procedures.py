@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from jumar._kernel.ledger.records import Look
-from jumar._verdict.intervals import mean_interval, wins_needed
-from jumar._verdict.paired import PairedStats
-from jumar._verdict.pairs import Pair
 from jumar._verdict.plan import AVERAGE_PAIRS, EARLY_LEVEL, FEWEST_PAIRS, LEVEL
 from jumar._verdict.rules import InterimVerdict, Rules
+from jumar._verdict.statistics.intervals import mean_interval, wins_needed
+from jumar._verdict.statistics.paired import PairedStats
+from jumar._verdict.statistics.pairs import Pair
 
 _FUTILITY_LOOKS = (10, 20, 40, 80, 160)
 _WORTH_FINDING = 2.8

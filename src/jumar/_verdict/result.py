@@ -15,8 +15,8 @@ from jumar._kernel.task import Direction
 from jumar._verdict.costs import preflight_notes
 from jumar._verdict.evidence_card import EvidenceCard, card_of
 from jumar._verdict.labels import LEARNING_SIDE
-from jumar._verdict.pairs import Side
 from jumar._verdict.pinned_seeds import seed_warning
+from jumar._verdict.statistics.pairs import Side
 from jumar._verdict.yardstick import unguarded
 
 _EXTENDED = "The run was extended after this verdict, and has no later one yet."

@@ -8,12 +8,12 @@ from typing import Literal
 from jumar._kernel.ledger.records import Claim, Scope, Verdict
 from jumar._kernel.task import Task
 from jumar._text import count, number
-from jumar._verdict import failures
-from jumar._verdict.intervals import Interval, Luck, detectable, mean
 from jumar._verdict.layout import layout_luck
-from jumar._verdict.paired import PairedStats
-from jumar._verdict.pairs import Pair
 from jumar._verdict.plan import LEVEL, level_of
+from jumar._verdict.statistics import failures
+from jumar._verdict.statistics.intervals import Interval, Luck, detectable, mean
+from jumar._verdict.statistics.paired import PairedStats
+from jumar._verdict.statistics.pairs import Pair
 
 _NO_CHANCE_TIES = 6
 """Where the score takes so many values, two programs do not always tie by chance."""

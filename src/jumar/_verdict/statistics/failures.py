@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from jumar._verdict.intervals import sign_test
-from jumar._verdict.pairs import Pair
+from jumar._verdict.statistics.intervals import sign_test
+from jumar._verdict.statistics.pairs import Pair
 
 
 def lone(pairs: Sequence[Pair]) -> tuple[int, int]:

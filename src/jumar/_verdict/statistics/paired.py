@@ -9,7 +9,7 @@ import numpy as np
 from jumar._arrays import Array
 from jumar._kernel.errors import ItemMismatch
 from jumar._kernel.task import Task
-from jumar._verdict.intervals import (
+from jumar._verdict.statistics.intervals import (
     ROUNDING,
     Interval,
     Luck,
@@ -18,7 +18,7 @@ from jumar._verdict.intervals import (
     median_interval,
     sign_test,
 )
-from jumar._verdict.pairs import Pair, Sample, Side
+from jumar._verdict.statistics.pairs import Pair, Sample, Side
 
 _THREE_PAIRS_LEVEL = 0.025
 

@@ -1,0 +1,1 @@
+"""What pairs of trials show, before any rule is applied."""
