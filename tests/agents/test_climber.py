@@ -6,9 +6,8 @@ import statistics
 from collections import Counter
 
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, wander
+from support.private.kernel import Outcome
 from support.server import whole
-
-from jumar._kernel.protocols import Outcome
 
 
 def climb(reply, score=lambda x, _: x, trials=40, effort=None):

@@ -7,13 +7,12 @@ import sys
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, task
+from support.private.kernel import Objective, Outcome
+from support.private.runs import BUNDLED_AGENTS
 from support.server import block, whole
 from support.tasks import simple
 
 import jumar
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.task import Objective
-from jumar._runs.parts import BUNDLED_AGENTS
 
 AGENTS = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
 pytestmark = pytest.mark.parametrize("name", AGENTS)

@@ -6,9 +6,9 @@ import tomllib
 from textwrap import dedent
 
 import pytest
+from support.private.runs import BUNDLED_AGENTS
 
 from jumar import InputError
-from jumar._runs.parts import BUNDLED_AGENTS
 
 KNOBS = runpy.run_path(str(BUNDLED_AGENTS / "tuner/knobs.py"))
 find_knobs, rewrite = KNOBS["find_knobs"], KNOBS["rewrite"]

@@ -6,14 +6,14 @@ import subprocess
 from contextlib import chdir
 
 import pytest
+from support.private.bench import plan_cells
+from support.private.cli import app
+from support.private.project import members
 from support.server import Raw, block
 from support.tasks import JUMAR, jumar, simple, toml, write
 from typer.testing import CliRunner
 
 import jumar as api
-from jumar._bench.plan import plan_cells
-from jumar._cli.main import app
-from jumar._project.suites import members
 
 ANCHORED = (
     '[verdict]\npairs = 3\n[anchors]\nuninformative = 8\noptimum = 0\n[bench]\nfamily = "toy"'

@@ -1,10 +1,7 @@
 import csv
 
 import pytest
-
-from jumar._bench.export import write_csv
-from jumar._bench.leaderboard import leaderboard
-from jumar._bench.row import Row
+from support.private.bench import Row, leaderboard, write_csv
 
 
 def row(task, score, agent="a", model="m", seed=0, **rest):

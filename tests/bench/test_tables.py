@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
+from support.private.bench import Scale
+from support.private.cli import tables as bench_tables
 from typer.testing import CliRunner
-
-from jumar._bench.scale import Scale
-from jumar._cli.bench import tables as bench_tables
 
 DATA = Path(__file__).parent / "data"
 ANCHORS = "task,direction,uninformative,shipped,optimum\nacc,max,0,0.5,1\npoints,max,50,75,100\n"

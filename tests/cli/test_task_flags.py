@@ -1,10 +1,10 @@
 """Keys of the task's file, given as flags or as keywords."""
 
 import pytest
+from support.private.top import open_run
 from support.tasks import TRAIN, jumar, simple, write
 
 import jumar as api
-from jumar._kinds import open_run
 
 FLAGS = {
     "require": "size < 9",

@@ -11,15 +11,12 @@ import psutil
 import pytest
 from support import cluster
 from support.cluster import HEAD, OTHER
+from support.private.cluster import SlotSize, slot_size
+from support.private.kernel import InputError, TrialRequest
+from support.private.project import load
+from support.private.runs import find_run, list_runs, opened
+from support.private.top import any_kind
 from support.tasks import TRAIN, gone, jumar, rig, simple, started, toml, until, write
-
-from jumar._cluster.sizing import SlotSize, slot_size
-from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import TrialRequest
-from jumar._kinds import any_kind
-from jumar._project.config import load
-from jumar._runs.folder import find_run, list_runs
-from jumar._runs.run import opened
 
 inside = pytest.mark.skipif(not cluster.INSIDE, reason="it is run inside a network namespace")
 SEALED = {

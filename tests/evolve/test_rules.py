@@ -15,19 +15,22 @@ from support.memory import (
     proposing,
     task,
 )
+from support.private.evolve import (
+    Argmax,
+    Challenge,
+    EvolveOptions,
+    Race,
+    RacingScheduler,
+    TaskEntry,
+    choose,
+    hacking,
+    interval_within_tasks,
+    on_scale,
+)
+from support.private.kernel import Limits, Measured, Outcome
+from support.private.runs import Settings
+from support.private.verdict import mean_interval
 from support.server import whole
-
-from jumar._evolve.acceptance import Argmax, Challenge, Race
-from jumar._evolve.racing import RacingScheduler
-from jumar._evolve.result import hacking, interval_within_tasks
-from jumar._evolve.setup import EvolveOptions, TaskEntry
-from jumar._evolve.summaries import on_scale
-from jumar._evolve.task_sets import choose
-from jumar._kernel.budget import Limits
-from jumar._kernel.ledger.records import Measured
-from jumar._kernel.protocols import Outcome
-from jumar._runs.settings import Settings
-from jumar._verdict.statistics.intervals import mean_interval
 
 FAMILIES = {"a": "learning", "b": "learning", "c": "routing", "d": "routing"}
 

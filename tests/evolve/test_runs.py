@@ -7,11 +7,9 @@ from contextlib import closing
 
 import pytest
 from support.evolving import AGENT, FLAGS, tiny_task, workshop
+from support.private.kernel import Ledger, State
 from support.server import Raw, ScriptedServer, block
 from support.tasks import jumar, started, until, write
-
-from jumar._kernel.ledger.database import Ledger
-from jumar._kernel.ledger.state import State
 
 
 def inner_states(root):

@@ -3,10 +3,10 @@
 import socket
 
 import pytest
+from support.private.hosts import sandboxed
 from support.tasks import simple, write
 
 import jumar
-from jumar._hosts import sandboxed
 
 
 def run_agent(root, source, **options):

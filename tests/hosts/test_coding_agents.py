@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.private.hosts import preset_for
 from support.server import chat
 from support.tasks import simple, write
 
 import jumar
-from jumar._hosts.coding.presets import preset_for
 
 SPLITS = {"public": 'run = "python train.py"\nhidden = ["labels"]\nscore = "python score.py"'}
 PROGRAM = """\

@@ -3,15 +3,14 @@
 import json
 
 import pytest
+from support.private.cli import app, split_goal
+from support.private.importers import import_task
+from support.private.kernel import InputError
+from support.private.project import load
 from support.tasks import TRAIN, write
 from typer.testing import CliRunner
 
 import jumar
-from jumar._cli.main import app
-from jumar._cli.options import split_goal
-from jumar._import.importing import import_task
-from jumar._kernel.errors import InputError
-from jumar._project.config import load
 
 EVOLVE = {"initial_program.py": "X = 1\n", "evaluator.py": "open('ran', 'w')\n"}
 RESEARCH = {

@@ -1,9 +1,9 @@
 import pytest
+from support.private.importers import import_task
+from support.private.project import load
 from support.tasks import rig, write
 
 import jumar
-from jumar._import.importing import import_task
-from jumar._project.config import load
 
 PROGRAM = "# EVOLVE-BLOCK-START\nSTAGES = {stages}\n# EVOLVE-BLOCK-END\n"
 EVALUATOR = """\

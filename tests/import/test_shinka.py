@@ -1,8 +1,8 @@
+from support.private.importers import import_task
+from support.private.project import load
 from support.tasks import rig, write
 
 import jumar
-from jumar._import.importing import import_task
-from jumar._project.config import load
 
 SECRET = "8675309"
 EVALUATE = """\

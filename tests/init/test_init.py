@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from support.private.cli import app
+from support.private.project import load
 from support.tasks import TRAIN, write
 from typer.testing import CliRunner
 
 import jumar
-from jumar._cli.main import app
-from jumar._project.config import load
 
 
 def init(root, *flags):

@@ -11,13 +11,10 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+from support.private.init import draft_table, files, score
+from support.private.kernel import InputError
+from support.private.project import load
 from support.tasks import rig, write
-
-from jumar._init import files
-from jumar._init.table.task import draft_table
-from jumar._init.templates.score import score
-from jumar._kernel.errors import InputError
-from jumar._project.config import load
 
 SPLITS = ("train", "public", "sealed")
 
@@ -91,7 +88,7 @@ def test_the_baseline_beats_guessing_and_no_copy_of_the_table_is_in_reach(root):
 
 
 def test_the_baseline_classifies_and_follows_its_seed():
-    from jumar._init.templates.model import fit_predict
+    from support.private.init import fit_predict
 
     rows = houses()
     labels, kinds = [sort_of(0, row) for row in rows], {"area": "number", "about": "text"}

@@ -1,6 +1,5 @@
 import pytest
-
-from jumar._api import start
+from support.private.top import start
 
 
 @pytest.fixture

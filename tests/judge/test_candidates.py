@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
+from support.private.top import open_run
 from support.tasks import git, jumar, simple, write
 
 import jumar as api
-from jumar._kinds import open_run
 
 RUN = '. ./model.sh\necho "loss: $LOSS"\n'
 AGENT = """\

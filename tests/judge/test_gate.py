@@ -5,14 +5,11 @@ import json
 import pytest
 from support.memory import Bench
 from support.memory import task as memory_task
+from support.private.kernel import Limits, Measured, Trials, make_plan
+from support.private.verdict import PairedJudge
 from support.tasks import git, jumar, simple, write
 
 import jumar as api
-from jumar._kernel.budget import Limits
-from jumar._kernel.ledger.records import Measured
-from jumar._kernel.plan import make_plan
-from jumar._kernel.trials import Trials
-from jumar._verdict.judge import PairedJudge
 
 RUN = '. ./model.sh\n. ./config.sh\necho "loss: $(( LOSS + JUMAR_SEED % NOISE ))"\n'
 

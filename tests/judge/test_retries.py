@@ -3,9 +3,8 @@
 import shutil
 
 import pytest
+from support.private.top import open_run
 from support.tasks import git, simple, write
-
-from jumar._kinds import open_run
 
 PROGRAM = """\
 . ./scale.sh

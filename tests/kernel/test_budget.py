@@ -1,9 +1,7 @@
 import threading
 
 import pytest
-
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BudgetExhausted, Cancelled
+from support.private.kernel import Budget, BudgetExhausted, Cancelled, Limits
 
 
 def test_a_childs_spending_counts_against_its_parent():

@@ -6,9 +6,8 @@ from types import SimpleNamespace
 import pytest
 from support import cluster
 from support.memory import Bench, InProcessAgent, MemoryMeasure
+from support.private.kernel import TrialRequest
 from support.tasks import rig, toml, write
-
-from jumar._kernel.protocols import TrialRequest
 
 EVALUATOR = """\
 import os, random

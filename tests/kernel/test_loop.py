@@ -7,15 +7,19 @@ import time
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, noisy, proposing, task, wander
+from support.private.kernel import (
+    CallEnded,
+    InfrastructureError,
+    Interventions,
+    Measured,
+    Objective,
+    Outcome,
+    Requirement,
+    Submitted,
+)
 from support.server import whole
 
 from jumar import InputError, JumarError, LabError
-from jumar._kernel.errors import InfrastructureError
-from jumar._kernel.ledger.records import CallEnded, Measured, Submitted
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.requirements import Requirement
-from jumar._kernel.search.interventions import Interventions
-from jumar._kernel.task import Objective
 
 SEALED = Objective("score", "max")
 

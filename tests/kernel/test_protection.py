@@ -1,12 +1,15 @@
 """Finding the evaluation inside editable files, and refusing edits to it."""
 
 import pytest
-
-from jumar._kernel.edits.apply import Unusable, apply_edit
-from jumar._kernel.edits.forms.instructions import edit_format
-from jumar._kernel.errors import InputError
-from jumar._kernel.task import Objective, Task
-from jumar._kernel.yardstick.guard import with_guard
+from support.private.kernel import (
+    InputError,
+    Objective,
+    Task,
+    Unusable,
+    apply_edit,
+    edit_format,
+    with_guard,
+)
 
 PLAIN = """\
 import os

@@ -6,14 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, judged, noisy
-
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.lab.beliefs import RECENT, Beliefs
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.search import overlap as pace
-from jumar._kernel.search.overlap import OverlappingScheduler
-from jumar._kernel.search.scheduler import Scheduler, StepUsage
-from jumar._kernel.trials import Trials
+from support.private.kernel import (
+    RECENT,
+    Beliefs,
+    Budget,
+    Limits,
+    Outcome,
+    OverlappingScheduler,
+    Scheduler,
+    StepUsage,
+    Trials,
+)
+from support.private.kernel import overlap as pace
 
 
 @pytest.mark.parametrize("noise", [0, 0.5])

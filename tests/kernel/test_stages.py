@@ -4,20 +4,21 @@ from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, noisy, proposing, task
-
-from jumar._evolve.acceptance import Argmax, Race
-from jumar._evolve.inner_run import SealedTrial, SerialScheduler
-from jumar._evolve.racing import RacingScheduler
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BudgetExhausted
-from jumar._kernel.ledger.records import Judged, Measured, Returned
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.search.overlap import OverlappingScheduler
-from jumar._kernel.search.scheduler import Scheduler
-from jumar._kernel.task import Objective
-from jumar._kernel.trials import Trials
-from jumar._verdict.compare import Comparison
-from jumar._verdict.judge import PairedJudge
+from support.private.evolve import Argmax, Race, RacingScheduler, SealedTrial, SerialScheduler
+from support.private.kernel import (
+    Budget,
+    BudgetExhausted,
+    Judged,
+    Limits,
+    Measured,
+    Objective,
+    Outcome,
+    OverlappingScheduler,
+    Returned,
+    Scheduler,
+    Trials,
+)
+from support.private.verdict import Comparison, PairedJudge
 
 SCHEDULERS = {
     "once": Scheduler,

@@ -6,13 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.memory import Bench, MemoryMeasure, judged, proposing, task
-
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.items import reproduces
-from jumar._kernel.requirements import Requirement
-from jumar._kernel.task import Objective
-from jumar._kernel.trials import Trials
-from jumar._trials.metric.read import read_outcome
+from support.private.kernel import Budget, Limits, Objective, Requirement, Trials, reproduces
+from support.private.trials import read_outcome
 
 TIME = Objective("time", "min")
 

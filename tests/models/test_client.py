@@ -5,17 +5,12 @@ import socket
 import pytest
 from genai_prices import Usage, calc_price
 from support.memory import Bench
+from support.private.kernel import Budget, BudgetExhausted, LedgerMeter, Limits, Prompt
+from support.private.models import address, client
+from support.private.runs import Settings, make_model, require_prices
 from support.server import Raw, chat
 
 from jumar import InputError, JumarError, LabError
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BudgetExhausted
-from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Prompt
-from jumar._models import address, client
-from jumar._runs.budget import require_prices
-from jumar._runs.parts import make_model
-from jumar._runs.settings import Settings
 
 
 @pytest.fixture(autouse=True)

@@ -7,17 +7,12 @@ from contextlib import closing, contextmanager
 import openai
 import pytest
 from support.memory import Bench
+from support.private.kernel import Budget, BudgetExhausted, InfrastructureError, LedgerMeter, Limits
+from support.private.models import Address, FlatPrice, Gateway, relay
 from support.server import Raw, chat
 from support.tasks import rig, simple
 
 import jumar
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BudgetExhausted, InfrastructureError
-from jumar._kernel.meter import LedgerMeter
-from jumar._models.address import Address
-from jumar._models.gateway import relay
-from jumar._models.gateway.server import Gateway
-from jumar._models.prices import FlatPrice
 
 HELLO = {"model": "alias", "messages": [{"role": "user", "content": "Hello"}]}
 

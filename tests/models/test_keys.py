@@ -5,19 +5,15 @@ from dataclasses import replace
 
 import pytest
 from support.memory import Bench
+from support.private.kernel import Budget, LedgerMeter, Limits, Prompt
+from support.private.models import address
+from support.private.project import load
+from support.private.proxy import Asker, named, read_panel
+from support.private.runs import Settings, make_model, make_routes
 from support.server import Raw
 from support.tasks import simple, write
 
 import jumar
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Prompt
-from jumar._models import address
-from jumar._project.config import load
-from jumar._proxy.evaluators.asking import Asker
-from jumar._proxy.evaluators.panel import named, read_panel
-from jumar._runs.parts import make_model, make_routes
-from jumar._runs.settings import Settings
 
 KEYS = {name: f"dummy-{name.lower()}-1" for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "JUMAR")}
 HERE, THERE = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"

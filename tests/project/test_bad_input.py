@@ -1,11 +1,10 @@
 """Each gets one message with the cause and the mend, before anything is spent."""
 
 import pytest
+from support.private.project import Config, load, units
 from support.tasks import TRAIN, jumar, simple, toml, write
 
 import jumar as api
-from jumar._project import units
-from jumar._project.config import Config, load
 
 GOOD = toml()
 

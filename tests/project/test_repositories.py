@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.memory import Bench, MemoryMeasure, noisy, wander
+from support.private.kernel import trials
 from support.tasks import rig, simple, toml, write
 
 import jumar
-from jumar._kernel import trials
 
 FINDER = """
 import importlib.util, sys

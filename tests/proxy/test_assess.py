@@ -8,11 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.assessing import call, references_of, results_of, saved, scores_of, shown
-
-from jumar._proxy.assess.agreement import agreement, assess, paired_bootstrap
-from jumar._proxy.assess.ceiling import pa_ceiling
-from jumar._proxy.assess.matching import match
-from jumar._proxy.assess.references import Target, read_references
+from support.private.proxy import (
+    Target,
+    agreement,
+    assess,
+    match,
+    pa_ceiling,
+    paired_bootstrap,
+    read_references,
+)
 
 ERB = Path(__file__).parent / "erb"
 RISING = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 from support.assessing import call, references_of, results_of, saved, shown
-
-from jumar._proxy.assess.agreement import agreement
-from jumar._proxy.assess.audit import audit
-from jumar._proxy.assess.references import References, Target
-from jumar._proxy.assess.rescoring import Domain, stratified_turns
-from jumar._proxy.evaluators.results import concentration
+from support.private.proxy import (
+    Domain,
+    References,
+    Target,
+    agreement,
+    audit,
+    concentration,
+    stratified_turns,
+)
 
 SKILL = np.linspace(0.1, 0.9, 10)
 GROUPS = ["a"] * 40 + ["b"] * 40 + ["[bold]backwards"] * 20

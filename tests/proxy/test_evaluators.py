@@ -6,19 +6,22 @@ from pathlib import Path
 
 import pytest
 from support.panel import answer, lines, question
+from support.private.hosts import AgentHostFactory
+from support.private.kernel import Budget, InputError, Limits
+from support.private.proxy import (
+    Code,
+    Evaluator,
+    EvaluatorResults,
+    Exact,
+    Numeric,
+    Question,
+    code_runner,
+    final,
+    read_files,
+)
+from support.private.runs import runner_factory
 from support.server import Raw, chat
 from support.tasks import jumar, write
-
-from jumar._hosts.access import AgentHostFactory
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import InputError
-from jumar._proxy.evaluators import code_runner
-from jumar._proxy.evaluators.answers import final
-from jumar._proxy.evaluators.evaluator import Evaluator, read_files
-from jumar._proxy.evaluators.graders import Code, Exact, Numeric
-from jumar._proxy.evaluators.questions import Question
-from jumar._proxy.evaluators.results import EvaluatorResults
-from jumar._runs.parts import runner_factory
 
 EXAMPLE = Path(__file__).parents[2] / "examples/evaluator"
 

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.private.cli import commands_app as app
+from support.private.kernel import InputError
+from support.private.proxy import inspect_sample_ids, lm_eval_samples, read_matrix, zipfile
 from typer.testing import CliRunner
-
-from jumar._cli.proxy.commands import app
-from jumar._kernel.errors import InputError
-from jumar._proxy.items.exporting import inspect_sample_ids, lm_eval_samples
-from jumar._proxy.items.formats.inspect_ai import zipfile
-from jumar._proxy.items.reading import read_matrix
 
 LOGS = Path(__file__).parent / "logs"
 DOCUMENTS = ["toy_pick:4", "toy_say:5", "toy_pick:1", "toy_pick:3", "toy_say:0"]

@@ -5,12 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.matrices import KINDS, simulate
+from support.private.proxy import Matrix, build, estimate, validation
 
 from jumar import InputError
-from jumar._proxy.items import validation
-from jumar._proxy.items.building import build
-from jumar._proxy.items.estimates import estimate
-from jumar._proxy.items.matrix import Matrix
 
 
 @pytest.fixture(autouse=True, scope="module")

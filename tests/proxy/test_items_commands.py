@@ -6,11 +6,10 @@ import sys
 import numpy as np
 import pytest
 from support.matrices import simulate, write_wide
+from support.private.cli import commands_app as app
+from support.private.proxy import Matrix
 from support.tasks import rig, write
 from typer.testing import CliRunner
-
-from jumar._cli.proxy.commands import app
-from jumar._proxy.items.matrix import Matrix
 
 pytestmark = pytest.mark.xdist_group("proxy_items")
 PAST = simulate("plain", 16, 60)

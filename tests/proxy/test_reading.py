@@ -10,11 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-
-from jumar._kernel.errors import InputError
-from jumar._proxy.items.formats.inspect_ai import zipfile
-from jumar._proxy.items.reading import read_costs, read_matrix
-from jumar._tables import csv
+from support.private.kernel import InputError
+from support.private.proxy import read_costs, read_matrix, zipfile
+from support.private.tables import csv
 
 LOGS = Path(__file__).parent / "logs"
 WIDE = "model,date,007,Q.a,q.a\nA,2024-01-02,1,0.25,0\nB,,0,,0.5\n"

@@ -13,18 +13,15 @@ import pytest
 from support import assessing, panel
 from support.browser import CHROMIUM, browser_page
 from support.evolving import workshop
+from support.private.cli import app
+from support.private.evolve import AgentMeasure
+from support.private.kernel import Outcome
+from support.private.report import Viewer, assemble, page
+from support.private.runs import find_run, opened
+from support.private.top import any_kind
 from support.server import ScriptedServer, block, whole
 from support.tasks import write
 from typer.testing import CliRunner
-
-from jumar._cli.main import app
-from jumar._evolve.grading import AgentMeasure
-from jumar._kernel.protocols import Outcome
-from jumar._kinds import any_kind
-from jumar._report.page import assemble, page
-from jumar._report.view import Viewer
-from jumar._runs.folder import find_run
-from jumar._runs.run import opened
 
 pytestmark = pytest.mark.xdist_group("pages")
 MARKUP = "<a href=x>a</a><b>&lt;"

@@ -12,16 +12,14 @@ import threading
 import pytest
 from support.browser import CHROMIUM, browser_page
 from support.memory import judged, noisy
+from support.private.bench import Row, leaderboard
+from support.private.kernel import Objective, Outcome
+from support.private.report import Viewer
+from support.private.report import report_page as pages
 from support.server import ScriptedServer, block
 from support.tasks import TRAIN, jumar, simple
 
 import jumar as api
-from jumar._bench.leaderboard import leaderboard
-from jumar._bench.row import Row
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.task import Objective
-from jumar._report import page as pages
-from jumar._report.view import Viewer
 
 HOSTILE = "=1+1 </script><img src=x onerror=alert(1)> [a](http://127.0.0.1/) @@SCRIPT@@ \x1b[2J"
 KEY = "dummy-key-123456"

@@ -1,12 +1,10 @@
 """Every run has a limit that it can reach."""
 
 import pytest
+from support.private.kernel import Limits
+from support.private.project import load
+from support.private.runs import DEFAULT_COST, DEFAULT_TRIALS, Settings, budget_of, control_limits
 from support.tasks import jumar, simple
-
-from jumar._kernel.budget import Limits
-from jumar._project.config import load
-from jumar._runs.budget import DEFAULT_COST, DEFAULT_TRIALS, budget_of, control_limits
-from jumar._runs.settings import Settings
 
 PAID = {"model": "m", "base_url": "http://127.0.0.1:1/v1", "price": (1, 1)}
 FREE = {**PAID, "price": (0, 0)}

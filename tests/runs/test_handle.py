@@ -4,11 +4,11 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
+from support.private.kernel import Judged, Planned, Submitted
+from support.private.top import start
 from support.tasks import TRAIN, descendants, gone, simple, until, write
 
 import jumar
-from jumar._api import start
-from jumar._kernel.ledger.records import Judged, Planned, Submitted
 
 
 def gain(root):

@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, proposing
+from support.private.kernel import InfrastructureError, ModelSilent
+from support.private.verdict import labels
 from support.server import Raw, block, whole
 from support.tasks import JUMAR, jumar, simple, started, toml, until, write
 
 import jumar as api
-from jumar._kernel.errors import InfrastructureError, ModelSilent
-from jumar._verdict import labels
 
 SCRIPT = {"a.sh": "X=9\necho loss: $X\n"}
 

@@ -14,15 +14,14 @@ from pathlib import Path
 import pytest
 from support import kills
 from support.kills import Victim, of_kind
+from support.private.kernel import Version
+from support.private.project import apply_files
+from support.private.runs import find_run, opened
+from support.private.top import any_kind
 from support.server import block
 from support.tasks import JUMAR, Done, jumar, toml, until, write
 
 import jumar as api
-from jumar._kernel.task import Version
-from jumar._kinds import any_kind
-from jumar._project.apply import apply_files
-from jumar._runs.folder import find_run
-from jumar._runs.run import opened
 
 
 def proposing(folder, files):

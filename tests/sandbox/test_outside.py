@@ -17,11 +17,10 @@ from textwrap import dedent
 import nono_py
 import pytest
 from support import docker
+from support.private.sandbox import SandboxedRunner, seccomp
 from support.tasks import rig, simple, until, write
 
 from jumar import InputError
-from jumar._sandbox.broker import seccomp
-from jumar._sandbox.runner import SandboxedRunner
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's system calls")
 

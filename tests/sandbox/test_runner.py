@@ -5,12 +5,16 @@ import socket
 from contextlib import closing
 
 import pytest
+from support.private.kernel import InfrastructureError
+from support.private.sandbox import (
+    DEVICES,
+    Grants,
+    Job,
+    SandboxedRunner,
+    UnconfinedRunner,
+    system_paths,
+)
 from support.tasks import descendants, gone, until
-
-from jumar._kernel.errors import InfrastructureError
-from jumar._sandbox.job import Grants, Job
-from jumar._sandbox.paths import DEVICES, system_paths
-from jumar._sandbox.runner import SandboxedRunner, UnconfinedRunner
 
 FACTORIES = [SandboxedRunner, UnconfinedRunner]
 

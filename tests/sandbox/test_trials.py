@@ -5,11 +5,10 @@ import socket
 
 import psutil
 import pytest
+from support.private.sandbox import Support, grant_except
 from support.tasks import rig, simple, write
 
 from jumar import InputError
-from jumar._sandbox.job import Support
-from jumar._sandbox.paths import grant_except
 
 SPLIT = {
     "public": 'run = "python train.py"\nscore = "python score.py"\nhidden = ["labels/valid"]',

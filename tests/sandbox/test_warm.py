@@ -6,9 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.private.trials import script_of
 from support.tasks import descendants, gone, rig, simple, until
-
-from jumar._trials.warm_start import script_of
 
 ORIGINAL = "import numpy as np\nfrom sklearn.linear_model import Ridge\nprint('loss:', 1)\n"
 WHERE = "import sys; print('loss:', int('SavedState' in repr(sys.meta_path[0])))"

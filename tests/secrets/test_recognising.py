@@ -6,10 +6,7 @@ import subprocess
 from urllib.parse import quote
 
 import pytest
-
-from jumar._secrets.commands import lift, variables_for
-from jumar._secrets.files import classify
-from jumar._secrets.text import Secrets, blank
+from support.private.secrets import Secrets, blank, classify, lift, variables_for
 
 TAIL = "a1B2c3D4e5F6" * 3
 WORD = "plum-" + "47-kettle"

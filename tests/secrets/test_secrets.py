@@ -7,11 +7,10 @@ import zlib
 from contextlib import closing
 
 import pytest
+from support.private.kernel import InputError
+from support.private.project import file_roles
 from support.server import block
 from support.tasks import TRAIN, git, jumar, rig, simple, write
-
-from jumar._kernel.errors import InputError
-from jumar._project import file_roles
 
 TAIL = "a1B2c3D4e5F6" * 3
 HUB_KEY = "hf" + "_" + TAIL

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import pytest
+from support.private.project import members
+from support.private.runs import prepare
 from support.shortcuts import SHORTCUTS
 from support.tasks import jumar, rig
-
-from jumar._project.suites import members
-from jumar._runs.create import prepare
 
 TASKS = members(["algorithms"])
 REFERENCES = Path(__file__).parents[2] / "benchmarks/algorithms/references"

@@ -7,13 +7,13 @@ import subprocess
 import sys
 
 import pytest
+from support.private.cli import app
+from support.private.project import TASKS, install
 from support.server import Raw, chat
 from support.tasks import rig
 from typer.testing import CliRunner
 
 from jumar import InputError, check
-from jumar._cli.main import app
-from jumar._project.bundled import TASKS, install
 
 SPLITS = ("public", "sealed")
 

@@ -8,11 +8,10 @@ from contextlib import ExitStack
 from functools import cache
 
 import pytest
+from support.private.agents import find_knobs
+from support.private.project import members
+from support.private.runs import prepare
 from support.tasks import rig
-
-from jumar._agents.tuner.knobs import find_knobs
-from jumar._project.suites import members
-from jumar._runs.create import prepare
 
 TASKS = {
     member.name: member

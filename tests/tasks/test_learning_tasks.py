@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.private.project import members
+from support.private.runs import prepare
 from support.tasks import rig
-
-from jumar._project.suites import members
-from jumar._runs.create import prepare
 
 TASKS = members(["selection/diabetes", "selection/tumours", "transfer/glyphs", "transfer/weather"])
 # One line of output that ignores the inputs.

@@ -2,9 +2,8 @@ import os
 import shutil
 
 import pytest
+from support.private.kernel import TrialRequest
 from support.tasks import rig, toml, write
-
-from jumar._kernel.protocols import TrialRequest
 
 MAKEFILE = "out: a.o b.o\n\tcat a.o b.o > out\n%.o: %.txt\n\tgrep -q loss $<\n\tcp $< $@\n\techo $@ >> built\n"
 

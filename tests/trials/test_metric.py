@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from rich import box
 from rich.console import Console
 from rich.table import Table
-
-from jumar._sandbox.capture import OutputLog, Sieve
-from jumar._trials.metric.read import read_outcome
+from support.private.sandbox import OutputLog, Sieve
+from support.private.trials import read_outcome
 
 
 def read(output, metric="loss", others=()):

@@ -12,21 +12,24 @@ from textwrap import dedent
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, proposing, task
+from support.private.kernel import (
+    Budget,
+    Cancelled,
+    LedgerMeter,
+    Limits,
+    Outcome,
+    Prompt,
+    apply_edit,
+    loop,
+)
+from support.private.models import client
+from support.private.runs import Settings, make_model
+from support.private.sandbox import Sieve
+from support.private.trials import read_outcome
 from support.server import Raw, block, chat, whole
 from support.tasks import descendants, gone, rig, simple, toml, until, write
 
 import jumar
-from jumar._kernel import loop
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.edits.apply import apply_edit
-from jumar._kernel.errors import Cancelled
-from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Outcome, Prompt
-from jumar._models import client
-from jumar._runs.parts import make_model
-from jumar._runs.settings import Settings
-from jumar._sandbox.capture import Sieve
-from jumar._trials.metric.read import read_outcome
 
 climb = bundled("climber").step
 

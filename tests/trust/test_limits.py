@@ -8,28 +8,28 @@ from http.client import HTTPConnection
 
 import pytest
 from support.memory import Bench, MemoryModel, task
+from support.private.hosts import sandboxed
+from support.private.kernel import (
+    Budget,
+    LedgerMeter,
+    Limits,
+    Prompt,
+    apply,
+    lab_server,
+    loop,
+    parse,
+)
+from support.private.models import address
+from support.private.models import server as gateway
+from support.private.project import config, file_roles
+from support.private.runs import Settings, create, make_model
+from support.private.sandbox import capture, spawner
+from support.private.secrets import Secrets
+from support.private.trials import MAX_FEEDBACK, blanked, failures, read
 from support.server import Raw, block, chat, whole
 from support.tasks import rig, simple
 
 import jumar
-from jumar._hosts import sandboxed
-from jumar._kernel import loop
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.edits import apply, parse
-from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Prompt
-from jumar._kernel.search import lab_server
-from jumar._models import address
-from jumar._models.gateway import server as gateway
-from jumar._project import config, file_roles
-from jumar._runs import create
-from jumar._runs.parts import make_model
-from jumar._runs.settings import Settings
-from jumar._sandbox import capture, spawner
-from jumar._secrets.text import Secrets
-from jumar._trials import failures
-from jumar._trials.blanking import MAX_FEEDBACK, blanked
-from jumar._trials.metric import read
 
 
 @pytest.mark.parametrize(

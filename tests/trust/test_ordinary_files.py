@@ -5,16 +5,15 @@ import subprocess
 
 import pytest
 from support.memory import task
+from support.private.kernel import apply_edit, unified_diff
+from support.private.project import encode_like, read_text
+from support.private.sandbox import OutputLog, Sieve
+from support.private.trials import read_outcome
 from support.server import block
 from support.tasks import jumar as cli
 from support.tasks import toml, write
 
 import jumar
-from jumar._kernel.edits.apply import apply_edit
-from jumar._kernel.edits.diff import unified_diff
-from jumar._project.line_endings import encode_like, read_text
-from jumar._sandbox.capture import OutputLog, Sieve
-from jumar._trials.metric.read import read_outcome
 
 FILES = {
     "crlf.txt": b"a\r\n\r\nx = 1\r\nb\r\n",

@@ -10,15 +10,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.memory import task
+from support.private.kernel import Budget, BudgetExhausted, Limits, Unusable, apply_edit, regions
+from support.private.project import encode_like
+from support.private.sandbox import OutputLog, Sieve
+from support.private.trials import MAX_MAGNITUDE, read_outcome
 from support.server import block
-
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.edits.apply import Unusable, apply_edit
-from jumar._kernel.edits.regions import regions
-from jumar._kernel.errors import BudgetExhausted
-from jumar._project.line_endings import encode_like
-from jumar._sandbox.capture import OutputLog, Sieve
-from jumar._trials.metric.read import MAX_MAGNITUDE, read_outcome
 
 START, END = "# EVOLVE-BLOCK-START\n", "# EVOLVE-BLOCK-END\n"
 CODE = ["", "x = 1", "\tx = 1", "  y = 2 ", "LIMIT = 10", "名前 = 'é'", "a\x0cb\u2028c"]

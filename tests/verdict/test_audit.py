@@ -6,12 +6,12 @@ import sys
 
 import pytest
 from support.memory import judged, noisy
+from support.private.kernel import Objective
+from support.private.trials import environment
 from support.server import block
 from support.tasks import jumar, rig, simple, write
 
 import jumar as api
-from jumar._kernel.task import Objective
-from jumar._trials import environment
 
 SEALED = {"sealed": Objective("score", "max")}
 SPLIT = {

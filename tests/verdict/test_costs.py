@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, judged, proposing, task
-
-from jumar._kernel.ledger.records import Judged, Measured
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.requirements import Requirement
-from jumar._report import exports
-from jumar._verdict.wording import headline
+from support.private.kernel import Judged, Measured, Outcome, Requirement
+from support.private.report import exports
+from support.private.verdict import headline
 
 
 def bounds(*texts):

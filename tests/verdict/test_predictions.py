@@ -10,10 +10,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 from support.memory import judged
-
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.task import Objective
-from jumar._trials.metric.read import read_outcome
+from support.private.kernel import Objective, Outcome
+from support.private.trials import read_outcome
 
 SEALED = {"sealed": Objective("score", "max")}
 RANDOM = np.random.default_rng(0)

@@ -7,16 +7,21 @@ from textwrap import dedent
 
 import pytest
 from support.memory import Bench, MemoryMeasure, judged, noisy, proposing, task
+from support.private.kernel import (
+    Budget,
+    Limits,
+    Outcome,
+    Redraw,
+    Seeding,
+    SeedsChosen,
+    TrialRequest,
+    Trials,
+    may_split,
+    only_data,
+    preflight,
+)
+from support.private.verdict import find_pin, seed_warning
 from support.tasks import rig, simple
-
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.ledger.records import SeedsChosen
-from jumar._kernel.preflight import preflight
-from jumar._kernel.protocols import Outcome, TrialRequest
-from jumar._kernel.seeds.calls import Redraw, Seeding
-from jumar._kernel.seeds.sites import may_split, only_data
-from jumar._kernel.trials import Trials
-from jumar._verdict.pinned_seeds import find_pin, seed_warning
 
 SEED = 1_234_567_890
 INIT = Seeding("init", "torch.manual_seed", "train.py", 9, 1337)

@@ -8,16 +8,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from support.memory import Bench, MemoryMeasure, judged, noisy, proposing, task
+from support.private.kernel import Objective, Outcome, SealedUses
+from support.private.verdict import Pair, PairedJudge, PairedStats, Rules, looks
 
 from jumar import JumarError
-from jumar._kernel.protocols import Outcome
-from jumar._kernel.stages import SealedUses
-from jumar._kernel.task import Objective
-from jumar._verdict.judge import PairedJudge
-from jumar._verdict.plan import looks
-from jumar._verdict.rules import Rules
-from jumar._verdict.statistics.paired import PairedStats
-from jumar._verdict.statistics.pairs import Pair
 
 SEALED = {"sealed": Objective("score", "max")}
 CRASH = Outcome(status="crashed", reason="the label of row 7 is 3")

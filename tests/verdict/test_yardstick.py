@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, judged, noisy, proposing, task
+from support.private.kernel import CallEnded, LabError, Objective
+from support.private.verdict import PairedJudge
 from support.tasks import git, jumar, write
-
-from jumar._kernel.errors import LabError
-from jumar._kernel.ledger.records import CallEnded
-from jumar._kernel.task import Objective
-from jumar._verdict.judge import PairedJudge
 
 TRAIN = """\
 import os

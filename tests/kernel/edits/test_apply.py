@@ -1,9 +1,7 @@
 import pytest
 from support.memory import task
+from support.private.kernel import Unusable, apply_edit, idea_of
 from support.server import block, whole
-
-from jumar._kernel.edits.apply import Unusable, apply_edit
-from jumar._kernel.edits.parse import idea_of
 
 CODE = "def f(a, b):\n    y = a + b\n    return y\n"
 MARKED = "LIMIT = 10\n# EVOLVE-BLOCK-START\nx = 1\n# EVOLVE-BLOCK-END\nprint(x)\n"

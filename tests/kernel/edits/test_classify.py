@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from jumar._kernel.edits.classify import Change, change_between
+from support.private.kernel import Change, change_between
 
 CASES: dict[Change, list[tuple[str, str, str]]] = {
     "cosmetic": [

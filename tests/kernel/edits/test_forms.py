@@ -4,10 +4,8 @@ import json
 
 import pytest
 from support.memory import task
+from support.private.kernel import Unusable, apply_edit, idea_of, modes_in
 from support.server import block, whole
-
-from jumar._kernel.edits.apply import Unusable, apply_edit, modes_in
-from jumar._kernel.edits.parse import idea_of
 
 CODE = "import math\n\n\ndef f(x):\n    y = x + 1\n    return y\n\n\ndef g(x):\n    y = x + 1\n    return -y\n"
 MEANT = CODE.replace("x + 1\n    return -y", "x + 2\n    return -y")

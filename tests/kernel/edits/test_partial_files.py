@@ -2,9 +2,8 @@
 
 import pytest
 from support.memory import task
+from support.private.kernel import Unusable, apply_edit
 from support.server import block, whole
-
-from jumar._kernel.edits.apply import Unusable, apply_edit
 
 LOAD = "def load(n):\n    rows = list(range(n))\n    rows.reverse()\n    return rows\n"
 BODY = "    total = 0\n    for row in rows:\n        total += row\n    return total\n"

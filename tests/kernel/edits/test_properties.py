@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.memory import task
-
-from jumar._kernel.edits.apply import MAX_EDIT_BYTES, Unusable, apply_edit, modes_in
-from jumar._kernel.edits.parse import idea_of
+from support.private.kernel import MAX_EDIT_BYTES, Unusable, apply_edit, idea_of, modes_in
 
 AWKWARD = [
     *("", "", "x = 1", "    x = 1", "\tx = 1 ", "- item", "-- a", "++ b", "+1", "名前", "a\x0cb"),

@@ -1,10 +1,9 @@
 import sqlite3
 
 import pytest
+from support.private.kernel import FORMAT, Ledger, Warned
 
 from jumar import InputError, JumarError
-from jumar._kernel.ledger.database import FORMAT, Ledger
-from jumar._kernel.ledger.records import Warned
 
 
 def test_records_and_texts_are_there_after_reopening(tmp_path):

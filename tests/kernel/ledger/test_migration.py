@@ -6,15 +6,20 @@ from contextlib import closing
 
 import pytest
 from support.memory import MemoryMeasure, task
+from support.private.kernel import (
+    Budget,
+    CallBegan,
+    Ledger,
+    Limits,
+    Measured,
+    Objective,
+    Started,
+    State,
+    Trials,
+)
+from support.private.trials import read_outcome
 
 from jumar import JumarError
-from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.ledger.database import Ledger
-from jumar._kernel.ledger.records import CallBegan, Measured, Started
-from jumar._kernel.ledger.state import State
-from jumar._kernel.task import Objective
-from jumar._kernel.trials import Trials
-from jumar._trials.metric.read import read_outcome
 
 
 def format_1(file, log="", calls=()):

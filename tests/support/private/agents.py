@@ -1,0 +1,1 @@
+from jumar._agents.tuner.knobs import find_knobs

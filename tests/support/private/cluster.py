@@ -1,0 +1,1 @@
+from jumar._cluster.sizing import SlotSize, slot_size

@@ -1,0 +1,3 @@
+from jumar._hosts import sandboxed
+from jumar._hosts.access import AgentHostFactory
+from jumar._hosts.coding.presets import preset_for

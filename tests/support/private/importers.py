@@ -1,0 +1,1 @@
+from jumar._import.importing import import_task

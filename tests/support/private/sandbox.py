@@ -1,0 +1,6 @@
+from jumar._sandbox import capture, spawner
+from jumar._sandbox.broker import seccomp
+from jumar._sandbox.capture import OutputLog, Sieve
+from jumar._sandbox.job import Grants, Job, Support
+from jumar._sandbox.paths import DEVICES, grant_except, system_paths
+from jumar._sandbox.runner import SandboxedRunner, UnconfinedRunner

@@ -1,0 +1,1 @@
+from jumar._tables import csv
