@@ -60,11 +60,6 @@ def draft_folder(
         local = _imported(program, sources)
         metric = metric or _metric(program, local, notes)
         edit = edit or _editable(program, local, notes)
-        if not any(source.takes_seed for source in (program, *local)):
-            notes.append(
-                f"{program.path} does not read JUMAR_SEED. If it uses randomness, seed it from "
-                "that variable, or the verdict may be unable to tell a gain from luck."
-            )
     assert edit and metric
     if not (direction := direction or _direction(metric)):
         raise InputError(

@@ -22,7 +22,6 @@ class Source:
     """The names under which it prints values, in a form that Jumar reads."""
     imports: set[str]
     needs_arguments: bool
-    takes_seed: bool
 
 
 def read_source(folder: Path, path: str) -> Source | None:
@@ -37,9 +36,7 @@ def read_source(folder: Path, path: str) -> Source | None:
     # `train loss` and `test loss` would both be read as `loss`, so they keep their first word.
     lasts = [last for _, last in labels]
     printed = [first + last if lasts.count(last) > 1 else last for first, last in labels]
-    return Source(
-        path, printed, set(_imports(nodes)), any(map(_is_required, nodes)), b"JUMAR_SEED" in code
-    )
+    return Source(path, printed, set(_imports(nodes)), any(map(_is_required, nodes)))
 
 
 def _labels(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
