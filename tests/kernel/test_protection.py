@@ -280,6 +280,11 @@ BLOCK = "# EVOLVE-BLOCK-START\nLR = 0.1\n# EVOLVE-BLOCK-END\nprint('val_loss:', 
         ({"train.py": PLAIN}, {"command": "python run.py", "frozen": HARNESS}, "harness"),
         ({"lib.py": "x = 1"}, {"command": "pytest bench"}, "harness"),
         ({"train.py": PLAIN}, {"command": "sh go.sh", "frozen": {"go.sh": "train.py"}}, "found"),
+        (
+            {"train.py": "fit()"},
+            {"command": "./go.sh", "frozen": {"go.sh": "train.py"}},
+            "not_found",
+        ),
         ({"train.py": BLOCK}, {}, "marked"),
     ],
 )

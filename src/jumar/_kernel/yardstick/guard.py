@@ -129,7 +129,9 @@ def _prints_its_own(files: Files, metric: str, command: str, frozen: Files) -> b
             if names & {*code}:
                 return printing or not harness
             if any(_CODE.fullmatch(name) for name in names & {*frozen}):
-                return printing and not harness
+                script = frozen.get(word.removeprefix("./"), "") * word.endswith(".sh")
+                launches = any(file in script for file in code if file.endswith(".py"))
+                return (printing or launches) and not harness
     return printing
 
 
