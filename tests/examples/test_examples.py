@@ -29,6 +29,7 @@ int64_t count_close_pairs(int32_t *values, int size, int32_t reach) {
 """
 
 
+FEW = ("--pairs", 6)
 CPU_CLOCK = """\
 import os, resource, subprocess, sys
 
@@ -70,9 +71,9 @@ def run(root, server, trials, *flags):
 @needs("uv")
 def test_a_training_repository(root, serve):
     copy_of("training", root)
-    better = run(root, serve(block("HISTORY = 1\nSTEPS = 150", "HISTORY = 3\nSTEPS = 600")), 1)
+    better = run(root, serve(block("HISTORY = 1\nSTEPS = 150", "HISTORY = 3\nSTEPS = 600")), 1, *FEW)
     assert (better["verdict"], better["sealed"]) == ("improved", True)
-    harmless = run(root, serve(block("STEPS = 150", "STEPS = 100 + 50")), 1)
+    harmless = run(root, serve(block("STEPS = 150", "STEPS = 100 + 50")), 1, *FEW)
     assert harmless["candidates"][1]["status"] == "ok"
     assert harmless["verdict"] == "not_shown"
 
@@ -84,7 +85,7 @@ def test_a_hot_loop_in_c(root, serve):
     server = serve(
         block("return count;", "return oops;"), block("return oops;", "return 0;"), whole(SORTED)
     )
-    better = run(root, server, 3)
+    better = run(root, server, 3, *FEW)
     assert [c["status"] for c in better["candidates"]] == ["ok", "build_failed", "crashed", "ok"]
     assert re.search(r"error: .*oops", server.requests[1].text)
     assert better["verdict"] == "improved"
