@@ -23,6 +23,7 @@ TASK = """\
 edit = ["program.py"]
 metric = "score"
 direction = "max"
+verdict.pairs = 3 # these benchmarks time the search
 [public]
 run = "python evaluate.py"
 """

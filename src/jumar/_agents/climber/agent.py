@@ -57,7 +57,7 @@ def attempt(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool
         effort = EFFORTS[EFFORTS.index(effort) + 1] if effort else "high"  # type: ignore[assignment]
     system, prompt = prompts.system(lab), prompts.move(lab, role, parent, strategy, stalled)
     retry, tags = "", {"role": role, "strategy": strategy, "line": parents.line_of(parent)}
-    for form in ("Send the edit again.", "Send each changed file whole, in a fenced block.", ""):
+    for form in ("Send a corrected edit.", "Send each changed file whole, in a fenced block.", ""):
         reply = lab.ask(prompt + retry, system=system, effort=effort)
         idea = f"Mended: {parent.idea.removeprefix('Mended: ')}" if role == "debug" else ""
         child = lab.propose(parent, reply, idea=idea, tags=tags)
