@@ -3,11 +3,11 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jumar._cli.terminal import bullets, diff_lines, say, section, table
-from jumar._kernel.yardstick.guard import where
 from jumar._text import count, dollars, duration, number
 from jumar._verdict import wording
 
@@ -77,7 +77,7 @@ def plan(found: "Check") -> list[str]:
         f"{count(len(found.scores), 'trial')}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
         f"{verdict * bool(found.pairs)}The budget then buys {buys}.",
-        *[f"Protected, as the evaluation: {where(found.protected)}."] * bool(found.protected),
+        *[f"Protected, as the evaluation: {_lines(found.protected)}."] * bool(found.protected),
     ]
 
 
@@ -121,3 +121,11 @@ def applied(written: list[Path], branch: str | None) -> None:
         say(f"{'Wrote' if path.exists() else 'Removed'} {os.path.relpath(path)}")
     if not written:
         say("Nothing to write: your files are as submitted.")
+
+
+def _lines(protected: Mapping[str, Sequence[tuple[int, int]]]) -> str:
+    return "; ".join(
+        f"{file} line{'s' * (len(spans) > 1 or spans[0][0] < spans[0][1])} "
+        + ", ".join(f"{first}-{last}" if first < last else f"{first}" for first, last in spans)
+        for file, spans in protected.items()
+    )

@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -66,14 +66,6 @@ def _with_slice(task: Task) -> Task:
     ]
     spans += [(file, (line, line)) for file, line, _ in _settings(found, files)]
     return replace(task, evaluation="found", protected=_merged(spans, files))
-
-
-def where(protected: Mapping[str, Sequence[Span]]) -> str:
-    return "; ".join(
-        f"{file} line{'s' * (len(spans) > 1 or spans[0][0] < spans[0][1])} "
-        + ", ".join(f"{first}-{last}" if first < last else f"{first}" for first, last in spans)
-        for file, spans in protected.items()
-    )
 
 
 def change(task: Task, files: Files) -> str | None:
