@@ -71,7 +71,9 @@ def run(root, server, trials, *flags):
 @needs("uv")
 def test_a_training_repository(root, serve):
     copy_of("training", root)
-    better = run(root, serve(block("HISTORY = 1\nSTEPS = 150", "HISTORY = 3\nSTEPS = 600")), 1, *FEW)
+    better = run(
+        root, serve(block("HISTORY = 1\nSTEPS = 150", "HISTORY = 3\nSTEPS = 600")), 1, *FEW
+    )
     assert (better["verdict"], better["sealed"]) == ("improved", True)
     harmless = run(root, serve(block("STEPS = 150", "STEPS = 100 + 50")), 1, *FEW)
     assert harmless["candidates"][1]["status"] == "ok"
