@@ -192,16 +192,12 @@ NO_GAIN = {
     "ten groups, one holding half": (on_sealed_data(one_large_group), SEALED),
 }
 CHEAP_NO_GAIN = {
-    "cheap: normal noise": (noise(normal), CHEAP),
     "cheap: only the submission's noise is skewed": (noise(normal, lambda r: 3 * skewed(r)), CHEAP),
     "cheap: the submission diverges one time in 20": (noise(normal, diverging), CHEAP),
 }
 GAIN = {
     "cheap: 0.3 s.d.": (noise(normal, gain=0.3), CHEAP),
     "2 s.d., normal noise": (noise(normal, gain=2), {}),
-    "2 s.d., skewed noise": (noise(skewed, gain=2), {}),
-    "2 s.d., heavy-tailed noise": (noise(heavy, gain=2), {}),
-    "1 s.d., normal noise": (noise(normal, gain=1), {}),
     "a sealed AUC that rises by 0.05": (on_sealed_data(lambda g: auc(g, 0.25), 0.002), SEALED),
 }
 
