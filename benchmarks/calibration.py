@@ -198,6 +198,7 @@ CHEAP_NO_GAIN = {
 GAIN = {
     "cheap: 0.3 s.d.": (noise(normal, gain=0.3), CHEAP),
     "2 s.d., normal noise": (noise(normal, gain=2), {}),
+    "1 s.d., normal noise": (noise(normal, gain=1), {}),
     "a sealed AUC that rises by 0.05": (on_sealed_data(lambda g: auc(g, 0.25), 0.002), SEALED),
 }
 
