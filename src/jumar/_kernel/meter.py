@@ -8,7 +8,7 @@ from typing import Any
 from jumar._kernel.budget import Budget
 from jumar._kernel.ledger.records import CallBegan, CallEnded, Origin
 from jumar._kernel.ledger.state import State
-from jumar._kernel.protocols import Bill
+from jumar._kernel.protocols import Bill, Meter
 
 
 class LedgerMeter:
@@ -85,3 +85,21 @@ class LedgerMeter:
                     sent=bill.sent,
                 )
             )
+
+
+class MeterWrapper:
+    """Passes all but `call` on to `meter`. A subclass adds that, and overrides what differs."""
+
+    meter: Meter
+
+    def check(self) -> None:
+        self.meter.check()
+
+    def sleep(self, seconds: float) -> None:
+        self.meter.sleep(seconds)
+
+    def warn(self, text: str) -> None:
+        self.meter.warn(text)
+
+    def affordable(self) -> float:
+        return self.meter.affordable()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from jumar._kernel.meter import MeterWrapper
 from jumar._kernel.protocols import Bill, Meter, Outcome
 from jumar._secrets.text import Secrets
 
@@ -40,23 +41,14 @@ def _renamer(names: list[str], secrets: Secrets) -> Callable[[str], str]:
 
 
 @dataclass(frozen=True)
-class BlankedMeter:
+class BlankedMeter(MeterWrapper):
     """Keeps secrets out of the ledger's copy of the calls that a trial makes."""
 
     meter: Meter
     secrets: Secrets
 
-    def check(self) -> None:
-        self.meter.check()
-
-    def sleep(self, seconds: float) -> None:
-        self.meter.sleep(seconds)
-
     def warn(self, text: str) -> None:
         self.meter.warn(self.secrets.blank(text))
-
-    def affordable(self) -> float:
-        return self.meter.affordable()
 
     @contextmanager
     def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> Iterator[Bill]:

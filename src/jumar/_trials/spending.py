@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from jumar._kernel.meter import MeterWrapper
 from jumar._kernel.protocols import Bill, Meter
 
 
 @dataclass
-class CountingMeter:
+class CountingMeter(MeterWrapper):
     meter: Meter
     counting: bool = True
     _bills: list[Bill] = field(default_factory=list)
@@ -18,18 +19,6 @@ class CountingMeter:
     def spent(self) -> float:
         """A call that has not ended costs all that was held for it."""
         return sum((bill.cost or 0.0 for bill in self._bills), 0.0)
-
-    def check(self) -> None:
-        self.meter.check()
-
-    def sleep(self, seconds: float) -> None:
-        self.meter.sleep(seconds)
-
-    def warn(self, text: str) -> None:
-        self.meter.warn(text)
-
-    def affordable(self) -> float:
-        return self.meter.affordable()
 
     @contextmanager
     def call(self, model: str, prompt: str, ceiling: float | None, **fields: Any) -> Iterator[Bill]:

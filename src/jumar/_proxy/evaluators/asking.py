@@ -12,6 +12,7 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BudgetExhausted
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
+from jumar._kernel.meter import MeterWrapper
 from jumar._kernel.protocols import Bill, Meter
 from jumar._models.gateway import openai_format
 from jumar._models.gateway.relay import Relay, Route, as_prompt, new_client
@@ -108,20 +109,11 @@ def spent_by(state: State, *names: str) -> float:
 
 
 @dataclass(frozen=True)
-class AccountMeter:
+class AccountMeter(MeterWrapper):
     """A `Meter` that also keeps to an account."""
 
     meter: Meter
     account: Account
-
-    def check(self) -> None:
-        self.meter.check()
-
-    def sleep(self, seconds: float) -> None:
-        self.meter.sleep(seconds)
-
-    def warn(self, text: str) -> None:
-        self.meter.warn(text)
 
     def affordable(self) -> float:
         return min(self.meter.affordable(), self.account.budget.dollars_left)
