@@ -99,11 +99,11 @@ class PairedJudge:
             state.warn(f"Some of the verdict's trials may be unsound. {error}", caveat=True)
             raise
         reason = costs.unproven_bound(pairs, bounded)
-        if reason and found.verdict in ("improved", "better_here"):
+        if reason and found.better:
             found = found.withheld("not_shown", "No gain within the bounds was shown", reason)
         found, signs, doubted = self._audited(found, source)
         metrics = costs.tracked(pairs, task)
-        if found.verdict in ("improved", "better_here"):
+        if found.better:
             found = replace(found, lead=costs.with_rises(found.lead, metrics, task))
         notes = caveats(state, pairs, found, stopped_early=len(pairs) < planned)
         if source.ran_out:
@@ -132,10 +132,10 @@ class PairedJudge:
         """With the audit's findings, and whether one of them casts doubt on the number."""
         state, chosen = source.trials.state, source.submission.candidate
         signs = list(audit(state, chosen, found))
-        if found.verdict in ("improved", "better_here") and self.reviewer:
+        if found.better and self.reviewer:
             signs += review(state, chosen, self.reviewer, source.budget)
         doubted, metric = any(sign.doubts for sign in signs), state.task.final.metric
-        if doubted and found.verdict in ("improved", "better_here"):
+        if doubted and found.better:
             lead = f"{metric} is better here, but the audit casts doubt on that number"
             found = found.withheld("better_here", lead, "")
         elif found.verdict == "improved" and (reason := unguarded(state)):

@@ -38,6 +38,10 @@ class InterimVerdict:
     interval: Interval | None = None
     confidence: float | None = None
 
+    @property
+    def better(self) -> bool:
+        return self.verdict in ("improved", "better_here")
+
     def withheld(self, verdict: Verdict, lead: str, reason: str) -> "InterimVerdict":
         """The same figures, under a smaller claim."""
         details = f"{reason} {self.details}".strip()
@@ -87,7 +91,7 @@ class Rules:
         if failures.clearly_more(pairs, level):
             found = found.withheld("worse", "The submission fails more often", failures.told(pairs))
             return replace(found, settled=True)
-        if failures.too_many(pairs) and found.verdict in ("improved", "better_here"):
+        if failures.too_many(pairs) and found.better:
             lead = "No gain is claimed, as the submission sometimes fails"
             return replace(found.withheld("not_shown", lead, failures.told(pairs)), settled=False)
         return found
