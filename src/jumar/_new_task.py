@@ -1,6 +1,7 @@
 """`jumar init`: a task for the code in a folder, or for a table."""
 
 from pathlib import Path
+from typing import Any
 
 from jumar._init.files import NewTask, refuse_task, write
 from jumar._kernel.errors import InputError
@@ -18,14 +19,19 @@ def init(
     target: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    column: list[str] | None = None,
+    positive: str | None = None,
+    sheet: str | None = None,
     seed: int | None = None,
 ) -> NewTask:
     refuse_task(folder)
+    table: dict[str, Any] = {"target": target, "group": group, "time": time, "seed": seed}
+    table |= {"column": column or None, "positive": positive, "sheet": sheet}
     if data is None:
         from jumar._init.folder import draft_folder
 
-        if any(flag is not None for flag in (target, group, time, seed)):
-            raise InputError("--target, --group, --time and --seed need a table: --data FILE.")
+        if given := [name for name, value in table.items() if value is not None]:
+            raise InputError(f"--{given[0]} needs a table: --data FILE.")
         draft = draft_folder(folder, edit, eval, metric, direction)
     else:
         from jumar._init.table.task import draft_table
@@ -39,8 +45,6 @@ def init(
             raise InputError("Name the column to predict: --target COLUMN.")
         if "" in (group, time):
             raise InputError("--group and --time need the name of a column.")
-        draft = draft_table(
-            folder, data, target, group=group, time=time, metric=metric, seed=seed or 0
-        )
+        draft = draft_table(folder, data, metric=metric, **table)
     write(folder, draft)
     return draft

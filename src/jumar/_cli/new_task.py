@@ -17,13 +17,18 @@ Foreign = Annotated[Path, Argument(help="The task's folder, or the file of setti
 Folder = Annotated[Path, Argument(help="Where to write the task.")]
 _CODE = o.reworded(
     o.only(o.TASK, "edit", "eval", "metric", "minimize", "maximize"),
-    metric="As printed. With --data: rmse, mae, log_loss or accuracy.",
+    metric="As printed. With --data: rmse, mae, log_loss, accuracy, auc or f1.",
 )
 _TABLE = {
-    "data": Flag(Path, "FILE", "Make the task from this CSV or Parquet table."),
+    "data": Flag(Path, "FILE", "Make the task from this table: CSV, xlsx, JSONL or Parquet."),
     "target": Flag(str, "COLUMN", "What to predict."),
     "group": Flag(str, "COLUMN", "Keep each of its groups in one split."),
     "time": Flag(str, "COLUMN", "Train on early rows, and score on later ones."),
+    "column": Flag(
+        list[str], "NAME=ROLE", "Take it as number, category, text, date or ignore. Repeatable."
+    ),
+    "positive": Flag(str, "CLASS", "The class that auc and f1 look for."),
+    "sheet": Flag(str, "NAME", "The workbook's sheet that holds the table."),
     "seed": Flag(int, "N", "Seeds the split. Default: 0."),
 }
 
@@ -63,6 +68,10 @@ def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -
     say(f"Metric: {draft.metric}; {better} is better")
     if draft.rows:
         say("Rows: ", ", ".join(f"{count:,} {name}" for name, count in draft.rows.items() if count))
+    for role in dict.fromkeys(draft.columns.values()):
+        names = [name for name, its in draft.columns.items() if its == role]
+        if role != "ignore":
+            say(f"{role.capitalize()}: ", ", ".join(names))
     for name, reason in draft.left_out.items():
         say(("Left out ", "yellow"), f"{name}: {reason}.")
     for note in draft.notes:

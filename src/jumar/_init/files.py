@@ -18,7 +18,7 @@ _TEMPLATES = Path(__file__).parent / "templates"
 class NewTask:
     """A task that is not on disk yet."""
 
-    files: Mapping[str, str]
+    files: Mapping[str, str | bytes]
     edit: list[str]
     command: str
     metric: str
@@ -27,6 +27,8 @@ class NewTask:
     rows: dict[str, int] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """The table's columns that candidates do not get, each with the reason."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The role of each of the table's columns."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -36,6 +38,7 @@ class NewTask:
             "metric": self.metric,
             "direction": self.direction,
             "rows": self.rows,
+            "columns": self.columns,
             "left_out": self.left_out,
             "notes": self.notes,
         }
@@ -75,9 +78,9 @@ def write(folder: Path, draft: NewTask) -> None:
             if not (path := folder / name).parent.exists():
                 path.parent.mkdir()
                 made.append(path.parent)
-            with path.open("x", encoding="utf-8", newline="") as file:
+            with path.open("xb") as file:
                 made.append(path)
-                file.write(text)
+                file.write(text.encode() if isinstance(text, str) else text)
     except BaseException:
         for path in reversed(made):
             path.rmdir() if path.is_dir() else path.unlink()

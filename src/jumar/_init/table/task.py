@@ -47,7 +47,10 @@ def draft_table(
     group: str | None = None,
     time: str | None = None,
     metric: str | None = None,
-    seed: int = 0,
+    column: list[str] | None = None,
+    positive: str | None = None,
+    sheet: str | None = None,
+    seed: int | None = None,
 ) -> NewTask:
     if group and time:
         raise InputError("Give --group or --time, not both.")
@@ -57,7 +60,7 @@ def draft_table(
             "scores every row, which the verdict needs; AUC and F1 do not."
         )
     classify = METRICS[metric].classify if metric else None
-    examples = make_examples(data, target, group, time, classify, seed)
+    examples = make_examples(data, target, group, time, classify, seed or 0)
     metric = metric or ("rmse" if examples.target.kind == "number" else "log_loss")
     split = "later rows" if time else "rows of other groups" if group else "other rows"
     files = {
