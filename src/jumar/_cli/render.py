@@ -64,6 +64,7 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
 
 def plan(found: "Check") -> list[str]:
     noise = f"noise {number(found.noise)} (s.d.)" if found.noise else "no noise"
+    over = f"with {noise} over {count(len(found.scores), 'trial')}"
     cost = f" and {dollars(found.trial_cost)}" if found.trial_cost else ""
     buys = (
         f"about {count(found.trials, 'trial')}" if found.trials else "as many trials as it pays for"
@@ -73,8 +74,8 @@ def plan(found: "Check") -> list[str]:
         f"split, in up to {duration(found.verdict_seconds)}. "
     )
     return [
-        f"The original: {found.metric} {number(found.original)}, with {noise} over "
-        f"{count(len(found.scores), 'trial')}. "
+        f"The original: {found.metric} {number(found.original)}, "
+        f"{'in one trial' if found.noise is None else over}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
         f"{verdict * bool(found.pairs)}The budget then buys {buys}.",
         *[f"Protected, as the evaluation: {_lines(found.protected)}."] * bool(found.protected),

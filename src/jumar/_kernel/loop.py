@@ -13,7 +13,7 @@ from jumar._kernel.errors import BudgetExhausted
 from jumar._kernel.ledger.records import Planned, Submitted
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import make_plan
-from jumar._kernel.preflight import preflight
+from jumar._kernel.preflight import Preflight, preflight
 from jumar._kernel.protocols import Measure
 from jumar._kernel.stages import Choice, FollowUp, Judge, Proposer, SealedUses
 from jumar._kernel.trials import Trials
@@ -45,7 +45,9 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
                 follow_up.run(trials, budget)
 
 
-def plan(trials: Trials, parts: Parts, budget: Budget, limits: Limits) -> None:
+def plan(
+    trials: Trials, parts: Parts, budget: Budget, limits: Limits, first: Preflight = preflight
+) -> None:
     """Try the original, and divide the budget between the search and what follows it."""
     state, kept_back = trials.state, sum(follow_up.share for follow_up in parts.after)
 
@@ -55,7 +57,7 @@ def plan(trials: Trials, parts: Parts, budget: Budget, limits: Limits) -> None:
 
     trials.verify()
     if state.plan is None:
-        preflight(trials, budget, limits, divide)
+        first(trials, budget, limits, divide)
     if state.plan and ends_now(state, limits):
         state.record(replace(state.plan, limits=limits, search_trials=0))
     elif state.plan is None or limits != state.limits:

@@ -1,7 +1,8 @@
 """Before any search: does the original work, how noisy is it, and would a broken one fail?"""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -18,16 +19,20 @@ from jumar._text import number
 BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
 _PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 _SLOW_SECONDS, _QUICK_SECONDS = 30.0, 2.0
+_CHECK_ONCE_SECONDS = 5.0
 _LOG_TAIL = 2000
 
 Plan = Callable[[int], object]
 """Given the number of trials still to run, raises `InputError` if the budget is too small."""
 
 
-def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) -> None:
-    """Raises `InputError` for a task on which a search could not be believed."""
+Preflight = Callable[[Trials, Budget, Limits, Plan], None]
+
+
+@contextmanager
+def _within_budget() -> Iterator[None]:
     try:
-        _preflight(trials, budget, limits, plan)
+        yield
     except BudgetExhausted as spent:
         raise InputError(
             f"The {spent.limit} budget ran out in preflight, before any search. "
@@ -35,12 +40,29 @@ def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) 
         ) from None
 
 
-def _preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) -> None:
+@_within_budget()
+def brief_preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) -> None:
+    """For `check`. If the first trial is slow, what needs more of them is left to the run."""
+    first = _working_original(trials, budget, "public")
+    if first.wall < _CHECK_ONCE_SECONDS:
+        return preflight(trials, budget, limits, plan)
+    plan(1 + bool(trials.state.task.sealed))
+    _broken_must_fail(trials, budget, first)
+    left = "its noise, its seeds and the sealed split" if trials.state.task.sealed else ""
+    return trials.state.warn(
+        f"A trial is slow, so this was only a brief check. `jumar run` begins by trying "
+        f"{left or 'its noise and its seeds'}."
+    )
+
+
+@_within_budget()
+def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) -> None:
+    """Raises `InputError` for a task on which a search could not be believed."""
     state = trials.state
     first = _working_original(trials, budget, "public")
     expensive = first.wall > _SLOW_SECONDS or first.cost > 0
     cheap = not expensive and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
-    repeats = 1 if expensive or state.task.exact else 4 if cheap else 2
+    repeats = 1 if expensive or state.task.exact else 4 if cheap else 2 - bool(state.task.sealed)
     # Refuse a hopeless budget now, not after the rest of preflight has used it.
     plan(repeats + bool(state.task.sealed))
     # So that a broken sealed split is found before the search is paid for.
@@ -66,7 +88,7 @@ def _preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) -> No
             "it files of its own, and have the commands choose by JUMAR_SPLIT.",
             caveat=True,
         )
-    _broken_must_fail(trials, budget)
+    _broken_must_fail(trials, budget, first)
 
 
 def as_measured(state: State) -> Task:
@@ -102,27 +124,34 @@ def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
     raise OriginalFails("\n\n".join(part for part in parts if part))
 
 
-def _broken_must_fail(trials: Trials, budget: Budget) -> None:
+def _broken_must_fail(trials: Trials, budget: Budget, first: Measured) -> None:
     """Otherwise the evaluator may be measuring something other than the candidate."""
     state, task = trials.state, trials.state.task
 
-    def probe(name: str, files: Files) -> float | None:
-        seed = state.seed("probe", name)
+    def probe(files: Files, seed: int) -> float | None:
         return trials.run(budget, Version(files), "probe", "public", seed).score
 
-    broken = probe("garbled", dict.fromkeys(task.original, BROKEN))
+    def is_read() -> bool:
+        """Any text is a valid prompt, so the most that can be shown is that it is needed."""
+        prose = all(PurePosixPath(path).suffix in _PROSE for path in task.original)
+        return prose and probe({}, state.seed("probe", "missing")) is None
+
+    if first.wall >= _CHECK_ONCE_SECONDS and is_read():  # nonsense would take a whole trial
+        return
+    broken = probe(dict.fromkeys(task.original, BROKEN), first.seed)
     if broken is None:
         return
+    if broken != first.score and len(state.history.candidates[0].scores) == 1:  # it may be noise
+        trials.run(budget, 0, "preflight", "public", state.seed("repeat", 0))
     scores = state.history.candidates[0].scores
     original = statistics.fmean(scores)
     loss = task.public.sign * (original - broken)
     clear = max(4 * state.history.noise, 1e-9 * abs(original))
-    if loss > clear:
+    if loss > clear and broken != first.score:
         state.warn(f"A broken candidate does not fail, but scores worse: {number(broken)}.")
         return
-    prose = all(PurePosixPath(path).suffix in _PROSE for path in task.original)
-    if prose and loss >= -clear and probe("missing", {}) is None:
-        return  # any text is a valid prompt, but the files are at least read
+    if loss >= -clear and is_read():
+        return
     scored = (
         f"With {', '.join(task.original)} replaced by nonsense, the task still scores "
         f"{number(broken)}; the original scores {number(original)}. A broken candidate must fail. "

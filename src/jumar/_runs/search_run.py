@@ -11,6 +11,7 @@ from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.records import Warned
 from jumar._kernel.ledger.state import Watch
+from jumar._kernel.preflight import brief_preflight
 from jumar._kernel.trials import Trials
 from jumar._project.config import Config
 from jumar._runs.budget import budget_of
@@ -115,5 +116,5 @@ def check(watch: Watch, **keywords: Any) -> Check:
         ):
             if notice:
                 run.state.warn(notice)
-            loop.plan(Trials(run.state, parts.measure), parts, budget, limits)
+            loop.plan(Trials(run.state, parts.measure), parts, budget, limits, brief_preflight)
             return check_of(run.state)

@@ -16,6 +16,9 @@ _SIGN_TEST_SIZES = (3, 4, 5, 6, 9, 12, 15, 17, 20)
 """Between these, a further pair adds no power to a sign test."""
 _QUICK, _WITHOUT_BUDGET, _SLOW_TRIAL = 30.0, 120.0, 120.0
 _SLOW_SHARE = 1 / 5
+_SLOW_SEARCH, _OTHER_TRIALS = 3 / 4, 8
+"""The share of the time that a search of slow trials keeps; and the trials that are neither its
+own nor the verdict's: preflight, the probes of seeds, and a last one that does not fit."""
 _USUAL_SEARCH, _PAID_PAIRS = 30, 20
 _STATIC_SECONDS, _MOST_STATIC = 10.0, 40
 _MOST_ITEMS_READ = 40_000_000
@@ -44,6 +47,9 @@ def plan_pairs(state: State, limits: Limits, slots: int, earlier: int, *, alone:
 
     share = _SLOW_SHARE if trial.seconds >= _SLOW_TRIAL else SHARE
     time, money = (share * (limit or math.inf) for limit in (limits.time, limits.cost))
+    if limits.time and trial.seconds >= _SLOW_TRIAL:
+        others = _OTHER_TRIALS * original_price(state, "public").seconds
+        time = min(time, (1 - _SLOW_SEARCH) * limits.time - others)
     if limits.time:  # three pairs show only a huge gain
         time = max(time, min(cost(FEWEST_PAIRS + 1).seconds, SHARE * limits.time))
     if alone:

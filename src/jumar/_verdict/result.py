@@ -138,8 +138,8 @@ class Check(_Json):
     original: float
     """The original's mean public score."""
     scores: tuple[float, ...]
-    noise: float
-    """The standard deviation of one score."""
+    noise: float | None
+    """The standard deviation of one score; None if there is only one."""
     trial_seconds: float
     trial_cost: float
     pairs: int
@@ -229,15 +229,16 @@ def control_of(state: State, agent: str) -> ControlResult:
 
 def _data_warning(state: State) -> str | None:
     task = as_measured(state)
-    first = next(t for t in state.trials[0] if (t.split, t.status) == (task.final_split, "ok"))
+    good = (t for t in state.trials[0] if (t.split, t.status) == (task.final_split, "ok"))
     if (
-        task.exact
+        not (first := next(good, None))
+        or task.exact
         or task.strata
         or (task.unseen and Side.of(state.outcome(first), task.aggregate).sample)
     ):
         return None
     mend = "have its scorer print `items`, or `predictions` and `truth`"
-    if state.history.noise == 0:
+    if state.history.noise == 0 and len(state.history.candidates[0].scores) > 1:
         return (
             "The score repeats exactly, so the best possible verdict is `better_here`. Set exact = "
             f"true if this number is itself the objective; or, on a [sealed] split, {mend}."
@@ -260,7 +261,7 @@ def check_of(state: State) -> Check:
         sealed=task.sealed is not None,
         original=statistics.mean(scores),
         scores=tuple(scores),
-        noise=noise,
+        noise=noise if len(scores) > 1 else None,
         trial_seconds=price.seconds,
         trial_cost=price.cost,
         pairs=state.plan.looks[-1].pairs,

@@ -33,7 +33,7 @@ from jumar._kernel.ledger.records import (
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.plan import make_plan
-from jumar._kernel.preflight import preflight
+from jumar._kernel.preflight import brief_preflight, preflight
 from jumar._kernel.protocols import Outcome, Prompt, TrialRequest
 from jumar._kernel.requirements import Requirement
 from jumar._kernel.search import lab_server, overlap
