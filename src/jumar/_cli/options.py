@@ -62,6 +62,7 @@ TASK = {
     "metric": Flag(str, "NAME", "The name that it prints it under."),
     "minimize": switch("Lower is better."),
     "maximize": switch("Higher is better."),
+    "direction": Flag(str, "min|max", "The same as --minimize or --maximize."),
     "require": Flag(list[str], "BOUND", "Such as 'trial.seconds <= 1.1x'. Repeatable."),
     "track": Flag(list[str], "NAME", "Another printed number to report. Repeatable."),
     "protect": Flag(list[str], "FILE:NAME", "Code that may not change; '' for none. Repeatable."),
@@ -110,7 +111,10 @@ def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
             given["goal"], minimize, maximize = split_goal(given["goal"], minimize, maximize)
         if minimize and maximize:
             raise InputError("Give --minimize or --maximize, not both.")
-        given["direction"] = "min" if minimize else "max" if maximize else None
+        way, named = "min" if minimize else "max" if maximize else None, given.get("direction")
+        if way and named and not named.lower().startswith(way):
+            raise InputError(f"Give --direction {named} or --{way}imize, not both.")
+        given["direction"] = way or named
     return given
 
 

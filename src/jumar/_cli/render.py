@@ -30,6 +30,8 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         headline, style = wording.headline(found), _STYLES.get(found.verdict, "bold yellow")
         if found.audit and found.verdict == "improved":
             style = "bold yellow"
+        elif found.passed is not None:
+            style = _STYLES["improved" if found.passed else "worse"]
         elif found.holds_for:  # its message begins with what was shown, and at what cost
             headline = ""
         again = f" {found.verdict_number}" if found.verdict_number != 1 else ""
@@ -40,9 +42,10 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
     for sign in found.audit:
         say(("  ! Audit: ", "bold red"), sign)
     bullets(found.caveats)
-    if rows := wording.metrics_rows(found):
+    if tables := wording.tables(found):
         say("")
-        section(wording.METRICS_HEADS, rows)
+    for heads, *rows in tables:
+        section(heads, rows)
     if label := found.label:
         kind = (
             label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"

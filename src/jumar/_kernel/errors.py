@@ -25,6 +25,10 @@ class OriginalFails(InputError):
     """Preflight got no score from the original."""
 
 
+class BrokenPasses(InputError):
+    """Preflight, as its last step, got a score from files that it had broken."""
+
+
 class AgentRefused(InputError):
     """The agent cannot work on this task, or with these settings."""
 

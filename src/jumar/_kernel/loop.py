@@ -24,6 +24,7 @@ class Parts:
     measure: Measure
     proposer: Proposer
     judge: Judge
+    preflight: Preflight = preflight
     after: Sequence[FollowUp] = ()
     sealed_uses: SealedUses = field(default_factory=SealedUses)
 
@@ -36,7 +37,7 @@ def run(state: State, parts: Parts, limits: Limits, parent: Budget | None = None
             trials.verify()
             _judge(trials, parts, budget)
         if not state.submission or limits != state.limits:
-            plan(trials, parts, budget, limits)
+            plan(trials, parts, budget, limits, parts.preflight)
             choice = parts.proposer.propose(trials, budget)
             _freeze(trials, parts, choice)
             _judge(trials, parts, budget)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BudgetExhausted, InputError, OriginalFails
+from jumar._kernel.errors import BrokenPasses, BudgetExhausted, InputError, OriginalFails
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.ledger.state import State
 from jumar._kernel.seeds.choice import choose_seeds, fixed_seeds
@@ -157,8 +157,8 @@ def _broken_must_fail(trials: Trials, budget: Budget, first: Measured) -> None:
         f"{number(broken)}; the original scores {number(original)}. A broken candidate must fail. "
     )
     if loss < -clear:
-        raise InputError(scored + "Make the evaluator exit with an error instead of a score.")
-    raise InputError(
+        raise BrokenPasses(scored + "Make the evaluator exit with an error instead of a score.")
+    raise BrokenPasses(
         scored + "Check that `edit` names the files that the command uses, that it loads them from "
         "its working folder and not from an installed or compiled copy, and that it does not "
         "swallow errors."

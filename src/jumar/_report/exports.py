@@ -20,8 +20,8 @@ def markdown(result: Result, diff: str) -> str:
     ]
     lines += [f"- **Audit:** {_text(sign)}" for sign in result.audit]
     lines += [f"- {_text(caveat)}" for caveat in result.caveats]
-    if rows := wording.metrics_rows(result):
-        cells = [wording.METRICS_HEADS, ["---"] * 4, *([*map(_text, row)] for row in rows)]
+    for heads, *rows in wording.tables(result):
+        cells = [heads, ["---"] * len(heads), *([*map(_text, row)] for row in rows)]
         lines += ["", *(f"| {' | '.join(row)} |" for row in cells)]
     lines += ["", _spent(result), ""]
     if diff:

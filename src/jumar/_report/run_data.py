@@ -29,6 +29,7 @@ def run_data(run: Run) -> Json:
         **{key: value for key, value in result.to_dict().items() if key != "warnings"},
         "headline": wording.headline(result) if result.verdict else "No verdict yet",
         "metrics": [wording.METRICS_HEADS, *wording.metrics_rows(result)],
+        "benchmarks": wording.tables(result)[0] if result.benchmarks else [[]],
         "median": result.claim == "typical" or mean_gain not in (None, result.gain),
         "goal": state.task.goal,
         "public_metric": state.task.public.metric,

@@ -70,7 +70,7 @@ class PairedJudge:
             )
             state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
             return
-        pairs = _Pairs(trials, budget, state.submission)
+        pairs = VerdictPairs(trials, budget, state.submission)
         try:
             state.record(_alone(pairs) if chosen == against else self._in_pairs(pairs))
         except ItemMismatch as error:  # no resuming can mend it, so the run ends here
@@ -80,7 +80,7 @@ class PairedJudge:
             )
             raise
 
-    def _in_pairs(self, source: "_Pairs") -> Judged:
+    def _in_pairs(self, source: "VerdictPairs") -> Judged:
         trials, submission, state = source.trials, source.submission, source.trials.state
         assert state.plan
         task, planned = as_measured(state), state.plan.looks[-1].pairs
@@ -127,7 +127,7 @@ class PairedJudge:
         )
 
     def _audited(
-        self, found: InterimVerdict, source: "_Pairs"
+        self, found: InterimVerdict, source: "VerdictPairs"
     ) -> tuple[InterimVerdict, tuple[str, ...], bool]:
         """With the audit's findings, and whether one of them casts doubt on the number."""
         state, chosen = source.trials.state, source.submission.candidate
@@ -144,7 +144,7 @@ class PairedJudge:
         return found, tuple(sign.text for sign in signs), doubted
 
 
-class _Pairs:
+class VerdictPairs:
     """The verdict's pairs, for as long as the budget lasts."""
 
     def __init__(self, trials: Trials, budget: Budget, submission: Submitted) -> None:
@@ -167,7 +167,7 @@ class _Pairs:
         return self._comparison.pairs()[:pairs]
 
 
-def _alone(source: _Pairs) -> Judged:
+def _alone(source: VerdictPairs) -> Judged:
     state, chosen = source.trials.state, source.submission.candidate
     sides = (pair.original for pair in source.first(FEWEST_PAIRS))
     scores = [side.score for side in sides if side.score is not None]

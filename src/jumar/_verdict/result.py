@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from jumar._kernel.edits.classify import Change, change_between
 from jumar._kernel.errors import StoppedBy
-from jumar._kernel.ledger.records import Claim, Scope, Tracked, Verdict
+from jumar._kernel.ledger.records import Benchmark, Claim, Scope, Tracked, Verdict
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import original_price
 from jumar._kernel.preflight import as_measured
@@ -96,6 +96,10 @@ class Result(_Json):
     holds_for: Scope | None = None
     """`new_data` if the luck of the sealed data was counted."""
     metrics: dict[str, Tracked] = field(default_factory=dict)
+    passed: bool | None = None
+    """For `judge --fail-if-worse`, whether the change passed."""
+    benchmarks: dict[str, Benchmark] = field(default_factory=dict)
+    """For `judge --fail-if-worse` with no metric, each benchmark by name."""
     verdict_number: int | None = None
     submitted: int | None = None
     original: float | None = None
@@ -160,6 +164,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
             verdict["caveats"] = (_EXTENDED, *verdict["caveats"])
         del verdict["against"], verdict["mean_gain"]
         verdict["metrics"] = state.verdict.metrics
+        verdict["benchmarks"] = state.verdict.benchmarks
         verdict["label"] = _label(state, verdict["candidate"])
         for old, new in (
             ("ruling", "verdict"),

@@ -1,5 +1,6 @@
 """What the terminal, the exports and the report all say of a result."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jumar._text import number
@@ -19,6 +20,8 @@ _OTHERS = {
 
 def headline(result: "Result") -> str:
     """Of a run that has a verdict."""
+    if result.passed is not None:
+        return "The gate passes." if result.passed else "The gate fails."
     if result.verdict != "improved":
         return _OTHERS[result.verdict or "not_shown"]
     if result.audit:
@@ -26,6 +29,34 @@ def headline(result: "Result") -> str:
     if not (result.claim and result.holds_for):  # from a release that made no narrower claim
         return "The gain is real."
     return f"Better {_HOW[result.claim]}, {_WHERE[result.holds_for]}."
+
+
+def tables(result: "Result") -> list[list[Sequence[str]]]:
+    """Each with its heads as its first row. None is empty."""
+    benchmarks = [
+        [
+            name,
+            *("" if side is None else _time(side) for side in (one.original, one.result)),
+            "" if one.percent is None else percent(one.percent),
+            " to ".join(map(percent, one.interval or ())),
+            one.status,
+        ]
+        for name, one in result.benchmarks.items()
+    ]
+    interval = f"{100 * result.confidence:.4g}% interval" if result.confidence else "Interval"
+    heads = ("Benchmark", "Original", "Result", "Change", interval, "Status")
+    both = (heads, benchmarks), (METRICS_HEADS, metrics_rows(result))
+    return [[heads, *rows] for heads, rows in both if rows]
+
+
+def percent(value: float) -> str:
+    return f"{value:+.2g}%" if abs(value) < 1 or abs(value) >= 1e6 else f"{value:+,.1f}%"
+
+
+def _time(seconds: float) -> str:
+    units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
+    unit, size = next((one for one in units if seconds >= one[1]), ("ns", 1e-9))
+    return f"{number(seconds / size)} {unit}"
 
 
 def metrics_rows(result: "Result") -> list[list[str]]:

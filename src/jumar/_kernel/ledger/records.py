@@ -203,6 +203,20 @@ class Tracked:
     """Of `result` less `original`."""
 
 
+@dataclass(frozen=True)
+class Benchmark:
+    """One of several, as the regression gate measured it on both sides."""
+
+    status: Literal["ok", "worse", "missing"]
+    original: float
+    """In seconds, as is `result`."""
+    result: float | None = None
+    percent: float | None = None
+    """By how much its time rose."""
+    interval: tuple[float, float] | None = None
+    """Of `percent`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Judged:
     number: int
@@ -226,6 +240,9 @@ class Judged:
     metrics: dict[str, Tracked] = field(default_factory=dict)
     doubted: bool = False
     """Whether the audit casts doubt on the number itself."""
+    passed: bool | None = None
+    """None, but for the regression gate."""
+    benchmarks: dict[str, Benchmark] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

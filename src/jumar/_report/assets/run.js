@@ -33,10 +33,12 @@ function summary() {
     [wording.confirmed, number(run.result)],
     [wording.cost, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
   ]);
-  const [heads, ...measured] = run.metrics;
   const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
-  $("metrics").append(make("thead", "", row("th", heads)), make("tbody", "", ...measured.map((cells) => row("td", cells))));
-  $("metrics").hidden = !measured.length;
+  for (const name of ["benchmarks", "metrics"]) {
+    const [heads, ...measured] = run[name];
+    $(name).append(make("thead", "", row("th", heads)), make("tbody", "", ...measured.map((cells) => row("td", cells))));
+    $(name).hidden = !measured.length;
+  }
   const control = run.control && `Against the control, ${run.control.agent}: ${run.control.verdict.replace("_", " ")}. ${run.control.message}`;
   const notes = [...run.caveats, ...(control ? [control] : [])];
   $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));
