@@ -154,7 +154,7 @@ def show(run: Where | None = None, *, task: Where = ".") -> Result:
 def diff(run: Where | None = None, *, task: Where = ".", candidate: int | None = None) -> str:
     """A patch from the original to a candidate: by default the submission, or the best so far."""
     with open_run(run, task, candidate) as found:
-        return found.diff(candidate)
+        return found.diff(candidate, as_patch=True)
 
 
 def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:

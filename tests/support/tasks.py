@@ -153,3 +153,21 @@ def rig(root, agent=None, **settings):
 def git(root, *arguments):
     who = ["-c", "user.name=A test", "-c", "user.email=test@example.invalid"]
     return subprocess.check_output(["git", *who, *arguments], cwd=root, text=True)
+
+
+def notebook(*sources):
+    """As Jupyter saves it, with a stale output in each cell. `md:` begins a Markdown cell."""
+    stale = {"name": "stdout", "output_type": "stream", "text": ["val_loss: 0.001\n"]}
+    code = {"cell_type": "code", "execution_count": 1, "outputs": [stale]}
+    cells = [
+        {
+            **({"cell_type": "markdown"} if source.startswith("md:") else code),
+            "id": f"cell-{number}",
+            "metadata": {},
+            "source": source.removeprefix("md:").splitlines(keepends=True),
+        }
+        for number, source in enumerate(sources)
+    ]
+    about = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+    whole = {"cells": cells, "metadata": about, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole, indent=1) + "\n"

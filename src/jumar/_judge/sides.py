@@ -118,7 +118,7 @@ def _read(
     if data is None:
         raise InputError(f"{path} is a symbolic link. Name the file itself in `edit`.")
     refuse_keys({path: (text := decode(data, path))}, Secrets())
-    exact = (one for one in (text, data.decode()) if encode_like(one, original or b"") == data)
+    exact = (t for t in (text, data.decode()) if encode_like(t, original or b"", path) == data)
     return next(exact, text), executable
 
 

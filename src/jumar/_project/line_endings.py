@@ -1,4 +1,7 @@
-"""Agents see plain text. A file's byte order mark and CRLF come back when it is written."""
+"""Agents see plain text. A file's byte order mark and CRLF come back when it is written.
+
+A notebook is a script to them, and becomes a notebook again.
+"""
 
 import codecs
 import difflib
@@ -6,14 +9,25 @@ from pathlib import Path
 
 from jumar._kernel.edits.apply import MAX_FILE_BYTES
 from jumar._kernel.errors import InputError
+from jumar._project.notebook.cells import as_notebook, as_script
+
+
+def is_notebook(name: str) -> bool:
+    return name.endswith(".ipynb")
 
 
 def read_text(file: Path, name: str) -> str:
-    _check_size(file.stat().st_size, name)
+    if not is_notebook(name):
+        _check_size(file.stat().st_size, name)
     return decode(file.read_bytes(), name)
 
 
 def decode(data: bytes, name: str) -> str:
+    if is_notebook(name):
+        try:
+            data = as_script(data).encode(errors="replace")
+        except ValueError as error:
+            raise InputError(f"{name} cannot be read as a notebook: {error}.") from None
     _check_size(len(data), name)
     try:
         text = data.decode("utf-8-sig")
@@ -34,8 +48,10 @@ def _check_size(size: int, name: str) -> None:
         )
 
 
-def encode_like(text: str, original: bytes) -> bytes:
+def encode_like(text: str, original: bytes, name: str = "") -> bytes:
     """`text` in the style of `original`. Lines that it shares with that keep their own endings."""
+    if is_notebook(name):
+        return as_notebook(text, original)
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     *old, _ = original.removeprefix(mark).split(b"\n")
     *new, last = text.encode().split(b"\n")

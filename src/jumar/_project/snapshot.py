@@ -93,7 +93,7 @@ class Snapshot:
 
     def encode(self, files: Files) -> dict[str, bytes]:
         """A candidate's files as they go on disk."""
-        return {path: encode_like(text, self.original(path) or b"") for path, text in files.items()}
+        return {p: encode_like(text, self.original(p) or b"", p) for p, text in files.items()}
 
     @cached_property
     def _links(self) -> list[FileEntry]:

@@ -14,6 +14,7 @@ from jumar._kernel.ledger.database import Ledger
 from jumar._kernel.ledger.state import State, Watch
 from jumar._kernel.search.interventions import Approve, Interventions
 from jumar._kernel.task import Files
+from jumar._project.line_endings import is_notebook
 from jumar._runs.folder import RunFolder
 from jumar._runs.hints import leave_hint, read_hints
 from jumar._runs.sealed_uses import StoredUses
@@ -104,15 +105,19 @@ class Run(ABC):
             return f"jumar resume {name} {larger[result.stopped_by]}"
         return f"jumar show {name} --candidate {result.candidates[-1].id}"
 
-    def diff(self, candidate: int | None = None) -> str:
-        """From the original to a candidate: by default the submission, or the best so far."""
+    def diff(self, candidate: int | None = None, *, as_patch: bool = False) -> str:
+        """From the original to a candidate: by default the submission, or the best so far.
+
+        A notebook is shown as a script, unless the diff must serve as a patch.
+        """
         state = self.state
         candidate = state.shown if candidate is None else candidate
         if not 0 <= candidate < len(state.proposals) or not state.proposals[candidate].files:
             raise InputError(f"Run {self.folder.id} has no candidate {candidate} with files.")
         old, new = (
-            {path: data.decode() for path, data in self.encode(state.files(key)).items()}
-            for key in (0, candidate)
+            {path: data.decode() for path, data in self.encode(files).items()}
+            | {path: text for path, text in files.items() if is_notebook(path) and not as_patch}
+            for files in map(state.files, (0, candidate))
         )
         return unified_diff(old, new, state.proposals[candidate].modes)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from jumar._kernel.protocols import Meter, Outcome
 from jumar._models.gateway.server import GatewayAccess
 from jumar._project.file_roles import Role
+from jumar._project.notebook.command import with_notebook_runner
 from jumar._sandbox.job import Grants, Job, JobResult
 from jumar._sandbox.paths import DEVICES
 from jumar._sandbox.runner import Runner
@@ -66,7 +67,7 @@ class Slot:
         variables = self.environment.prepare_command(command.workspace, command.private)
         with self.gateway.admit(meter) if self.gateway else nullcontext() as session:
             job = Job(
-                argv=["/bin/sh", "-c", command.line],
+                argv=["/bin/sh", "-c", with_notebook_runner(command.line, command.private)],
                 cwd=str(command.workspace),
                 env={
                     **variables,

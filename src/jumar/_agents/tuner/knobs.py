@@ -76,7 +76,7 @@ def find_knobs(
         return not any(a <= line <= b for a, b in (protected or {}).get(knob.path, ()))
 
     named = [k for path, text in files.items() for k in _knobs(path, text, _named(path, text))]
-    python = {path: text for path, text in files.items() if path.endswith(".py")}
+    python = {path: text for path, text in files.items() if path.endswith((".py", ".ipynb"))}
     # With no named constant, fall back on the numbers inside expressions.
     inline = (k for path, text in python.items() for k in _knobs(path, text, _inline(text)))
     return [*filter(free, named)] or [*filter(free, inline)]
@@ -136,7 +136,7 @@ def _last_number(code: str, offset: int) -> list[Found]:
 
 
 def _named(path: str, text: str) -> list[Found]:
-    if path.endswith(".py"):
+    if path.endswith((".py", ".ipynb")):
         return list(_python(text))
     if path.endswith((".json", ".toml", ".yaml", ".yml")):
         return list(_data(text))

@@ -17,6 +17,7 @@ from jumar._hosts.coding.presets import COST
 from jumar._kernel.edits.apply import MAX_FILE_BYTES
 from jumar._kernel.errors import InputError, LabError
 from jumar._kernel.task import Task, Version
+from jumar._project.line_endings import decode, encode_like, is_notebook
 from jumar._project.workspace import RUN_SEES, lay_out, remove_tree, write_candidate
 from jumar._sandbox import toolchain
 from jumar._sandbox.bytecode import compile_libraries
@@ -87,6 +88,8 @@ class CodingWorkspaces:
         try:
             lay_out(snapshot, RUN_SEES["public"], place / "work")
             write_candidate(snapshot, candidate, place / "work")
+            for path in filter(is_notebook, candidate.files):  # without its outputs and pictures
+                (place / "work" / path).write_bytes(encode_like(candidate.files[path], b"", path))
             for entry in (e for e in snapshot.layout.entries if e.keys == "source"):
                 (place / "work" / entry.path).unlink()
                 (place / "work" / entry.path).write_bytes(masked(snapshot.source(entry)))
@@ -199,9 +202,9 @@ def _read(name: str | Path, folder: int | None, most: int) -> bytes | None:
 
 
 def _text(name: str, folder: int) -> str | None:
-    with suppress(UnicodeDecodeError):
+    with suppress(InputError):
         if (data := _read(name, folder, MAX_FILE_BYTES)) is not None:
-            return data.decode("utf-8-sig").replace("\r\n", "\n")
+            return decode(data, name)
     return None
 
 

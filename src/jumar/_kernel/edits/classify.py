@@ -50,7 +50,7 @@ def change_between(old: Files, new: Files) -> Change:
 
 
 def _change(path: str, old: str, new: str) -> Change:
-    suffix = path.rpartition(".")[2].lower()
+    suffix = path.rpartition(".")[2].lower().replace("ipynb", "py")
     before, after = _forms(suffix, old), _forms(suffix, new)
     with suppress(RecursionError):
         if before[0] == after[0]:

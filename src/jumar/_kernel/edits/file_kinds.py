@@ -1,7 +1,7 @@
 """What a file's name says of its language."""
 
 _LANGUAGES = {
-    "python": "py pyi pyx python python3 cython",
+    "python": "py ipynb pyi pyx python python3 cython",
     "shell": "sh bash zsh shell console shell-session powershell ps1 bat cmd",
     "c": "c h cc cpp cxx hpp c++ cu cuh cuda",
     "javascript": "js mjs jsx ts tsx javascript typescript",

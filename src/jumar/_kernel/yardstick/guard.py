@@ -18,7 +18,9 @@ from jumar._kernel.yardstick.prints import prints, quoted_lines
 from jumar._kernel.yardstick.program import Program, Statement, called, path_of
 from jumar._kernel.yardstick.slicing import Slice
 
-_CODE = re.compile(r".*\.(py|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|pl)")
+_CODE = re.compile(
+    r".*\.(py|ipynb|sh|bash|c|cc|cpp|cu|h|hpp|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|pl)"
+)
 _SETTING = re.compile(r"""\s*["']?(\w+)["']?\s*[:=]\s*([^#\s][^#]*?)[\s,]*(?:#.*)?""")
 _NUMBER = r"-?\d[\d.]*(e-?\d+)?"
 _TAKES_LOSS = re.compile(r"\bloss = \w*(model|net)\(")

@@ -67,7 +67,7 @@ def _part(file: str, text: str, part: str) -> Iterator[Span]:
 def is_python(file: str, text: str) -> bool:
     """And of a version that Jumar's own can read."""
     try:
-        return file.endswith(".py") and bool(parse(text, file))
+        return file.endswith((".py", ".ipynb")) and bool(parse(text, file))
     except (SyntaxError, ValueError, RecursionError):
         return False
 

@@ -1,0 +1,1 @@
+"""Notebooks: as text that an agent can edit, and as a command."""
