@@ -1,6 +1,9 @@
 """The command itself, autoresearch, and Weco's spellings."""
 
 import json
+import shlex
+import subprocess
+import sys
 
 import pytest
 from support.private.cli import app, split_goal
@@ -114,3 +117,93 @@ def test_any_other_goal_is_for_the_agent_and_directions_must_agree(root):
     assert split_goal("Maximize speed", True, False) == ("Maximize speed", True, False)
     done = command("run", root, "--goal", "max", "--minimize")
     assert done.exit_code == 2 and "not both" in done.stderr
+
+
+ASKS = "torch.cuda.is_available()"
+EITHER = f"device = 'cuda' if {ASKS} else 'cpu'"
+
+
+@pytest.mark.parametrize(
+    ("code", "gpus"),
+    [
+        (EITHER, 0),
+        (f"{EITHER}\nif device == 'cuda':\n    raise_limit()\nassert device in ('a', 'cpu')", 0),
+        (f"if {ASKS}:\n    if old:\n        raise OSError\nelse:\n    device = 'cpu'", 0),
+        (f"print({ASKS})\nmodel.to('cuda')", 1),
+        (f"if not {ASKS}:\n    raise RuntimeError('No CUDA')\nx.to('cpu')", 1),
+        (f"assert {ASKS}\nx.to('cpu')", 1),
+        (f"if {ASKS}:\n    pass\nelif mps():\n    x.to('cpu')\nelse:\n    sys.exit(1)", 1),
+        (f"{EITHER}\nif device != 'cuda':\n    raise SystemExit", 1),
+    ],
+)
+def test_a_fork_that_stops_without_cuda_needs_a_gpu(root, code, gpus):
+    import_task(write(root, {**RESEARCH, "train.py": f"{code}\nprint('val_bpb:', 1)"}))
+    assert load(root / "jumar.toml", {}).gpus == gpus
+
+
+MARKED = "# EVOLVE-BLOCK-START\nX = 3\n# EVOLVE-BLOCK-END\n"
+FOR_OPENEVOLVE = """\
+import runpy
+def evaluate(program_path):
+    return {"combined_score": runpy.run_path(program_path)["X"]}
+"""
+FOR_SHINKA = """\
+import json, runpy
+def main(program_path, results_dir):
+    score = runpy.run_path(program_path)["X"]
+    json.dump({"combined_score": score}, open(results_dir + "/metrics.json", "w"))
+    json.dump({"correct": True}, open(results_dir + "/correct.json", "w"))
+"""
+AS_SCRIPT = f"{FOR_SHINKA}import sys\nmain(sys.argv[2], sys.argv[4])"
+
+
+@pytest.mark.parametrize(
+    ("tool", "evaluator", "starter"),
+    [
+        (
+            "ShinkaEvolve",
+            AS_SCRIPT,
+            {
+                "go.py": "HERE = os.path.dirname(__file__)\n"
+                "LocalJobConfig(eval_program_path=os.path.join(HERE, 'grading', 'grade.py'))\n"
+                "EvolutionConfig(init_program_path='task/src/seed.py')"
+            },
+        ),
+        (
+            "ShinkaEvolve",
+            FOR_SHINKA,
+            {
+                "configs/task/a.yaml": "evaluate_function: {_target_: task.grading.grade.main}\n"
+                "evo_config: {init_program_path: src/seed.py}"
+            },
+        ),
+        ("OpenEvolve", FOR_OPENEVOLVE, {}),
+        (
+            "OpenEvolve",
+            FOR_OPENEVOLVE,
+            {"a.py": MARKED, "go.sh": 'openevolve-run "src/seed.py" \\\n grading/grade.py -i 5'},
+        ),
+        (
+            "OpenEvolve",
+            FOR_OPENEVOLVE,
+            {
+                "a.py": MARKED,
+                "go.py": "import openevolve\n"
+                "openevolve.run_evolution('src/seed.py', evaluator='grading/grade.py')",
+            },
+        ),
+    ],
+)
+def test_files_may_have_any_name_and_place(root, tool, evaluator, starter):
+    write(root, {"src/seed.py": MARKED, "grading/grade.py": evaluator, **starter})
+    assert import_task(root).tool == tool
+    config = load(root / "jumar.toml", {})
+    command = [sys.executable, *shlex.split(config.public.run)[1:]]
+    printed = subprocess.check_output(command, cwd=root)
+    assert (config.edit, json.loads(printed)["combined_score"]) == (["src/seed.py"], 3)
+
+
+def test_a_launcher_without_its_evaluator_says_so(root):
+    write(root, {"initial.py": MARKED, "run_evo.py": "EvolutionConfig()"})
+    with pytest.raises(InputError, match="eval_program_path"):
+        import_task(root)

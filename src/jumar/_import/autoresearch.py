@@ -4,11 +4,17 @@ import re
 from pathlib import Path
 
 from jumar._import import common
-from jumar._import.common import ImportedTask, Importer
+from jumar._import.common import Fit, ImportedTask, Importer
+from jumar._import.gpu import needs_gpu
+from jumar._import.literals import Script
 from jumar._kernel.errors import InputError
 
 _FILES = ("program.md", "train.py", "prepare.py")
 _PROCEDURE = re.compile(r"## +(Setup|Logging results|The experiment loop)\s*\n", re.IGNORECASE)
+
+
+def fit(root: Path) -> Fit:
+    return Fit.BY_NAMES if all((root / name).is_file() for name in _FILES) else Fit.NONE
 
 
 def read(root: Path, config: Path | None) -> ImportedTask:
@@ -32,7 +38,7 @@ def read(root: Path, config: Path | None) -> ImportedTask:
         share.append("~/.cache/huggingface")
         notes.append("Trials have no network: run train.py once yourself, to fetch its kernels.")
     notes.insert(0, "Jumar sets nothing up: run `uv sync` and `uv run prepare.py` first.")
-    gpu = "cuda" in train and "cuda.is_available" not in train
+    gpu = needs_gpu(Script(root / "train.py"), Script(root / "prepare.py"))
     if "cuda" in train and not gpu:
         notes.append("train.py can do without a GPU, and will see none unless you set gpus = 1.")
     notes.append("train.py keeps its own time budget and prints its own score, so read the diff.")
@@ -68,6 +74,4 @@ def _objective(prose: str, code: str) -> tuple[str, str]:
     )
 
 
-IMPORTER = Importer(
-    "autoresearch", "program.md, train.py and prepare.py", [(name,) for name in _FILES], (), read
-)
+IMPORTER = Importer("autoresearch", "program.md, train.py and prepare.py", fit, (), read)

@@ -1,8 +1,10 @@
 """What the readers of other tools' tasks share. They read files, and never run one."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ OFFERS = """
 # If the score varies from timing, and not from a seed:
 # noise = "reruns"
 """
+_LARGEST_SOURCE = 1_000_000
 _CLOCK = re.compile(r"\b(?:perf_counter|process_time|monotonic|timeit|time\.time)(?:_ns)?\b")
 
 
@@ -42,13 +45,21 @@ class ImportedTask:
     """For jumar.toml, below `keys`."""
 
 
+class Fit(IntEnum):
+    """How surely a folder is in a tool's format."""
+
+    NONE = 0
+    BY_CONTENT = 1
+    BY_NAMES = 2
+    BY_LAUNCHER = 3
+
+
 @dataclass(frozen=True)
 class Importer:
     name: str
     signs: str
-    """`needs`, in words."""
-    needs: list[tuple[str, ...]]
-    """A folder is in this format if a file matches some glob of each."""
+    """What `fit` looks for, in words."""
+    fit: Callable[[Path], Fit]
     settings: tuple[str, ...]
     """The suffixes of the files of settings that a user may name."""
     read: Callable[[Path, Path | None], ImportedTask]
@@ -66,6 +77,31 @@ def source(path: Path) -> str:
 def named(root: Path, *globs: str) -> list[Path]:
     """The files that match, in the order of the globs and then of their names."""
     return [*dict.fromkeys(p for glob in globs for p in sorted(root.glob(glob)) if p.is_file())]
+
+
+def holding(root: Path, pattern: str, *globs: str) -> list[Path]:
+    """Those of the files whose text matches. Hidden folders and large files are passed over."""
+    return [
+        path
+        for path in named(root, *globs)
+        if not path.relative_to(root).parts[0].startswith((".", FOLDER))
+        and path.stat().st_size < _LARGEST_SOURCE
+        and re.search(pattern, source(path))
+    ]
+
+
+def with_markers(root: Path) -> list[Path]:
+    """The programs that are marked for evolving."""
+    marked = holding(root, r"(?m)^[^\w\n]*EVOLVE-BLOCK-START", "*.*", "*/*.*")
+    own = (p for p in marked if not re.match(r"best|evolved|gen_", p.relative_to(root).parts[0]))
+    return [path for path in own if path.suffix not in (".md", ".rst", *YAML)]
+
+
+def ending_in(root: Path, path: str | Path) -> Path | None:
+    """Scripts name files from wherever they are started, so the path's end is looked for here."""
+    parts = Path(path).parts
+    ends = (Path(os.path.normpath(root.joinpath(*parts[n:]))) for n in range(len(parts)))
+    return next((p for p in ends if p.is_relative_to(root) and os.path.isfile(p)), None)
 
 
 def first(found: list[Path], notes: list[str], remedy: str) -> Path | None:
@@ -116,7 +152,8 @@ def beyond(
         for module, names in re.findall(
             r"(?m)^[ \t]*(?:from|import) +([\w.]+)(?: +import +(\([^)]*\)|.*))?", text
         ):
-            local = root / f"{module.replace('.', '/')}.py"
+            file = f"{module.replace('.', '/')}.py"
+            local = start.parent / file if (start.parent / file).is_file() else root / file
             if module.partition(".")[0] == package:
                 words = re.findall(r"\w+", re.sub(r"#.*|\bas +\w+", "", names))
                 if module not in provided or set(words) - set(provided[module]):

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from jumar import _text
-from jumar._import.common import FOLDER, ImportedTask, Importer, named
+from jumar._import.common import FOLDER, Fit, ImportedTask, Importer
 from jumar._kernel.errors import InputError
 from jumar._project.config import FILE_NAME, Config
 
@@ -47,7 +47,8 @@ def import_task(path: Path) -> Imported:
     config = None if path.is_dir() else root / path.name
     if os.path.lexists(root / FILE_NAME):
         raise InputError(f"{root / FILE_NAME} exists already. To import afresh, remove it first.")
-    found = [one for one in IMPORTERS if all(named(root, *globs) for globs in one.needs)]
+    fits = sorted(((one.fit(root), one) for one in IMPORTERS), key=lambda pair: -pair[0])
+    found = [one for fit, one in fits if fit and fit >= min(fits[0][0], Fit.BY_NAMES)]
     if not found:
         signs = "".join(f"\n  {one.name}: {one.signs}" for one in IMPORTERS)
         raise InputError(

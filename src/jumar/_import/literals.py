@@ -36,10 +36,13 @@ class Script:
         annotated = [n for n in self.nodes if isinstance(n, ast.AnnAssign)]
         return pairs + [(n.target, n.value) for n in annotated if n.value]
 
-    def calls(self, ending: str) -> list[dict[str, Any]]:
-        """The keyword arguments of each call of something whose name ends so."""
-        found = (n for n in self.nodes if isinstance(n, ast.Call))
-        return [self._keywords(n) for n in found if ast.unparse(n.func).endswith(ending)]
+    def calls(self, ending: str, *positional: str) -> list[dict[str, Any]]:
+        """The arguments, by name, of each call of something whose name ends so."""
+        return [
+            dict(zip(positional, map(self.value, node.args), strict=False)) | self._keywords(node)
+            for node in self.nodes
+            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(ending)
+        ]
 
     def value(self, node: ast.expr) -> Any:
         try:
@@ -95,8 +98,18 @@ class Script:
                 return self._keywords(call)
             case "str", [only], _:
                 return str(self._sure(only))
-            case "Path", [only], _:
-                return Path(self._sure(only))
+            case "Path", parts, _:
+                return Path(*map(self._sure, parts))
+            case "join", parts, ast.Attribute(ast.Attribute(_, "path")):
+                return str(Path(*map(self._sure, parts)))
+            case "dirname", [only], _:
+                return str(Path(self._sure(only)).parent)
+            case "abspath" | "realpath", [only], _:
+                return str(self.path.parent / self._sure(only))
+            case "with_name", [only], ast.Attribute(inner):
+                return Path(self._sure(inner)).with_name(self._sure(only))
+            case "joinpath", parts, ast.Attribute(inner):
+                return Path(self._sure(inner), *map(self._sure, parts))
             case "dedent", [only], _:
                 return textwrap.dedent(self._sure(only))
             case "strip", [], ast.Attribute(inner):

@@ -4,18 +4,25 @@ import json
 import math
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from jumar._import import common
-from jumar._import.common import ImportedTask, Importer
+from jumar._import.common import Fit, ImportedTask, Importer
+from jumar._import.literals import Script
 from jumar._kernel.edits.regions import regions
 from jumar._kernel.errors import InputError
 
 NAME = "OpenEvolve"
 _PROGRAMS = ("initial_program.py", "initial_program.*", "init_program.*")
+_CALLS = {
+    "OpenEvolve": ("initial_program_path", "evaluation_file", "config_path"),
+    "run_evolution": ("initial_program", "evaluator", "config"),
+}
+_COMMAND = re.compile(r"openevolve(?:-run(?:\.py)?|\.cli)((?:.*\\\n)*.*)")
 _STAND_INS = dict.fromkeys(("openevolve", "openevolve.evaluation_result"), ("EvaluationResult",))
 _START_SECONDS = 30
 """For importing the evaluator, which OpenEvolve does not count against a stage."""
@@ -31,12 +38,61 @@ _REASONS = {
 }
 
 
+def fit(root: Path) -> Fit:
+    if any(_launches(root, "*.py", "*.sh", "Makefile")):
+        return Fit.BY_LAUNCHER
+    if (root / "evaluator.py").is_file() and common.named(root, *_PROGRAMS):
+        return Fit.BY_NAMES
+    return Fit(any(_launches(root, "README*")) or bool(_evaluators(root) and _programs(root)))
+
+
+def _launches(root: Path, *globs: str) -> Iterator[tuple[Path, Path, Path | None]]:
+    """The program, evaluator and settings of each call or command that starts the tool."""
+    for path in common.holding(root, "openevolve", *globs):
+        lines = (
+            re.findall(r"""[^\s"'`=\\]+""", one) for one in _COMMAND.findall(common.source(path))
+        )
+        calls: list[list[Any]] = list(lines)
+        if path.suffix == ".py" and re.search(rf"({'|'.join(_CALLS)})\(", common.source(path)):
+            script = Script(path)
+            settings = [call.get("path") for call in script.calls("_yaml", "path")]
+            settings += [call.get("path") for call in script.calls("load_config", "path")]
+            for ending, names in _CALLS.items():
+                calls += [
+                    [*map(call.get, names), *settings] for call in script.calls(ending, *names)
+                ]
+        for words in calls:
+            named = (common.ending_in(root, word) for word in words if isinstance(word, str | Path))
+            files = [file for file in named if file and "openevolve_output" not in file.parts]
+            code = [file for file in files if file.suffix not in common.YAML]
+            if len(code) == 2 and code[1].suffix == ".py":
+                yield code[0], code[1], next((file for file in files if file not in code), None)
+
+
+def _evaluators(root: Path) -> list[Path]:
+    defines = r"(?m)^(?:async )?def evaluate\(\s*\w*(?:path|file|program)"
+    return common.named(root, "evaluator.py") or common.holding(root, defines, "*.py", "*/*.py")
+
+
+def _programs(root: Path) -> list[Path]:
+    others = [path for path in common.named(root, "initial*.*") if path.suffix not in common.YAML]
+    return common.named(root, *_PROGRAMS) or others or common.with_markers(root)
+
+
 def read(root: Path, config: Path | None) -> ImportedTask:
     notes: list[str] = []
-    program = common.first(common.named(root, *_PROGRAMS), notes, "Change `edit` and `run`.")
-    assert program
-    evaluator = root / "evaluator.py"
+    usual = (root / "evaluator.py").is_file() and common.named(root, *_PROGRAMS)
+    launches = [*_launches(root, "*.py", "*.sh", "Makefile", *["README*"] * (not usual))]
+    programs = [*dict.fromkeys(launch[0] for launch in launches)] or _programs(root)
+    program = common.first(programs, notes, "Change `edit` and `run`.")
+    evaluator = (
+        launches[0][1] if launches else common.first(_evaluators(root), notes, "Change `run`.")
+    )
+    assert program and evaluator
+    edit, script = (path.relative_to(root).as_posix() for path in (program, evaluator))
     configs = common.named(root, "config.yaml", "config.yml", "*config*.yaml", "*config*.yml")
+    configs = [*dict.fromkeys([*(launch[2] for launch in launches if launch[2]), *configs])]
+    configs = configs or common.named(root, "conf*/*.yaml", "conf*/*.yml")
     config = config or common.first(configs, notes, "To choose, import that file's path.")
     settings = common.flattened(common.read_yaml(config)) if config else {}
     if not config:
@@ -51,7 +107,7 @@ def read(root: Path, config: Path | None) -> ImportedTask:
             raise InputError(f"{config.name}: `{name}`: {error.errors()[0]['msg']}.") from None
 
     timeout = take("evaluator.timeout", Annotated[float, Field(gt=0, allow_inf_nan=False)], 300)
-    command = ["python", common.RUNNER, program.name, evaluator.name, f"--timeout={timeout:.10g}"]
+    command = ["python", common.RUNNER, edit, script, f"--timeout={timeout:.10g}"]
     thresholds = take("evaluator.cascade_thresholds", list[float], [0.5, 0.75, 0.9])
     stages = 1
     if take("evaluator.cascade_evaluation", bool, True):
@@ -88,7 +144,7 @@ def read(root: Path, config: Path | None) -> ImportedTask:
     return ImportedTask(
         keys={
             "goal": goal,
-            "edit": [program.name],
+            "edit": [edit],
             "metric": "combined_score",
             "direction": "max",
             "ignore": ["openevolve_output"],
@@ -115,5 +171,9 @@ def _goal(root: Path, message: str, settings: dict[str, Any]) -> str:
 
 
 IMPORTER = Importer(
-    NAME, "evaluator.py and initial_program.*", [("evaluator.py",), _PROGRAMS], common.YAML, read
+    NAME,
+    "evaluator.py and initial_program.*, or a launch script that names others",
+    fit,
+    common.YAML,
+    read,
 )

@@ -1,14 +1,13 @@
 """Reading a ShinkaEvolve task. Its settings are in a launch script, a YAML file, or both."""
 
 import ast
-import os
 import re
 import shlex
 from pathlib import Path
 from typing import Any
 
 from jumar._import import common
-from jumar._import.common import ImportedTask, Importer
+from jumar._import.common import Fit, ImportedTask, Importer
 from jumar._import.literals import UNKNOWN, Script
 from jumar._kernel.errors import InputError
 
@@ -33,6 +32,30 @@ _HELPER_REASONS = {
 }
 
 
+def fit(root: Path) -> Fit:
+    if _launchers(root) or _files_of_settings(root):
+        return Fit.BY_LAUNCHER
+    if not common.named(root, *_PROGRAMS):
+        return Fit.NONE
+    return Fit.BY_NAMES if (root / "evaluate.py").is_file() else Fit(bool(_evaluators(root)))
+
+
+def _launchers(root: Path) -> list[Path]:
+    here = common.holding(root, r"EvolutionConfig\(", "run_evo.py", "*.py")
+    below = [] if here else common.holding(root, r"EvolutionConfig\(", "*/*.py")
+    return here or below * (len(below) == 1)  # several are several tasks
+
+
+def _files_of_settings(root: Path) -> list[Path]:
+    sections = r"(?m)^(?:evo|(?:evo|job|db)_config):"
+    here = common.holding(root, sections, "*.yaml", "*.yml")
+    return here or common.holding(root, sections, "conf*/*.y*ml", "conf*/task/*.y*ml")
+
+
+def _evaluators(root: Path) -> list[Path]:
+    return common.holding(root, r"""["']--program_path["']""", "*.py", "*/*.py")
+
+
 def read(root: Path, config: Path | None) -> ImportedTask:
     notes: list[str] = []
     settings = _settings(root, config, notes)
@@ -47,25 +70,44 @@ def read(root: Path, config: Path | None) -> ImportedTask:
         return None
 
     def file(name: str) -> Path | None:
-        """Scripts name files from wherever they are started, so its end is looked for here."""
-        parts = Path(take(name, str | Path, "Check `edit` and `run`.") or "").parts
-        ends = (Path(os.path.normpath(root.joinpath(*parts[n:]))) for n in range(len(parts)))
-        found = next((p for p in ends if p.is_relative_to(root) and p.is_file()), None)
-        if parts and not found:
+        path = take(name, str | Path, "Check `edit` and `run`.")
+        if not (found := common.ending_in(root, path or "")) and path:
             not_honoured[name] = "There is no such file in this folder. Check `edit` and `run`."
         return found
 
     program = file("evo.init_program_path") or common.first(
-        common.named(root, *_PROGRAMS), notes, "Change `edit` and `run`."
+        common.named(root, *_PROGRAMS) or common.with_markers(root),
+        notes,
+        "Change `edit` and `run`.",
     )
-    assert program
-    evaluator = file("job.eval_program_path") or root / "evaluate.py"
+    # Under Hydra, the settings name a function, and Shinka's own script calls that.
+    module, _, function = str(settings.pop("evaluate_function._target_", "")).rpartition(".")
+    if called := common.ending_in(root, f"{module.replace('.', '/')}.py"):
+        for name in ("program_path", "results_dir"):
+            settings.pop(f"evaluate_function.{name}", None)
+        settings.pop("job.eval_program_path", None)
+    evaluator = (
+        called
+        or file("job.eval_program_path")
+        or common.first(
+            common.named(root, "evaluate.py") or _evaluators(root), notes, "Change `run`."
+        )
+    )
+    if not program or not evaluator:
+        what, key = ("evaluator", "eval") if program else ("program", "init")
+        raise InputError(
+            f"This looks like a task of {NAME}, but its {what} was not found in {root}. Set "
+            f"`{key}_program_path` to a file in this folder, as plain text."
+        )
     edit, script = (path.relative_to(root).as_posix() for path in (program, evaluator))
     command = ["python", common.RUNNER]
     if take("evo.use_text_feedback", bool, "Text feedback is shown.") is False:
         command.append("--no-text-feedback")
-    command += [edit, script]
+    command += [*[f"--function={function}"] * bool(called), edit, script]
     extra = take("job.extra_cmd_args", dict, "Add them to `run`, or scores may be wrong.") or {}
+    for name in [name for name in settings if called and name.startswith("evaluate_function.")]:
+        not_honoured[name] = "The function gets only its two paths, so scores may be wrong."
+        del settings[name]
     command += [word for name, value in extra.items() for word in (f"--{name}", str(value))]
     goal = take("evo.task_sys_msg", str, "Write it as `goal`.")
     if not goal:
@@ -105,19 +147,20 @@ def read(root: Path, config: Path | None) -> ImportedTask:
 def _settings(root: Path, config: Path | None, notes: list[str]) -> dict[str, Any]:
     """By `evo.NAME`, `job.NAME` and `db.NAME`. The script's override the YAML file's."""
     remedy = "To choose, import that file's path."
-    scripts = common.named(root, "run_evo.py", "*.py")
-    scripts = [path for path in scripts if re.search(r"EvolutionConfig\(", common.source(path))]
+    scripts = _launchers(root)
     if config and config.suffix == ".py":
         scripts, config = [config], None
     launcher = common.first(scripts, notes, remedy)
     text = common.source(launcher) if launcher else ""
     if not config and (not launcher or re.search("(?i)ya?ml", text)):
-        files = common.named(root, "*.yaml", "*.yml")
-        sections = re.compile(r"(?m)^(?:evo|job|db)(?:_config)?:")
-        files = [path for path in files if sections.search(common.source(path))]
+        files = common.holding(root, r"(?m)^(?:evo|job|db)(?:_config)?:", "*.yaml", "*.yml")
+        files = files or _files_of_settings(root)
         config = common.first(sorted(files, key=lambda path: path.name not in text), notes, remedy)
     settings = common.flattened(common.read_yaml(config)) if config else {}
-    settings = {re.sub(r"^(evo|job|db)_config\.", r"\1.", k): v for k, v in settings.items()}
+    settings = {
+        re.sub(r"^(?:distributed_)?(evo|job|db)_config\.", r"\1.", k): v
+        for k, v in settings.items()
+    }
     if launcher:
         for name, value in _in_script(Script(launcher)).items():
             if name.endswith("**"):
@@ -131,7 +174,7 @@ def _settings(root: Path, config: Path | None, notes: list[str]) -> dict[str, An
 def _in_script(script: Script) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for ending, section in _SECTIONS.items():
-        for call in script.calls(ending):
+        for call in script.calls(ending, *["eval_program_path"] * (section == "job")):
             for name, value in call.items():
                 dotted = f"{section}.{name}".lstrip(".")
                 if not name.endswith("_config"):  # of two that differ, either might hold
@@ -154,5 +197,9 @@ def _timeout(time: str | int | None) -> str | None:
 
 
 IMPORTER = Importer(
-    NAME, "evaluate.py and initial.*", [("evaluate.py",), _PROGRAMS], (*common.YAML, ".py"), read
+    NAME,
+    "evaluate.py and initial.*, or a launch script that names others",
+    fit,
+    (*common.YAML, ".py"),
+    read,
 )

@@ -19,6 +19,13 @@ from typing import Any
 # The messages of these name code. Those of other exceptions may quote a private value.
 QUOTABLE = ("SyntaxError", "IndentationError", "ImportError", "ModuleNotFoundError", "NameError")
 LONGEST_VALUE = 4000
+CALL = """
+import os, runpy, sys
+file, name, program, results = os.path.abspath(sys.argv[1]), *sys.argv[2:]
+sys.path[:1] = os.path.dirname(file), os.getcwd()
+os.chdir(sys.path[0])
+runpy.run_path(file)[name](program_path=program, results_dir=results)
+"""
 
 
 def evaluate(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
@@ -27,6 +34,9 @@ def evaluate(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     results.mkdir()
     command = [sys.executable, options.evaluator, "--program_path", str(program)]
     command += ["--results_dir", str(results), *options.extra]
+    if options.function:
+        command = [sys.executable, "-c", CALL, options.evaluator, options.function]
+        command += [str(program), str(results)]
     path = [os.path.dirname(os.path.abspath(__file__)), os.environ.get("PYTHONPATH")]
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path))}
     with (folder / "errors").open("w+b") as errors:
@@ -83,6 +93,7 @@ def feedback(metrics: dict[str, Any], *, text: bool) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-text-feedback", action="store_true")
+    parser.add_argument("--function", help="of the evaluator, to call in place of running it")
     parser.add_argument("program")
     parser.add_argument("evaluator")
     parser.add_argument("extra", nargs=argparse.REMAINDER, help="passed on to the evaluator")
