@@ -42,7 +42,7 @@ def judge(
         raise InputError(f"--human: {error}.") from None
     options = RunOptions.of(**keywords)
     if candidate is None:
-        return _judge_revisions(callbacks, base or "HEAD", change, options, seconds, fresh=fresh)
+        return _judge_revisions(callbacks, base, change, options, seconds, fresh=fresh)
     if change or seconds:
         raise InputError("With --candidate, name only its run, and leave out --human.")
     search = find_search(base, locate(options.task)[0])
@@ -69,7 +69,7 @@ def _create(
 
 def _judge_revisions(
     callbacks: Callbacks,
-    base: str,
+    base: str | None,
     change: str | None,
     options: RunOptions,
     seconds: float | None,
@@ -78,7 +78,10 @@ def _judge_revisions(
 ) -> RunFolder:
     settings = with_address(options.settings)
     root, file = locate(options.task)
-    before = Revision.named(root, base)
+    before, chosen = Revision.named(root, base or "HEAD"), list[str]()
+    if not base and not before.differences(None) and (fork := before.fork_point()) != before:
+        before, base = fork, fork.commit[:10]
+        chosen = [f"Nothing is uncommitted, so the base is {base}, where this branch began."]
     after = Revision.named(root, change) if change else None
     config = _config(before, file, options.overrides)
     needed, withheld = _prepare(before, config), list[str]()
@@ -88,7 +91,7 @@ def _judge_revisions(
         withheld[:] = [path for path in sides.withheld if path not in needed]
         limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
         new = new_run_on(sides.base, settings, limits, options.seed)
-        _validate_change(sides, new.task.original, base, change)
+        _validate_change(sides, new.task.original, base or "HEAD", change, named=bool(config.edit))
         if changed := guard.change(new.task, sides.change.files):
             raise InputError(
                 f"The two sides are not comparable. {changed} Commit the change to the evaluation "
@@ -104,7 +107,7 @@ def _judge_revisions(
             unread=(*unguarded, *sides.left_out),
             outside=tuple(sides.outside),
         )
-        warnings = [Warned(text=note, caveat=True) for note in _notes(sides)]
+        warnings = [Warned(text=note, caveat=True) for note in (*chosen, *_notes(sides))]
         given = {change or "Uncommitted": sides.change}
         return replace(new, setup=setup, warnings=warnings, given=given)
 
@@ -121,11 +124,11 @@ def _judge_revisions(
 def _config(base: Revision, file: Path, flags: Mapping[str, Any]) -> Config:
     """The base's, so that a change cannot redefine its own task."""
     if (data := base.read(file.name)) is None:
-        return load(file, flags)
+        return load(file, flags, needs_edit=False)
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, file.name)).write_bytes(data)
         try:
-            return load(copy, flags)
+            return load(copy, flags, needs_edit=False)
         except InputError as error:
             raise InputError(f"In the base revision, {error}") from None
 
@@ -158,10 +161,16 @@ def _named_in(message: str, paths: Sequence[str]) -> set[str]:
     return files | together or {path for path in paths if words & {*Path(path).parts[:-1]}}
 
 
-def _validate_change(sides: Sides, original: Files, base: str, change: str | None) -> None:
-    files, modes = sides.change.files, sides.change.modes
-    differing = {p for p in {*files, *original} if files.get(p) != original.get(p) or p in modes}
-    if not differing - {*sides.carried}:
+def _validate_change(
+    sides: Sides, original: Files, base: str, change: str | None, *, named: bool
+) -> None:
+    edited = sides.differing(original) - {*sides.carried}
+    if edited and edited <= {*sides.documents} and not named:
+        raise InputError(
+            f"Of what could be judged, the change touches only documents: {listed(sorted(edited))}."
+            " If the program reads one, name it with --edit."
+        )
+    if not edited:
         others = listed([*sides.carried, *sides.left_out, *sides.from_base, *sides.outside])
         raise InputError(
             f"No file in `edit` differs between {base} and "
@@ -174,7 +183,7 @@ def _notes(sides: Sides) -> Iterator[str]:
     scorer = sides.base.reached_from(config.public.score or "", config.split("sealed").score or "")
     yardstick = [*sides.from_base, *(path for path in sides.carried if path in scorer)]
     for said, paths in {
-        "The task and its scorer are the base's, whatever the change does to": yardstick,
+        "The task and what measures it are the base's, whatever the change does to": yardstick,
         "The base lacks these, so both sides have the working tree's": sides.from_tree,
         "Outside `edit`, the change was judged together with": sides.carried,
         "These differ too, but trials do not read them": [*sides.left_out, *sides.outside],

@@ -11,10 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from jumar._judge.touched import Touched, is_code
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Version, matches
+from jumar._kernel.task import Files, Version, matches
 from jumar._project.config import FILE_NAME
-from jumar._project.file_roles import FileEntry, Role, linked
+from jumar._project.file_roles import MAX_EDITABLE_FILES, FileEntry, Role, linked
 from jumar._project.git import EXECUTABLE, PLAIN, Revision, git, untracked
 from jumar._project.line_endings import decode, encode_like
 from jumar._project.snapshot import Snapshot
@@ -42,13 +43,19 @@ class Sides:
     """What else the base lacks."""
     outside: list[str]
     """What differs beyond the task's folder."""
+    documents: list[str]
+    """Changed documents that no source names."""
+
+    def differing(self, original: Files) -> set[str]:
+        files, modes = self.change.files, self.change.modes
+        return {p for p in {*files, *original} if files.get(p) != original.get(p) or p in modes}
 
 
 def sides_of(
     tree: Snapshot, base: Revision, change: Revision | None, needed: Collection[str]
 ) -> Sides:
     """`tree` is the working tree's snapshot, and is altered. `needed` are files that the base lacks
-    and cannot run without."""
+    and cannot run without. A task whose `edit` is empty gets it from the change."""
     root, config = tree.root, tree.config
     in_tree = base.differences(None) | untracked(root)
     changed = base.differences(change) if change else in_tree
@@ -61,6 +68,11 @@ def sides_of(
     lacking = [path for path in paths if path not in base.modes and path in files.entries]
     own = {FILE_NAME, *(path for path in paths if files.role(path) not in ("frozen", "editable"))}
     kept = {*own, *needed, *_named_by_the_task(files.snapshot(), lacking)}
+    touched = Touched(files.snapshot(), changed & {*paths} - own)
+    if not config.edit:
+        kept |= touched.first_benchmarks(base.modes)
+        own |= {*touched.benchmarks, *touched.tests}
+        files.make_editable({*touched.program} - (kept - {*base.modes}), change)
     withheld = [
         path
         for path in lacking
@@ -85,13 +97,17 @@ def sides_of(
             texts.pop(path, None)
             left_out.append(path)
     snapshot = files.snapshot()
-    if not snapshot.layout.paths("editable"):
+    if config.edit and not snapshot.layout.paths("editable"):
         raise InputError(f"The base has none of the files in `edit`: {', '.join(config.edit)}.")
     task = snapshot.task()
     after = {path: text for path, text in {**task.original, **texts}.items() if text is not None}
     from_base = sorted(own & changed - {*from_tree})
     version = Version(after, task.modes(after, executable))
-    return Sides(snapshot, version, carried, left_out, from_base, from_tree, withheld, outside)
+    code = [text for side in (task.original, after) for p, text in side.items() if is_code(p)]
+    documents = replace(touched, snapshot=snapshot).documents(*code)
+    return Sides(
+        snapshot, version, carried, left_out, from_base, from_tree, withheld, outside, documents
+    )
 
 
 def _named_by_the_task(snapshot: Snapshot, paths: list[str]) -> Iterator[str]:
@@ -204,6 +220,20 @@ class _Files:
             file.write_bytes(masked(file))
         if keys == "credential" and path != FILE_NAME:
             self.remove(path)
+
+    def make_editable(self, paths: Collection[str], change: Revision | None) -> None:
+        """Those that are plain text on both sides. The task's file is never editable, so it stands
+        in an `edit` that would be empty."""
+        edit = []
+        for path in sorted(paths, key=lambda path: (not is_code(path), path))[:MAX_EDITABLE_FILES]:
+            with suppress(InputError):
+                _read(self.tree.root, change, path, None)
+                self.carry(path)
+                edit.append(path)
+                if entry := self.entries.get(path):
+                    self.entries[path] = replace(entry, role="editable")
+        config = self.tree.config.model_copy(update={"edit": sorted(edit) or [FILE_NAME]})
+        self.tree = replace(self.tree, config=config)
 
     def carry(self, path: str) -> None:
         """Raises `InputError` unless the base's version is text too."""

@@ -276,8 +276,11 @@ def locate(task: Path) -> tuple[Path, Path]:
     return task.parent.resolve(), task.parent.resolve() / task.name
 
 
-def load(file: Path, flags: Mapping[str, Any]) -> Config:
-    """Read `file` if it is there. `flags`, by dotted key, override it where they are not None."""
+def load(file: Path, flags: Mapping[str, Any], *, needs_edit: bool = True) -> Config:
+    """Read `file` if it is there. `flags`, by dotted key, override it where they are not None.
+
+    An `edit` that is neither given nor needed is left empty, for the caller to fill.
+    """
     given = {key: value for key, value in flags.items() if value is not None}
     if not file.exists() and not given.keys() & {"edit", "public.run", "metric"}:
         raise InputError(
@@ -291,6 +294,9 @@ def load(file: Path, flags: Mapping[str, Any]) -> Config:
         if isinstance(target, dict):
             target[key] = value
     try:
+        if not needs_edit and "edit" not in data:
+            config = Config.model_validate({**data, "edit": "."}, context=file.parent)
+            return config.model_copy(update={"edit": []})
         return Config.model_validate(data, context=file.parent)
     except ValidationError as error:
         problems = error.errors()

@@ -286,7 +286,7 @@ def _roles(root: Path, files: list[str], config: Config) -> dict[str, Role]:
         raise InputError(f"{both[0]} is in both `sealed.files` and `public.hidden`. Choose one.")
     if links := sorted(path for path in editable if (root / path).resolve() != root / path):
         raise InputError(f"{links[0]} is a symbolic link. Name the file itself in `edit`.")
-    if not 0 < len(editable) <= MAX_EDITABLE_FILES:
+    if config.edit and not 0 < len(editable) <= MAX_EDITABLE_FILES:
         raise InputError(
             f"`edit` matches {len(editable)} files that can be edited; name from 1 to "
             f"{MAX_EDITABLE_FILES} source files."

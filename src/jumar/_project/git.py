@@ -4,6 +4,7 @@ import os
 import posixpath
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +44,14 @@ class Revision:
                 f"git knows no revision {name!r}. In a shallow clone, as in CI, fetch it first."
             ) from None
         return cls(root, commit.decode().strip())
+
+    def fork_point(self) -> "Revision":
+        """Where its branch left the main one. Itself, if there is no such place."""
+        for main in ("origin/HEAD", "main", "master", "origin/main", "origin/master"):
+            with suppress(InputError):
+                commit = git(self.root, "merge-base", main, self.commit)
+                return Revision(self.root, commit.decode().strip())
+        return self
 
     @cached_property
     def prefix(self) -> str:

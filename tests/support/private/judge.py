@@ -1,0 +1,1 @@
+from jumar._judge.sides import sides_of
