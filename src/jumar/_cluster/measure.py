@@ -53,7 +53,7 @@ class RayMeasure:
         self._sending: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._caveats: dict[str, None] = {}
         self._proven: set[tuple[str, str]] = set()
-        """Nodes and splits, where the original has run."""
+        """Nodes and splits, where the original has run. Its tests count as a split."""
         self._failures: Counter[Remote] = Counter()
         self._used: set[str] = set()
         if environment.snapshot.config.network:
@@ -95,7 +95,7 @@ class RayMeasure:
     ) -> None:
         """A node that lacks a library, or whose GPU has died, would fail all that it was given. So
         a failure counts only if the original runs there too, or did so not long ago."""
-        original, place = self._task.original, (remote.node, order.split)
+        original, place = self._task.original, (remote.node, "test" if order.test else order.split)
         self._failures[remote] = 0 if outcome.status == "ok" else self._failures[remote] + 1
         if outcome.status == "ok":
             self._proven |= {place} if order.files == original else set()

@@ -1,7 +1,7 @@
 """Before any search: does the original work, how noisy is it, and would a broken one fail?"""
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,10 +11,12 @@ from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BrokenPasses, BudgetExhausted, InputError, OriginalFails
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.ledger.state import State
+from jumar._kernel.protocols import Outcome
 from jumar._kernel.seeds.choice import choose_seeds, fixed_seeds
 from jumar._kernel.task import Files, Split, Task, Version
 from jumar._kernel.trials import Trials
-from jumar._text import number
+from jumar._kernel.usage import SECONDS
+from jumar._text import listed, number
 
 BROKEN = "}]) \"' <: Jumar broke this file on purpose, to check that doing so fails {[(\n"
 _PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
@@ -46,6 +48,7 @@ def brief_preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan) 
     first = _working_original(trials, budget, "public")
     if first.wall < _CHECK_ONCE_SECONDS:
         return preflight(trials, budget, limits, plan)
+    _tests_must_tell(trials, budget)
     plan(1 + bool(trials.state.task.sealed))
     _broken_must_fail(trials, budget, first)
     left = "its noise, its seeds and the sealed split" if trials.state.task.sealed else ""
@@ -60,6 +63,7 @@ def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) 
     """Raises `InputError` for a task on which a search could not be believed."""
     state = trials.state
     first = _working_original(trials, budget, "public")
+    _tests_must_tell(trials, budget)
     expensive = first.wall > _SLOW_SECONDS or first.cost > 0
     cheap = not expensive and first.wall < min(_QUICK_SECONDS, (limits.time or 1e9) / 100)
     repeats = 1 if expensive or state.task.exact else 4 if cheap else 2 - bool(state.task.sealed)
@@ -114,14 +118,43 @@ def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
             return trial
         if trial.status not in ("crashed", "bad_metric"):
             break
-    outcome = state.outcome(trial)
+    raise _fails(trials, f"on the {split} split", state.outcome(trial))
+
+
+def _fails(trials: Trials, where: str, outcome: Outcome) -> OriginalFails:
     log = outcome.log[-_LOG_TAIL:].strip()
     parts = (
-        f"The original fails on the {split} split. {trial.reason}",
+        f"The original fails {where}. {outcome.reason}",
         log and f"Its output ends:\n{log}",
         trials.measure.explain(outcome),
     )
-    raise OriginalFails("\n\n".join(part for part in parts if part))
+    return OriginalFails("\n\n".join(part for part in parts if part))
+
+
+def _tests_must_tell(trials: Trials, budget: Budget) -> None:
+    """The original must pass the task's own tests, and a broken candidate must not."""
+    state, task = trials.state, trials.state.task
+    if not task.test:
+        return
+    cause = trials.measure.explain(Outcome(status="untested"))
+    if task.own_tests:  # the change may be mending them, or touch no code
+        if not cause:
+            return
+    elif (outcome := trials.test(budget, state.version(0))).status != "ok":
+        raise _fails(trials, "its own tests", outcome)
+    if tests_notice(trials, budget, task.original):
+        return
+    passes = f"`test` still passes with nonsense in {listed([*task.original])}"
+    if cause:
+        raise BrokenPasses(f"{passes}, so it would pass any candidate. {cause}")
+    state.warn(f"{passes}, so it checks nothing. Give tests that run this code.", caveat=True)
+
+
+def tests_notice(trials: Trials, budget: Budget, paths: Iterable[str], candidate: int = 0) -> bool:
+    """Whether the task's own tests fail once these files of a candidate are broken."""
+    version = trials.state.version(candidate)
+    broken = {path: f"{BROKEN}{version.files.get(path, '')}" for path in paths}
+    return trials.test(budget, replace(version, files={**version.files, **broken})).status != "ok"
 
 
 def _broken_must_fail(trials: Trials, budget: Budget, first: Measured) -> None:
@@ -147,7 +180,7 @@ def _broken_must_fail(trials: Trials, budget: Budget, first: Measured) -> None:
     original = statistics.fmean(scores)
     loss = task.public.sign * (original - broken)
     clear = max(4 * state.history.noise, 1e-9 * abs(original))
-    if loss > clear and broken != first.score:
+    if loss > clear and broken != first.score and task.public.metric != SECONDS:
         state.warn(f"A broken candidate does not fail, but scores worse: {number(broken)}.")
         return
     if loss >= -clear and is_read():
@@ -156,7 +189,7 @@ def _broken_must_fail(trials: Trials, budget: Budget, first: Measured) -> None:
         f"With {', '.join(task.original)} replaced by nonsense, the task still scores "
         f"{number(broken)}; the original scores {number(original)}. A broken candidate must fail. "
     )
-    if loss < -clear:
+    if loss < -clear and task.public.metric != SECONDS:
         raise BrokenPasses(scored + "Make the evaluator exit with an error instead of a score.")
     raise BrokenPasses(
         scored + "Check that `edit` names the files that the command uses, that it loads them from "

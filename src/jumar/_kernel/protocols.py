@@ -103,6 +103,8 @@ class TrialRequest:
     node with any other of its seed."""
     redraw: Redraw | None = None
     """None leaves every fixed seed as it is."""
+    test: bool = False
+    """Whether to run the task's own tests instead. They give a status, and no score."""
 
 
 class Measure(Protocol):

@@ -79,6 +79,10 @@ class Task:
     scored_apart: bool = False
     """Whether a `score` command, and not the candidate's own process, gives the metric."""
     built: bool = False
+    test: str | None = None
+    """The command that runs the project's own tests, which every candidate must pass."""
+    own_tests: bool = False
+    """Whether a candidate's changes to the tests count. If not, the original's tests are run."""
     timeout: float | None = None
     pairs: int | None = None
     """The most that the verdict may take; None for as many as are affordable."""

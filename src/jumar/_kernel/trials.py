@@ -19,6 +19,7 @@ from jumar._kernel.protocols import Measure, Outcome, TrialRequest
 from jumar._kernel.scores import counted, plainly_unmet
 from jumar._kernel.seeds.calls import Redraw
 from jumar._kernel.task import Split, Version
+from jumar._kernel.testing import Tests
 
 _OUTAGE_PAUSES = (0.2, 1.0, 5.0)
 _PATIENCE_FACTOR, _LEAST_PATIENCE = 10, 60.0
@@ -30,6 +31,7 @@ class Trials:
     def __init__(self, state: State, measure: Measure) -> None:
         self.state, self.measure = state, measure
         self._slots = threading.Semaphore(measure.slots)
+        self._tests = Tests(state, self._despite_outages)
 
     def run(
         self,
@@ -68,9 +70,13 @@ class Trials:
             redraw=redraw or state.redraw,
         )
         meter = LedgerMeter(state, budget)
+        outcome = self.test(budget, version) if key else Outcome()
         with self._slots:
             began = time.monotonic()
-            outcome = counted(self._despite_outages(order, meter), state, split)
+            if outcome.status == "ok":
+                outcome = counted(self._despite_outages(order, meter), state, split)
+            else:
+                outcome = replace(outcome, metrics={}, waited=0.0)
             wall = time.monotonic() - began - outcome.waited
         if key and phase == "search":
             check = partial(plainly_unmet, state)
@@ -94,6 +100,13 @@ class Trials:
         )
         state.record(trial)
         return trial
+
+    def test(self, budget: Budget, version: Version) -> Outcome:
+        """Run the task's own tests, unless that is done. With none, every version passes."""
+        if not self.state.task.test:
+            return Outcome()
+        with self._slots:
+            return self._tests.run(version, LedgerMeter(self.state, budget))
 
     def verify(self) -> None:
         for caveat in self.measure.verify(LedgerMeter(self.state, Budget(Limits()))):

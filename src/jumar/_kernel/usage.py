@@ -1,5 +1,6 @@
 """The numbers that Jumar itself measures of every trial: what the candidate's own command used."""
 
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 
@@ -12,6 +13,20 @@ SECONDS, CPU_SECONDS, MEMORY_GB, COST = USAGE = (
 TIMES = (SECONDS, CPU_SECONDS)
 NOTABLE = {SECONDS: 3.0, MEMORY_GB: 0.25, COST: 0.0}
 """The least rise in one trial that a model is told of, where the task does not ask for it."""
+_TIME = re.compile(
+    r"(?<![a-z])(?:(?:run|wall|cpu|exec)?tim(?:es?|ing)|latency|elapsed|duration|took|wall|[nmuµ]?s"
+    r"|secs?|(?:nano|micro|milli)?seconds?)(?![a-z])"
+)
+_RATE = re.compile(
+    r"(?<![a-z])(?:speed(?:up)?|throughput|[kmgt]?flops|[fqrt]ps|[mg]bps)(?![a-z])"
+    r"|(?:/|per[_ -]?)(?:s|sec|second)(?![a-z])"
+)
+
+
+def names_speed(name: str, direction: str) -> bool:
+    """Whether a metric's name or unit is that of a time to lower, or of a rate to raise."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()
+    return bool((_TIME if direction == "min" else _RATE).search(words))
 
 
 def as_cold(

@@ -26,7 +26,7 @@ from pydantic_core import ErrorDetails
 from jumar._kernel.errors import InputError
 from jumar._kernel.requirements import Requirement, tracked_name
 from jumar._kernel.task import Aggregate, Direction
-from jumar._kernel.usage import USAGE
+from jumar._kernel.usage import SECONDS, USAGE, names_speed
 from jumar._project import units
 from jumar._secrets.commands import held_for, lift_table, secrets_in_table
 from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
@@ -37,7 +37,8 @@ FOLDER = ".jumar"
 MAX_CONFIG_BYTES = 1_000_000
 _MISSING = {
     "edit": 'Name the files that may change: edit = ["train.py"], or --edit train.py.',
-    "metric": 'Name the number that the command prints: metric = "loss", or --metric loss.',
+    "metric": 'Name the number that the command prints: metric = "loss", or --metric loss. '
+    "To lower the command's time instead: timed = true, or --timed.",
     "direction": 'Say which is better: direction = "min" or "max", or --minimize or --maximize.',
     "public": 'Give the command that measures a candidate: run = "python train.py" under [public], '
     'or --eval "python train.py".',
@@ -89,10 +90,10 @@ def _base_url(text: str) -> str:
 
 
 def _metric(name: str) -> str:
-    if name in USAGE:
+    if name in USAGE and name != SECONDS:
         raise ValueError(
-            f"{name} can be bounded in `require`, but the metric must be printed. To lower a "
-            "time, have a `score` command print JUMAR_SECONDS"
+            f"{name} can be bounded in `require`, but the metric must be printed. To lower the "
+            "command's time: timed = true"
         )
     return name
 
@@ -186,6 +187,8 @@ class Config(StrictModel):
     noise: Literal["seeds", "reruns"] = "seeds"
     prepare: Text | None = None
     build: Text | None = None
+    test: Text | None = None
+    timed: Annotated[bool, Field(strict=True)] = False
     python: Text | None = None
     ignore: Many[InnerPath] = []
     share: Many[AnyPath] = []
@@ -214,6 +217,25 @@ class Config(StrictModel):
             known.add_variables({n: v for n, v in passed.items() if holds_secret(n, v)})
             data = {**data, "goal": blank(known.blank(goal))}
         return lift_table(data, info.context)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_clock(cls, data: Any) -> Any:
+        """`timed` stands for a metric, a direction and a kind of noise."""
+        if not isinstance(data, dict) or not (
+            data.get("timed") is True or data.get("metric") == SECONDS
+        ):
+            return data
+        if not names_speed(metric := str(data.get("metric", SECONDS)), "min"):
+            raise ValueError(
+                f"`timed` makes the command's time the metric, so it cannot also be {metric}. To "
+                f"keep an eye on that number, name it in `track` or `require`"
+            )
+        if str(data.get("direction")).lower().startswith("max") or data.get("exact") is True:
+            raise ValueError(
+                "`timed` lowers a time, which varies: leave out `direction` and `exact`"
+            )
+        return {"noise": "reruns", "direction": "min", **data, "timed": True, "metric": SECONDS}
 
     def split(self, name: str) -> Public:
         """A split's commands and limits. The sealed one inherits all but `hidden`."""
@@ -246,7 +268,7 @@ class Config(StrictModel):
     def commands(self) -> list[str]:
         splits = (self.split("public"), self.split("sealed"))
         lines = [self.build, *(line for split in splits for line in (split.run, split.score))]
-        return [line for line in lines if line]
+        return [line for line in (*lines, self.test) if line]
 
 
 _TABLES: dict[str, type[StrictModel]] = {
@@ -282,12 +304,16 @@ def load(file: Path, flags: Mapping[str, Any], *, needs_edit: bool = True) -> Co
     An `edit` that is neither given nor needed is left empty, for the caller to fill.
     """
     given = {key: value for key, value in flags.items() if value is not None}
-    if not file.exists() and not given.keys() & {"edit", "public.run", "metric"}:
+    if not file.exists() and not given.keys() & {"edit", "public.run", "metric", "timed"}:
         raise InputError(
             f"There is no {FILE_NAME} in {file.parent}. Write one, or give the task as flags:\n"
             '  jumar run --edit train.py --eval "python train.py" --metric loss --minimize'
         )
     data = _read(file) if file.exists() else {}
+    if given.get("timed"):  # a flag replaces the file's metric, and what goes with that
+        data = {k: v for k, v in data.items() if k not in ("metric", "direction", "exact")}
+    elif "metric" in given:
+        data.pop("timed", None)
     for dotted, value in given.items():
         table, _, key = dotted.rpartition(".")
         target = data.setdefault(table, {}) if table else data
@@ -343,6 +369,8 @@ def _explain(problem: ErrorDetails, file: str, flags: Mapping[str, Any]) -> str:
     if problem["type"] == "extra_forbidden":
         return f"{file}: unknown key `{dotted}`. {_suggestion(place)}"
     message = problem["msg"].removeprefix("Value error, ")
+    if not place:
+        return f"{message}."
     if problem["type"] == "model_type":
         message = f"this must be a table, under a line [{dotted}]"
     elif problem["type"] != "value_error":

@@ -184,6 +184,7 @@ class Snapshot:
             noise=config.noise,
             scored_apart=bool(config.public.score),
             built=bool(config.build),
+            test=config.test,
             timeout=config.public.timeout,
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,
@@ -192,7 +193,9 @@ class Snapshot:
         )
         scored = config.split("sealed").score
         frozen = {path: text for path, text in program.items() if path not in original}
-        return with_guard(task, config.protect, None if scored else final, frozen)
+        return with_guard(
+            task, config.protect, None if scored and not config.timed else final, frozen
+        )
 
     def reached_from(self, *texts: str) -> dict[str, str]:
         """The frozen source files that these texts name, those that they name, and so on."""

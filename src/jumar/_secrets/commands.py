@@ -19,7 +19,7 @@ _USED = re.compile(rf"\$\{{({_PREFIX}\w+)\}}")
 _NAMED = re.compile(r"(?<![\w-])(?:(--?[A-Za-z][\w-]{0,80})[ \t]+(?!-)|([\w.-]{1,80})=)")
 _LOGIN = re.compile(r"""(?<!\S)(?:-u|--user)[ =]["']?[\w.@-]+:(?=[^\s\d])""")
 _EXPANDS = re.compile(r"`|\$[\w({]")
-_COMMANDS = ("prepare", "build", "run", "score")
+_COMMANDS = ("prepare", "build", "test", "run", "score")
 _held: dict[str, dict[Path | None, dict[str, str]]] = {}
 """By the command as it is stored, and by the task's folder if that is known."""
 

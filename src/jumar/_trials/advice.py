@@ -15,6 +15,7 @@ from jumar._project.file_roles import HIDDEN
 from jumar._secrets.files import is_private
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.metric.read import NOT_PRINTED
+from jumar._trials.python_path import installed_twins
 from jumar._trials.slots import gpu_devices
 
 _FILE_ERROR = re.compile(
@@ -41,6 +42,8 @@ _APART = "Have `run` leave its results in $JUMAR_OUT, and `score` read them from
 
 
 def advice(failure: Outcome, environment: TrialEnvironment) -> str:
+    if failure.status == "untested":
+        return _other_copy(environment)
     if failure.status == "timeout":
         return 'Raise the limit under [public] or [sealed]: timeout = "10m"'
     if failure.status == "memory":
@@ -49,6 +52,21 @@ def advice(failure: Outcome, environment: TrialEnvironment) -> str:
     found = [said for find in (_files, _services, _variables) for said in find(log, environment)]
     found += _metric(failure, environment)
     return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
+
+
+def _other_copy(environment: TrialEnvironment) -> str:
+    """What tests that pass with broken code may be running in its place."""
+    layout = environment.snapshot.layout
+    modules = [path for path in layout.paths("editable") if path.endswith(".py")]
+    names = [f"**/*/{path.removeprefix('src/')}" for path in modules]
+    copies = [*installed_twins(environment.python, environment.snapshot).values()]
+    copies += [path for path in layout.paths("frozen") if matches(path, names)]
+    if not copies:
+        return ""
+    return (
+        f"It seems to import the copy at {copies[0]}. Remove that copy, or have the command import "
+        "from its working folder: it must keep PYTHONPATH, and make no environment of its own."
+    )
 
 
 def _files(log: str, environment: TrialEnvironment) -> Iterator[str]:

@@ -86,7 +86,7 @@ class TrialEnvironment:
             *(str(scratch / name) for name in ("bin", "lib")),
         ]
         self._imports = python and Imports(
-            python, root, self.denied, self.concealed, scratch / "lib"
+            python, snapshot, self.denied, self.concealed, scratch / "lib"
         )
         redraws = config.noise == "seeds" and not config.exact
         self.seed_hook = SeedHook(scratch / "lib") if redraws else None

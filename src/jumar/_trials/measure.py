@@ -29,6 +29,7 @@ from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
 from jumar._trials.blanking import BlankedMeter, blanked
 from jumar._trials.builds import Builds
+from jumar._trials.clock import by_the_clock
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.metric.read import read_outcome
@@ -36,6 +37,7 @@ from jumar._trials.overlays import Overlays
 from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
 from jumar._trials.spending import CountingMeter
+from jumar._trials.testing import run_tests, with_original_tests
 from jumar._trials.trust_checks import verify
 from jumar._trials.warm_start import plan_warm_start, script_of
 
@@ -91,7 +93,8 @@ class LocalMeasure:
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         secrets = self.environment.secrets
-        return blanked(self._warm_or_cold(order, BlankedMeter(meter, secrets)), secrets)
+        attempt = self._attempt if order.test else self._warm_or_cold
+        return blanked(attempt(order, BlankedMeter(meter, secrets)), secrets)
 
     def _warm_or_cold(self, order: TrialRequest, meter: Meter) -> Outcome:
         """Once a warm start has shown, been lost or failed the original, all start cold."""
@@ -108,8 +111,11 @@ class LocalMeasure:
         try:
             with self._slot() as slot:
                 waited = self._get_ready(slot, order, meter)
-                warm = bool(self._warm_start) and not order.for_verdict
-                outcome = self._trial(slot, order, meter, warm)
+                warm = bool(self._warm_start) and not (order.for_verdict or order.test)
+                if order.test:
+                    outcome = self._test(slot, order, meter)
+                else:
+                    outcome = self._trial(slot, order, meter, warm)
                 # A program may swallow a failed write, and then print no score or a wrong one.
                 self._rule_out_the_disk(slot, failed=outcome.status != "ok")
                 return replace(outcome, waited=waited, warm=warm)
@@ -151,6 +157,29 @@ class LocalMeasure:
             remove_tree(slot.folder)  # if that frees the disk, the candidate had filled it
             if _short_of(_LOW_DISK_BYTES, self._scratch):
                 raise OSError(errno.ENOSPC, "the disk is full") from None
+
+    def _test(self, slot: Slot, order: TrialRequest, meter: Meter) -> Outcome:
+        """In a workspace of its own, so that nothing that it leaves can help a timed run."""
+        version = with_original_tests(Version(order.files, order.modes), self._task, self._snapshot)
+        out, roles = slot.folder / "out", RUN_SEES["public"]
+        test = Command(
+            name="test",
+            line=self._config.test or "",
+            workspace=slot.folder / "run",
+            roles=roles,
+            timeout=order.default_timeout,
+            out=out,
+            variables={
+                "JUMAR_SEED": str(order.seed),
+                "PYTHONHASHSEED": "0",
+                "JUMAR_SPLIT": "public",
+                "JUMAR_OUT": str(out),
+            },
+            base=None if self._builds else self._overlays.get(roles),
+        )
+        self._fill(test, replace(order, **vars(version)), slot, meter)
+        out.mkdir()
+        return run_tests(test, slot, meter)
 
     def _trial(self, slot: Slot, order: TrialRequest, meter: Meter, warm: bool) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"
@@ -204,7 +233,10 @@ class LocalMeasure:
                 raise Failed(replace(failed.outcome, log=joined, seconds=ran.seconds)) from None
             log = _joined(log, last.log)
         self._snapshot.check_links(quickly=True)
-        outcome = read_outcome(last.lines, objective.metric, others)
+        if objective.metric == usage.SECONDS:
+            outcome = by_the_clock(ran.seconds, others, lambda name: read_outcome(last.lines, name))
+        else:
+            outcome = read_outcome(last.lines, objective.metric, others)
         metrics = outcome.metrics | {
             usage.SECONDS: ran.seconds,
             usage.CPU_SECONDS: ran.cpu_seconds,

@@ -5,15 +5,19 @@ listed. So such a folder is put on PYTHONPATH as a mirror of links.
 """
 
 import os
+import re
 import sys
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
 
 from jumar._kernel.errors import InputError
+from jumar._project.snapshot import Snapshot
 from jumar._sandbox.paths import mirror
 from jumar._sandbox.toolchain import Python
 
 _LIBRARIES = ("python*", "python*/*-packages", "lib/python*", "lib/python*/*-packages")
+_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
+_PROJECT_NAME = re.compile(r"""\bname *= *["']?([\w.-]+)""")
 
 
 def concealed_copies(
@@ -56,13 +60,66 @@ def projects(python: Python, root: Path) -> list[Path]:
     ]
 
 
+def installed_twins(python: Python | None, snapshot: Snapshot) -> dict[str, str]:
+    """By top-level name: the installed twin of an editable module."""
+    return {_top(module): str(twin) for _, module, twin in _twins(python, snapshot)}
+
+
+def own_sources(python: Python, snapshot: Snapshot) -> list[Path]:
+    """The folders that `pip install -e .` would add, if the task's own package is editable.
+
+    Without them, tests would import an installed copy, or in a src/ layout nothing at all.
+    """
+    twins = {(home, _top(module)) for home, module, _ in _twins(python, snapshot)}
+    frozen, homes = {*snapshot.layout.paths("editable", "frozen")}, []
+    for home, top in dict.fromkeys((home, _top(module)) for home, module in _modules(snapshot)):
+        project = home.parent if home.name in ("src", "lib") else home
+        files = [
+            snapshot.folder / project / name for name in _PACKAGING if str(project / name) in frozen
+        ]
+        text = "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+        names = {re.sub(r"[-.]", "_", name).lower() for name in _PROJECT_NAME.findall(text)}
+        named, installed = any(f"_{top.lower()}_" in f"_{n}_" for n in names), (home, top) in twins
+        if (named and installed) or (home.name == "src" and top.lower() in names):
+            homes.append(snapshot.root / home)
+    return list(dict.fromkeys(homes))
+
+
+def _modules(snapshot: Snapshot) -> Iterator[tuple[PurePosixPath, PurePosixPath]]:
+    """Each editable module, as a folder that it could be imported from and its path in that."""
+    packages = {*snapshot.layout.paths("editable", "frozen")}
+    for path in map(PurePosixPath, snapshot.layout.paths("editable")):
+        for home in path.parents if path.suffix == ".py" else ():
+            if f"{home}/__init__.py" not in packages:
+                yield home, path.relative_to(home)
+
+
+def _twins(
+    python: Python | None, snapshot: Snapshot
+) -> Iterator[tuple[PurePosixPath, PurePosixPath, Path]]:
+    libraries = [f for f in (python.path if python else []) if f.name.endswith("-packages")]
+    for home, module in _modules(snapshot):
+        for twin in (library / module for library in libraries):
+            if twin.is_file() and twin.resolve() != snapshot.root / home / module:
+                yield home, module, twin
+
+
+def _top(module: PurePosixPath) -> str:
+    return module.parts[0].removesuffix(".py")
+
+
 class Imports:
     """One task's PYTHONPATH."""
 
     def __init__(
-        self, python: Python, root: Path, denied: list[Path], concealed: list[Path], at: Path
+        self,
+        python: Python,
+        snapshot: Snapshot,
+        denied: list[Path],
+        concealed: list[Path],
+        at: Path,
     ) -> None:
-        self._root = root
+        self._root = root = snapshot.root
         self._folders: list[Path] = []
         for number, folder in enumerate(projects(python, root)):
             inside = folder.is_relative_to(root)
@@ -70,6 +127,7 @@ class Imports:
                 self._folders.append(mirror(folder, at / str(number), denied))
             elif inside or str(folder) in _named():
                 self._folders.append(folder)
+        self._folders[:0] = [f for f in own_sources(python, snapshot) if f not in self._folders]
         self._mirrored = mirrored_libraries(python, concealed, at / "installed")
 
     def path(self, workspace: Path | None) -> str:

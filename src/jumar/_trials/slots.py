@@ -74,9 +74,8 @@ def is_timed(snapshot: Snapshot) -> bool:
     scores = [config.split(split).score or "" for split in ("public", "sealed")]
     sources = [*scores, *snapshot.reached_from(*scores).values()]
     sampled = bool(config.models) or config.network
-    return any("JUMAR_SECONDS" in text for text in sources) or (
-        config.noise == "reruns" and not sampled
-    )
+    clocked = config.timed or any("JUMAR_SECONDS" in text for text in sources)
+    return clocked or (config.noise == "reruns" and not sampled)
 
 
 def visible_gpus() -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.protocols import Meter
@@ -13,6 +12,7 @@ from jumar._project.workspace import RUN_SEES, SCORE_SEES, lay_out, remove_tree
 from jumar._sandbox.bytecode import imported_by
 from jumar._trials.commands import Command, Failed, Slot
 from jumar._trials.environment import TrialEnvironment
+from jumar._trials.python_path import installed_twins
 
 _RUNS_WHAT_IT_LOADS = re.compile(
     r"\b(?:pickle|dill|cloudpickle|joblib)\.loads?\(|read_pickle\(|allow_pickle\s*=\s*True"
@@ -126,7 +126,7 @@ def _refuse_installed_copy(environment: TrialEnvironment) -> None:
     tests the original whatever the candidate did."""
     snapshot, config = environment.snapshot, environment.snapshot.config
     scores = [line for name in ("public", "sealed") if (line := config.split(name).score)]
-    if not scores or not (installed := _installed(environment)):
+    if not scores or not (installed := installed_twins(environment.python, snapshot)):
         return
     sources = [*scores, *snapshot.reached_from(*scores).values()]
     if any(map(_TEST_RUNNER.search, sources)):
@@ -140,18 +140,3 @@ def _refuse_installed_copy(environment: TrialEnvironment) -> None:
             f"installed at {installed[name]} and not the candidate. Run those tests in `run`, with "
             "the library installed by `pip install -e .`; have `score` read only $JUMAR_OUT."
         )
-
-
-def _installed(environment: TrialEnvironment) -> dict[str, str]:
-    """By top-level name: the installed twin of an editable module."""
-    root, found = environment.snapshot.root, {}
-    paths = environment.python.path if environment.python else []
-    libraries = [folder for folder in paths if folder.name.endswith("-packages")]
-    packages = {*environment.snapshot.layout.paths("editable", "frozen")}
-    for path in map(PurePosixPath, environment.snapshot.layout.paths("editable")):
-        for home in (up for up in path.parents if f"{up}/__init__.py" not in packages):
-            module = path.relative_to(home)
-            for twin in (library / module for library in libraries):
-                if path.suffix == ".py" and twin.is_file() and twin.resolve() != root / path:
-                    found[module.parts[0].removesuffix(".py")] = str(twin)
-    return found

@@ -2,6 +2,8 @@
 
 import math
 import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -69,6 +71,9 @@ class PairedJudge:
                 "no second try."
             )
             state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
+            return
+        if chosen and (failure := _failed_tests(trials, budget, chosen)):
+            state.record(failure)
             return
         pairs = VerdictPairs(trials, budget, state.submission)
         try:
@@ -154,17 +159,43 @@ class VerdictPairs:
         self.ran_out: str | None = None
 
     def first(self, pairs: int) -> list[Pair]:
-        budget, deadline = self.budget, self.budget.deadline
+        budget, least = self.budget, FEWEST_PAIRS * math.isfinite(self.budget.deadline)
         try:
-            budget.deadline = math.inf  # overshooting the time a little is better than no verdict
-            self._comparison.measure(budget, FEWEST_PAIRS * math.isfinite(deadline))
-            budget.deadline = deadline
+            with _unhurried(budget):
+                self._comparison.measure(budget, least)
             self._comparison.measure(budget, pairs)
         except BudgetExhausted as spent:
             self.ran_out = spent.limit
-        finally:
-            budget.deadline = deadline
         return self._comparison.pairs()[:pairs]
+
+
+@contextmanager
+def _unhurried(budget: Budget) -> Iterator[None]:
+    """Overshooting the time a little is better than no verdict."""
+    deadline, budget.deadline = budget.deadline, math.inf
+    try:
+        yield
+    finally:
+        budget.deadline = deadline
+
+
+def _failed_tests(trials: Trials, budget: Budget, candidate: int) -> Judged | None:
+    """A search submits no such candidate, but `judge` may be given one."""
+    state = trials.state
+    with _unhurried(budget):
+        outcome = trials.test(budget, state.version(candidate))
+    if outcome.status != "test_failed":
+        return None
+    assert state.submission
+    return Judged(
+        number=_next_number(state),
+        candidate=candidate,
+        against=state.submission.against,
+        ruling="worse",
+        message=f"The change fails the tests, so it was not measured. {outcome.reason}",
+        holds_for="this_data",
+        caveats=tuple(text for text in run_caveats(state) if str(outcome.reason) not in text),
+    )
 
 
 def _alone(source: VerdictPairs) -> Judged:

@@ -15,6 +15,7 @@ FORK_EVERY = 5
 PUSH_AFTER = 16
 """Proposals with no progress, after which the model is told to think harder, and otherwise."""
 DEBUG_DEPTH = 2
+MENDABLE = ("crashed", "build_failed", "test_failed", "no_metric", "bad_metric", "invalid")
 EFFORTS = ("minimal", "low", "medium", "high")
 MEDIAN_PENALTY = 0.1
 
@@ -32,7 +33,7 @@ def step(lab: Lab) -> None:
         role, parent = "improve", parents.pick_parent(view, strategy)
     child = attempt(lab, role, parent, strategy, stalled)
     for _ in range(DEBUG_DEPTH):
-        if child.status in ("crashed", "build_failed", "no_metric", "bad_metric", "invalid"):
+        if child.status in MENDABLE:
             child = attempt(lab, "debug", child, strategy, stalled=False)
     lab.settle(child)
 

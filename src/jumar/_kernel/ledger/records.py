@@ -139,6 +139,17 @@ class Measured:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tested:
+    """One run of the task's own tests."""
+
+    version: str
+    """Identifies the files that were tested."""
+    wall: float
+    detail: Hash
+    """The whole `Outcome`, as JSON."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Decided:
     """Whether a candidate takes the incumbent's place."""
 
@@ -282,6 +293,7 @@ Record = (
     | CallEnded
     | Proposed
     | Measured
+    | Tested
     | Decided
     | Noted
     | Hinted

@@ -37,6 +37,7 @@ from jumar._kernel.ledger.records import (
     StepBegan,
     StepEnded,
     Submitted,
+    Tested,
     Warned,
 )
 from jumar._kernel.protocols import Outcome
@@ -65,6 +66,7 @@ class State:
         """By candidate, in every phase."""
         self.latest: dict[tuple[int | None, str, str, int], Measured] = {}
         """By candidate, phase, split and seed."""
+        self.tests: dict[str, Tested] = {}
         self.search_trials = 0
         self.calls: list[CallBegan] = []
         self.asked: dict[int, list[CallBegan]] = defaultdict(list)
@@ -168,7 +170,7 @@ class State:
         sides = (self.proposals[0], self.proposals[candidate])
         return digest(json.dumps([[side.files, side.modes] for side in sides], sort_keys=True))
 
-    def outcome(self, trial: Measured) -> Outcome:
+    def outcome(self, trial: Measured | Tested) -> Outcome:
         return Outcome(**json.loads(self.ledger.get(trial.detail)))
 
     def fetch(self, candidate: int, part: str) -> Any:
@@ -283,6 +285,8 @@ class State:
                         "reason": record.reason,
                         "score": record.score,
                     }
+            case Tested():
+                self.tests[record.version] = record
             case Decided():
                 self.decisions[record.candidate] = record
                 kind = "accepted" if record.accepted else "rejected"
