@@ -60,6 +60,8 @@ TASK = {
     "edit": Flag(list[str], "GLOB", "Files that may change. Repeatable."),
     "eval": Flag(str, "CMD", "The command that prints the metric."),
     "metric": Flag(str, "NAME", "The name that it prints it under."),
+    "pattern": Flag(str, "REGEX", "Picks the metric by its group, if no name does."),
+    "metric_file": Flag(str, "GLOB", "A JSON or CSV file that the command writes the metric to."),
     "minimize": switch("Lower is better."),
     "maximize": switch("Higher is better."),
     "direction": Flag(str, "min|max", "The same as --minimize or --maximize."),

@@ -80,6 +80,7 @@ def plan(found: "Check") -> list[str]:
         f"The original: {found.metric} {number(found.original)}, "
         f"{'in one trial' if found.noise is None else over}. "
         f"A trial takes {duration(found.trial_seconds)}{cost}.",
+        *[f"Read from: {found.line}"] * bool(found.line),
         f"{verdict * bool(found.pairs)}The budget then buys {buys}.",
         *[f"Protected, as the evaluation: {_lines(found.protected)}."] * bool(found.protected),
     ]

@@ -179,7 +179,7 @@ class _Files:
     def reach(self, path: str) -> bool:
         """Whether trials could read it. If so, no folder above it is read in place any longer."""
         root, layout = self.tree.root, self.tree.layout
-        unseen = [*self.tree.config.ignore, *layout.environments]
+        unseen = [*self.tree.config.left_out, *layout.environments]
         if matches(path, unseen) or any(map(is_private, path.split("/"))):
             return False
         for folder in map(str, reversed(Path(path).parents[:-1])):

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from jumar._kernel.task import matches
+from jumar._kernel.yardstick.label import Label
 from jumar._kernel.yardstick.prints import quoted_lines
 from jumar._project.snapshot import Snapshot
 
@@ -122,7 +123,7 @@ class Touched:
             return False
         if _BENCHMARK.search(script):
             return True
-        reports = quoted_lines(text, self.snapshot.config.metric)
+        reports = quoted_lines(text, Label(metric := self.snapshot.config.metric, (metric,)))
         times = others and _CLOCK.search(text)
         return bool(reports and (times or _HARNESS.search(name)) and not _TRAINS.search(text))
 

@@ -25,6 +25,13 @@ class Outcome:
     units: dict[str, str] = field(default_factory=dict)
     """By name, the units of the score and the metrics. Once the kernel has counted a trial, a
     number that had none is there too, so only a name that is absent is in doubt."""
+    benchmarks: dict[str, float] = field(default_factory=dict)
+    """By name, the seconds of each benchmark that pytest-benchmark, hyperfine or pyperf gave."""
+    line: str = ""
+    """The line that the score was read from. No agent sees it."""
+    place: str | None = None
+    """What was taken for the metric, which must be the same for every candidate. Empty for its
+    plain name on standard output; None if it is not known."""
     seconds: float = 0.0
     log: str = ""
     feedback: str = ""

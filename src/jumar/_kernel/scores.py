@@ -32,6 +32,7 @@ class _OtherUnit(Exception):
 @dataclass
 class _Known:
     values: dict[str, _Quantity] = field(default_factory=dict)
+    place: str | None = None
     trials: int = 0
     """How many of the original's trials have been looked at."""
 
@@ -49,6 +50,8 @@ def counted(outcome: Outcome, state: State, split: Split) -> Outcome:
         return replace(outcome, score=None)
     if outcome.score is None or not math.isfinite(outcome.score):
         return failed("bad_metric", f"The score is {outcome.score}, which is not a finite number.")
+    if reason := _from_elsewhere(outcome, state, split):
+        return failed("bad_metric", reason)
     try:
         outcome = _in_original_units(outcome, state, split)
     except _OtherUnit as problem:
@@ -75,9 +78,20 @@ def plainly_unmet(state: State, outcome: Outcome) -> str | None:
     return None
 
 
+def _from_elsewhere(outcome: Outcome, state: State, split: Split) -> str | None:
+    """A line on the other stream, or with other words before it, is not the original's number."""
+    known = _known(state, split).place
+    if known is None or outcome.place in (None, known):
+        return None
+    ours, theirs = (place or f"`{_metric(state, split)}`" for place in (outcome.place, known))
+    return (
+        f"The score was read from {ours}, but the original's from {theirs}. Print it the same way."
+    )
+
+
 def _in_original_units(outcome: Outcome, state: State, split: Split) -> Outcome:
     printed = _quantities(outcome, state, split)
-    original = _original(state, split)
+    original = _known(state, split).values
     for name in [name for name in printed if name in original]:
         ours, theirs = printed[name], original[name]
         if ours.unit == theirs.unit:
@@ -108,7 +122,7 @@ def _quantities(outcome: Outcome, state: State, split: Split) -> dict[str, _Quan
     return {name: _Quantity(value, outcome.units.get(name, "")) for name, value in values.items()}
 
 
-def _original(state: State, split: Split) -> dict[str, _Quantity]:
+def _known(state: State, split: Split) -> _Known:
     """What the original first printed in a good trial on this split. Each is read only once."""
     names = {_metric(state, split), *state.task.printed}
     with state.lock:
@@ -117,8 +131,9 @@ def _original(state: State, split: Split) -> dict[str, _Quantity]:
             if (trial.split, trial.status) == (split, "ok") and names - known.values.keys():
                 printed = _quantities(outcome := state.outcome(trial), state, split)
                 known.values = {name: printed[name] for name in outcome.units} | known.values
+                known.place = outcome.place if known.place is None else known.place
             known.trials += 1
-        return known.values
+        return known
 
 
 def _conversion(ours: _Quantity, theirs: _Quantity) -> Conversion:

@@ -32,6 +32,10 @@ class Version:
     modes: Modes = field(default_factory=dict)
 
 
+ALL_BENCHMARKS = "benchmark_time"
+"""The metric of a task that names none: the geometric mean of its benchmarks' times."""
+
+
 @dataclass(frozen=True)
 class Objective:
     """The number that one split is judged by."""
@@ -68,6 +72,9 @@ class Task:
     require: tuple[Requirement, ...] = ()
     track: tuple[str, ...] = ()
     """Other numbers to record."""
+    pattern: str | None = None
+    """A regular expression whose group is the public split's metric."""
+    metric_file: str | None = None
     protected: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
     """By file: the first and last line of each part of the original that may not change."""
     evaluation: Evaluation = "scorer"
@@ -109,6 +116,9 @@ class Task:
         """The numbers to read from a trial's output, besides the metric."""
         names = dict.fromkeys([*self.track, *(bound.metric for bound in self.require)])
         return [name for name in names if name not in USAGE]
+
+    def pattern_for(self, metric: str) -> str | None:
+        return self.pattern if metric == self.public.metric else None
 
     def modes(self, files: Files, executable: Modes) -> dict[str, bool]:
         """Of the bits in `executable`, those that a candidate with these files has changed."""

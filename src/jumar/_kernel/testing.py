@@ -37,7 +37,9 @@ class Tests:
         with lock:
             if key not in state.tests:
                 original = tested(state, 0)
-                patience = original and max(_LEAST_PATIENCE, _PATIENCE_FACTOR * original.wall)
+                patience = (
+                    max(_LEAST_PATIENCE, _PATIENCE_FACTOR * original.wall) if original else None
+                )
                 order = TrialRequest(
                     **vars(version),
                     split="public",

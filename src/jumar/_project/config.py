@@ -25,8 +25,9 @@ from pydantic_core import ErrorDetails
 
 from jumar._kernel.errors import InputError
 from jumar._kernel.requirements import Requirement, tracked_name
-from jumar._kernel.task import Aggregate, Direction
+from jumar._kernel.task import ALL_BENCHMARKS, Aggregate, Direction
 from jumar._kernel.usage import SECONDS, USAGE, names_speed
+from jumar._kernel.yardstick.label import words_of
 from jumar._project import units
 from jumar._secrets.commands import held_for, lift_table, secrets_in_table
 from jumar._secrets.text import Secrets, blank, holds_secret, keys_in, names_secret
@@ -43,6 +44,7 @@ _MISSING = {
     "public": 'Give the command that measures a candidate: run = "python train.py" under [public], '
     'or --eval "python train.py".',
 }
+_BENCHMARKS = re.compile(r"\b(?:hyperfine|pyperf)\b|\bpytest\b.*bench")
 _DIRECTIONS = {"minimize": "min", "minimise": "min", "maximize": "max", "maximise": "max"}
 
 T = TypeVar("T")
@@ -96,6 +98,25 @@ def _metric(name: str) -> str:
             "command's time: timed = true"
         )
     return name
+
+
+def _pattern(text: str) -> str:
+    try:
+        groups = re.compile(text).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    if groups != 1:
+        raise ValueError(
+            r"put one group in brackets around the number, as in 'val loss (\S+)'. Write any "
+            "other group as (?:...)"
+        )
+    return text
+
+
+def _metric_file(path: str) -> str:
+    if not path.rpartition("/")[2].strip("*"):
+        raise ValueError("name a file, such as out/metrics.json or logs/*/metrics.csv")
+    return path
 
 
 def _requirement(text: str) -> str:
@@ -180,6 +201,8 @@ class Config(StrictModel):
     direction: Way
     require: Many[Annotated[str, AfterValidator(_requirement)]] = []
     track: Many[Annotated[Text, AfterValidator(tracked_name)]] = []
+    pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    metric_file: Annotated[InnerPath, AfterValidator(_metric_file)] | None = None
     protect: Annotated[Many[Text], BeforeValidator(lambda v: [] if v == [""] else v)] | None = None
     context: Many[InnerPath] = []
     exact: bool = False
@@ -236,6 +259,25 @@ class Config(StrictModel):
                 "`timed` lowers a time, which varies: leave out `direction` and `exact`"
             )
         return {"noise": "reruns", "direction": "min", **data, "timed": True, "metric": SECONDS}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied_metric(cls, data: Any) -> Any:
+        """A pattern needs no name, and a benchmark tool's times need no direction either."""
+        if not isinstance(data, dict) or data.get("timed"):
+            return data
+        if isinstance(pattern := data.get("pattern"), str):
+            words, beside = words_of(pattern)
+            return {"metric": words if beside else "metric", **data}
+        public = data.get("public")
+        if isinstance(public, dict) and _BENCHMARKS.search(str(public.get("run"))):
+            data = {"metric": ALL_BENCHMARKS, **data}
+        return {"direction": "min", **data} if data.get("metric") == ALL_BENCHMARKS else data
+
+    @property
+    def left_out(self) -> list[str]:
+        """Of every workspace. An old metric file must never pass for a trial's result."""
+        return [*self.ignore, *filter(None, [self.metric_file])]
 
     def split(self, name: str) -> Public:
         """A split's commands and limits. The sealed one inherits all but `hidden`."""

@@ -161,13 +161,13 @@ class _Walk:
         suspects = self.sampler.suspects(folder, children)
         for child in children:
             path = posixpath.join(folder, child.name)
-            if re.search("[\udc80-\udcff]", child.name) and not matches(path, self.config.ignore):
+            if re.search("[\udc80-\udcff]", child.name) and not matches(path, self.config.left_out):
                 raise InputError(
                     f"The name {path!a} is not UTF-8. Rename the file, or `ignore` it."
                 )
             if child.is_dir() and _is_environment(child.path):
                 self.environments.append(path)
-            elif child.name in STORES or matches(path, self.config.ignore):
+            elif child.name in STORES or matches(path, self.config.left_out):
                 self.withheld.append(path)
             elif is_private_folder(child.name) and child.is_dir() and not self._follows(path):
                 self.credentials.append(path)
@@ -209,7 +209,7 @@ class _Walk:
         if (
             shared
             and not self._guards_below(path)
-            and not self._names_below(path, [*self.config.edit, *self.config.ignore])
+            and not self._names_below(path, [*self.config.edit, *self.config.left_out])
         ):
             if not any(credentials_below(place)):
                 yield FileEntry(path, "folder")

@@ -167,7 +167,7 @@ class Snapshot:
             edit=tuple(config.edit),
             off_limits=(
                 FILE_NAME,
-                *config.ignore,
+                *config.left_out,
                 *self.layout.environments,
                 *(
                     e.path
@@ -179,6 +179,8 @@ class Snapshot:
             program={path: blanked_source(path, text, known) for path, text in program.items()},
             require=tuple(map(Requirement.parse, config.require)),
             track=tuple(config.track),
+            pattern=config.pattern,
+            metric_file=config.metric_file,
             exact=config.exact,
             aggregate=config.aggregate,
             noise=config.noise,

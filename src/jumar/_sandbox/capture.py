@@ -3,6 +3,7 @@
 import json
 import re
 from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise
 
 from jumar._sandbox.job import MAX_LINE_BYTES
@@ -14,6 +15,9 @@ _BREAK = re.compile(rb"""\n(?<![,{\[(:'" \n]\n)(?=[^\s,}\])-])""")
 _OPEN = re.compile(rb"""\{\s*+["']""")
 _AFTER = (rb"[\"']?[ \t]*+[:=]", rb"[^\n\d]{0,80}+\d", b"")
 """What may follow a name. Each is looked for apart, so that idle mentions crowd out no value."""
+_BEFORE = rb"\n|train |training |val |valid |validation |test |eval ".split(b"|")
+"""What may stand before a name, and make it another number's."""
+_MOST_MATCHING = 32
 _UNIT_KEY = re.compile(rb"units?: ")
 _COLOUR = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([AB0]|[78])"
@@ -50,11 +54,19 @@ class Sieve:
     with its neighbours, since a number's meaning can depend on a table's header or on a parent key.
     """
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: Sequence[str], keep: Sequence[str] = ()) -> None:
         spellings = [_spellings(name) for name in names]
         self._names = [re.compile(name) for name in spellings]
         self._searches: list[tuple[re.Pattern[bytes], deque[int]]] = [
             (re.compile(name + after), deque(maxlen=2)) for name in spellings for after in _AFTER
+        ]
+        self._searches += [
+            (re.compile(before + re.escape(name.encode().lower())), deque(maxlen=1))
+            for name in names
+            for before in _BEFORE
+        ]
+        self._matching: list[tuple[re.Pattern[str], deque[int]]] = [
+            (re.compile(pattern, re.MULTILINE), deque(maxlen=_MOST_MATCHING)) for pattern in keep
         ]
         self._starts = tuple(f"{name}: ".encode() for name in names)
         self._pieces: dict[int, bytes] = {}
@@ -65,7 +77,7 @@ class Sieve:
         """Whether a line or a JSON value that named a metric was too long to keep."""
 
     def add(self, chunk: bytes) -> None:
-        for start in range(0, len(chunk) if self._names else 0, _PIECE):
+        for start in range(0, len(chunk) if self._names or self._matching else 0, _PIECE):
             part = chunk[start : start + _PIECE]
             ends = part.removeprefix(b"\n" * self._after_return).replace(b"\r\n", b"\n")
             self._after_return = part.endswith(b"\r")
@@ -84,7 +96,8 @@ class Sieve:
         wanted = self._wanted()
         text = b"".join(piece for number, piece in self._pieces.items() if number in wanted)
         lines = text.removeprefix(b"\xef\xbb\xbf").splitlines()
-        alone = None if _UNIT_KEY.search(text) else self._standing_alone(lines)
+        whole = _UNIT_KEY.search(text) or any(found for _, found in self._matching)
+        alone = None if whole else self._standing_alone(lines)
         return [line.decode(errors="replace") for line in (lines if alone is None else alone)]
 
     def _standing_alone(self, lines: list[bytes]) -> list[bytes] | None:
@@ -132,16 +145,25 @@ class Sieve:
     def _keep(self, size: int) -> None:
         piece = self._pieces[self._count] = bytes(self._piece[:size])
         del self._piece[:size]
-        lowered = piece.lower()
+        lowered = b"\n" + piece.lower()
         for pattern, found in self._searches if self._mentions(piece) else ():
             if pattern.search(lowered):
                 found.append(self._count)
+        # A match may begin in the piece before.
+        before = self._pieces.get(self._count - 1, b"")[-2000:]
+        text = (before + piece).decode(errors="replace") if self._matching else ""
+        for wanted, found in self._matching:
+            if wanted.search(text):
+                found.append(self._count)
+                if len(found) > 2 and sum(map(len, self._pieces.values())) > MAX_LINE_BYTES:
+                    found.popleft()
         for number in self._pieces.keys() - self._wanted() - {self._count}:
             del self._pieces[number]
         self._count += 1
 
     def _wanted(self) -> set[int]:
-        return {n + step for _, found in self._searches for n in found for step in (-1, 0, 1)}
+        numbers = (n for _, found in (*self._searches, *self._matching) for n in found)
+        return {n + step for n in numbers for step in (-1, 0, 1)}
 
 
 def _plain(output: bytes, line_start: bytes) -> bytes:
@@ -150,6 +172,6 @@ def _plain(output: bytes, line_start: bytes) -> bytes:
 
 def _spellings(name: str) -> bytes:
     """A pattern for lowered text. What stands before is checked last, so the search stays quick."""
-    forms = {name, name.replace("_", " "), json.dumps(name)[1:-1]}
-    escaped = [re.escape(form.encode().lower()) for form in sorted(forms)]
+    forms = {form.encode().lower() for form in (name, json.dumps(name)[1:-1])}
+    escaped = [b"[-_ /]".join(map(re.escape, re.split(b"[-_ /]", form))) for form in sorted(forms)]
     return rb"(?:%b)(?!\w)" % b"|".join(rb"%b(?<![\w./@-]%b)" % (form, form) for form in escaped)

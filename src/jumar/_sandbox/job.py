@@ -62,7 +62,9 @@ class Job:
     memory: int | None = None
     """Resident bytes, over all its processes."""
     watch: list[str] = field(default_factory=list)
-    """Names of metrics: the last lines of standard output that may give each are kept whole."""
+    """Names of metrics: the last lines of each stream that may give each are kept whole."""
+    keep: list[str] = field(default_factory=list)
+    """Regular expressions: the last parts of the output that match one are kept too."""
     stdin: int | None = None
     """A descriptor that the runner was made with; it serves one job."""
     script: list[str] | None = None
@@ -91,6 +93,9 @@ class JobResult:
     log: str
     """The head and tail of both streams."""
     lines: list[str] = field(default_factory=list)
+    """What `watch` and `keep` kept of standard output."""
+    error_lines: list[str] = field(default_factory=list)
+    """The same of standard error."""
     cpu_seconds: float = 0.0
     memory: int = 0
     """The most resident bytes that its processes had at one time."""

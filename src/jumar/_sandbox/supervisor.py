@@ -83,14 +83,14 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
         os.close(job.stdin)  # so that the other end sees the job's death
     with socket.socket(fileno=trouble) as child:  # closes as the job starts
         stamp, _, problem = hear(child, broker).partition("\n")
-    log, sieve, streams = OutputLog(), Sieve(job.watch), [out, err]
+    log, streams = OutputLog(), [out, err]
+    sieves = {stream: Sieve(job.watch, job.keep) for stream in streams}
 
     def drain(ready: list[int]) -> None:
         for stream in [stream for stream in streams if stream in ready]:
             chunk = os.read(stream, _CHUNK)
             log.add(chunk)
-            if stream == out:
-                sieve.add(chunk)
+            sieves[stream].add(chunk)
             if not chunk:
                 streams.remove(stream)
 
@@ -125,7 +125,7 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
     os.close(out)
     os.close(err)
     code = ended.code if ended else -signal.SIGKILL.value
-    if ending == "exited" and sieve.overflowed:
+    if ending == "exited" and sieves[out].overflowed:
         ending = "output"
     if isinstance(starter, Warm) and code == -NEEDS_COLD:
         ending = "needs_cold"
@@ -134,7 +134,8 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
         code=code,
         seconds=seconds,
         log=problem or log.text(),
-        lines=sieve.lines(),
+        lines=sieves[out].lines(),
+        error_lines=[] if sieves[err].overflowed else sieves[err].lines(),
         cpu_seconds=process_tree.cpu_seconds() - cpu_before + (ended.cpu_seconds if ended else 0),
         memory=max(peak.bytes, ended.memory if ended else 0),
     )

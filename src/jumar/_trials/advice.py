@@ -14,7 +14,7 @@ from jumar._kernel.task import matches
 from jumar._project.file_roles import HIDDEN
 from jumar._secrets.files import is_private
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.metric.read import NOT_PRINTED
+from jumar._trials.metric.seen import listed, numbers_seen
 from jumar._trials.python_path import installed_twins
 from jumar._trials.slots import gpu_devices
 
@@ -24,7 +24,6 @@ _FILE_ERROR = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`|([\w~./@+-]+)""")
-_NAMED_NUMBER = re.compile(r"(?<![\w/.-])[\d_/.-]*+([A-Za-z][\w/.-]*+)[\"']?\s*+[:=]\s*+[-+.\d]")
 _NETWORK = re.compile(
     r"name resolution|name or service not known|could not resolve|getaddrinfo|urlopen error"
     r"|Connect(ion)?Error|network is unreachable|failed to connect|dns error"
@@ -50,7 +49,7 @@ def advice(failure: Outcome, environment: TrialEnvironment) -> str:
         return 'Raise the limit under [public] or [sealed]: memory = "16GB"'
     log = failure.log
     found = [said for find in (_files, _services, _variables) for said in find(log, environment)]
-    found += _metric(failure, environment)
+    found[:0] = _numbers(failure, environment)
     return "\n".join(list(dict.fromkeys(found))[:_MOST_ADVICE])
 
 
@@ -164,11 +163,11 @@ def _variables(log: str, environment: TrialEnvironment) -> Iterator[str]:
             return
 
 
-def _metric(failure: Outcome, environment: TrialEnvironment) -> Iterator[str]:
-    if not (failure.reason or "").startswith(NOT_PRINTED):
+def _numbers(failure: Outcome, environment: TrialEnvironment) -> Iterator[str]:
+    if failure.status not in ("no_metric", "bad_metric") or environment.snapshot.config.metric_file:
         return
-    names = dict.fromkeys(name for name in _NAMED_NUMBER.findall(failure.log) if len(name) < 100)
-    if environment.snapshot.config.metric in names:
-        yield "It must be on standard output, not standard error; of `score`, if there is one."
-    elif names:
-        yield f"The output does give: {', '.join(list(names)[-10:])}."
+    ran, scored, log = f"\n{failure.log}".rpartition("\n[score]\n")
+    if seen := numbers_seen(log):
+        yield f"The output has these numbers, each with the flag that picks it:\n{listed(seen)}"
+    elif scored and numbers_seen(ran):
+        yield "Only the output of `score` is read, not that of `run`."

@@ -16,12 +16,16 @@ MAX_FEEDBACK = 20_000
 
 def blanked(outcome: Outcome, secrets: Secrets) -> Outcome:
     """Its log was blanked as its command ended."""
-    renamed = _renamer([*(outcome.items or {}), *(outcome.groups or {}).values()], secrets)
+    names = [*(outcome.items or {}), *(outcome.groups or {}).values(), *outcome.benchmarks]
+    renamed = _renamer(names, secrets)
     return replace(
         outcome,
         reason=outcome.reason and secrets.blank(outcome.reason),
         feedback=secrets.blank(outcome.feedback[: 2 * MAX_FEEDBACK])[:MAX_FEEDBACK],
         units={name: secrets.blank(unit) for name, unit in outcome.units.items()},
+        line=secrets.blank(outcome.line),
+        place=outcome.place and secrets.blank(outcome.place),
+        benchmarks={renamed(name): time for name, time in outcome.benchmarks.items()},
         items=outcome.items and {renamed(name): score for name, score in outcome.items.items()},
         groups=outcome.groups and {renamed(name): renamed(g) for name, g in outcome.groups.items()},
     )

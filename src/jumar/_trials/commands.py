@@ -41,6 +41,7 @@ class Command:
     out: Path | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     watch: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
     script: list[str] | None = None
     """What follows `python` in the line, if it is to start warm."""
     base: Path | None = None
@@ -80,6 +81,7 @@ class Slot:
                 timeout=command.timeout,
                 memory=command.memory,
                 watch=command.watch,
+                keep=command.keep,
                 script=command.script,
             )
             finished = self.runner.run(job, session.check if session else meter.check)
@@ -91,7 +93,7 @@ class Slot:
         log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
         log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
         if command.name == "score":
-            log = without_truth(log, finished.lines)
+            log = without_truth(log, [*finished.lines, *finished.error_lines])
         finished = replace(finished, log=self.environment.secrets.blank(log))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))

@@ -1,5 +1,6 @@
 """Saying why a command failed."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from jumar._sandbox.job import MAX_LINE_BYTES, MAX_OUTPUT_BYTES, MAX_PROCESSES, 
 from jumar._text import duration
 
 MAX_WRITTEN_BYTES = 512 << 30
+_RANK = re.compile(r"^\[rank\d+\]: ?")
+_RAISED = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
+_ERROR = re.compile(r"(?:[\w.]*(?:Error|Exception)[:(]|panic: |Exception in thread \")")
+_RELAYED = re.compile(r"[\w.]*(?:ChildFailedError|CalledProcessError|Error: Command failed)")
+"""These say only that another process failed."""
+_LONGEST_EPILOGUE = 60
 
 
 def failure_of(name: str, job: Job, finished: JobResult) -> Outcome | None:
@@ -47,6 +54,24 @@ def ending_of(code: int) -> str:
 
 def last_words(log: str) -> str:
     """The line most likely to name the error."""
-    lines = [line.strip() for line in log.split("\n") if line.strip()]
-    compiler = [line for line in lines if " error: " in line or line.startswith("error[")]
-    return f": {(compiler or lines[-1:])[0][:300]}" if lines else "."
+    lines = [_RANK.sub("", line.rstrip()) for line in log.split("\n") if line.strip()]
+    compiler = (line for line in lines if " error: " in line or line.startswith("error["))
+    found = _exception(lines) or next(compiler, None) or "".join(lines[-1:])
+    return f": {found.strip()[:300]}" if found else "."
+
+
+def _exception(lines: list[str]) -> str | None:
+    """The last one that says what went wrong. Launchers and loggers go on printing after it."""
+    raised, inside = [], False
+    for number, line in enumerate(lines):
+        ends_traceback = inside and _RAISED.match(line)
+        if ends_traceback or _ERROR.match(line) or "panicked at" in line:
+            more = lines[number + 1 : number + 2] if line.endswith(":") else []
+            raised.append((number, " ".join([line, *more])))
+        inside = line.startswith("Traceback (") or (inside and not ends_traceback)
+    if not raised or len(lines) - raised[-1][0] > _LONGEST_EPILOGUE:
+        return None
+    if raised[-1][0] < len(lines) - 1 and re.match(r"(?i)(\S+: )?(fatal|error):", lines[-1]):
+        return None
+    own = [text for _, text in raised if not _RELAYED.match(text)]
+    return own[-1] if own else raised[-1][1]

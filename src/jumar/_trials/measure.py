@@ -29,11 +29,10 @@ from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
 from jumar._trials.blanking import BlankedMeter, blanked
 from jumar._trials.builds import Builds
-from jumar._trials.clock import by_the_clock
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.metric.read import read_outcome
 from jumar._trials.overlays import Overlays
+from jumar._trials.reading import Reader
 from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
 from jumar._trials.spending import CountingMeter
@@ -184,8 +183,7 @@ class LocalMeasure:
     def _trial(self, slot: Slot, order: TrialRequest, meter: Meter, warm: bool) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"
         objective = self._task.final if order.split == "sealed" else self._task.public
-        others = self._task.printed
-        seed = str(order.seed)
+        reader, seed = Reader(self._task, objective.metric), str(order.seed)
         run = Command(
             name="run",
             line=split.run,
@@ -201,12 +199,13 @@ class LocalMeasure:
                 "JUMAR_SPLIT": order.split,
                 "JUMAR_OUT": str(out),
             },
-            watch=[objective.metric, *others],
             script=script_of(split.run) if warm else None,
             base=None if self._builds else self._overlays.get(RUN_SEES[order.split]),
         )
+        run = final = reader.watching(run)
         self._fill(run, order, slot, meter)
         out.mkdir()
+        reader.clear(run)
         ran = last = slot.execute(self._redrawn(run, order), own := CountingMeter(meter))
         seeds = read_log(run.private / _SEED_LOG, self.environment.secrets)
         log = ran.log
@@ -215,7 +214,7 @@ class LocalMeasure:
             if special := first_special_file(out):
                 reason = f"JUMAR_OUT may hold only plain files and folders, but has {special}."
                 return Outcome(status="bad_output", reason=reason, log=log)
-            score = replace(
+            score = final = replace(
                 run,
                 name="score",
                 line=split.score,
@@ -226,6 +225,7 @@ class LocalMeasure:
                 base=self._overlays.get(SCORE_SEES[order.split]),
             )
             self._lay_out(score)
+            reader.clear(score)
             try:
                 last = slot.execute(score, meter)
             except Failed as failed:
@@ -233,10 +233,7 @@ class LocalMeasure:
                 raise Failed(replace(failed.outcome, log=joined, seconds=ran.seconds)) from None
             log = _joined(log, last.log)
         self._snapshot.check_links(quickly=True)
-        if objective.metric == usage.SECONDS:
-            outcome = by_the_clock(ran.seconds, others, lambda name: read_outcome(last.lines, name))
-        else:
-            outcome = read_outcome(last.lines, objective.metric, others)
+        outcome = reader.read(final, last, ran.seconds)
         metrics = outcome.metrics | {
             usage.SECONDS: ran.seconds,
             usage.CPU_SECONDS: ran.cpu_seconds,

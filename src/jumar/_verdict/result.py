@@ -141,6 +141,8 @@ class Check(_Json):
     sealed: bool
     original: float
     """The original's mean public score."""
+    line: str
+    """Where its first score was read. Empty if the score is a time by Jumar's clock."""
     scores: tuple[float, ...]
     noise: float | None
     """The standard deviation of one score; None if there is only one."""
@@ -265,6 +267,7 @@ def check_of(state: State) -> Check:
         direction=task.public.direction,
         sealed=task.sealed is not None,
         original=statistics.mean(scores),
+        line=state.outcome(next(t for t in state.trials[0] if t.status == "ok")).line,
         scores=tuple(scores),
         noise=noise if len(scores) > 1 else None,
         trial_seconds=price.seconds,

@@ -11,10 +11,11 @@ from dataclasses import replace
 from jumar._kernel.edits.regions import regions
 from jumar._kernel.task import Files, Task
 from jumar._kernel.yardstick import marks
+from jumar._kernel.yardstick.label import Label, label_of
 from jumar._kernel.yardstick.leaks import HeldOut
 from jumar._kernel.yardstick.marks import Span
 from jumar._kernel.yardstick.model import variable
-from jumar._kernel.yardstick.prints import prints, quoted_lines
+from jumar._kernel.yardstick.prints import prints, quoted_lines, writes
 from jumar._kernel.yardstick.program import Program, Statement, called, path_of
 from jumar._kernel.yardstick.slicing import Slice
 
@@ -25,6 +26,8 @@ _SETTING = re.compile(r"""\s*["']?(\w+)["']?\s*[:=]\s*([^#\s][^#]*?)[\s,]*(?:#.*
 _NUMBER = r"-?\d[\d.]*(e-?\d+)?"
 _TAKES_LOSS = re.compile(r"\bloss = \w*(model|net)\(")
 """Frozen code that prints a loss which the editable model computes."""
+_CLOCKS = ("hyperfine", "pyperf")
+"""They time the command that follows them, which so prints no metric of its own."""
 _REFLECTION = {"globals", "exec", "eval", "builtins", "__builtins__", "atexit"}
 _STREAMS = {("sys", "stdout"), ("sys", "stderr"), ("sys", "modules")}
 
@@ -36,11 +39,11 @@ def with_guard(
 
     `command` prints the metric, and reaches the `frozen` source. It is None if a scorer does.
     """
-    files, metric = task.original, task.final.metric
+    files, metric = task.original, label_of(task)
     spans = [*marks.marked(files), *marks.named(files, protect or ())]
     if command is None:
         return replace(task, protected=_merged(spans, files))
-    timed, unmarked = metric.startswith("trial."), protect is None and not spans
+    timed, unmarked = task.final.metric.startswith("trial."), protect is None and not spans
     if timed or not _prints_its_own(files, metric, command, frozen):
         relays = unmarked and not timed and any(map(_TAKES_LOSS.search, frozen.values()))
         found, _ = _original(_python(files) if relays else (), metric)
@@ -53,14 +56,14 @@ def with_guard(
         return replace(task, evaluation="marked", protected=_merged(spans, files))
     with suppress(RecursionError):
         found, _ = _original(_python(files), metric)
-        if found.prints and found.from_model:
+        if found.prints and found.from_model and (not metric.file or writes(found.prints)):
             return _with_slice(task)
     return replace(task, evaluation="not_found")
 
 
 def _with_slice(task: Task) -> Task:
     files = task.original
-    found, held = _original(_python(files), task.final.metric)
+    found, held = _original(_python(files), label_of(task))
     spans = [
         (one.scope.file, one.lines)
         for one in (*found.statements, *held.other_halves(found))
@@ -91,7 +94,7 @@ def change(task: Task, files: Files) -> str | None:
 
 def changed_print(task: Task, files: Files) -> str | None:
     """A file in which the metric is printed otherwise than it was."""
-    metric = task.final.metric
+    metric = label_of(task)
     # In a short script that is not marked, the constants to tune may stand in that very line.
     free = r"\s" if task.evaluation == "marked" else rf"\s|{_NUMBER}"
 
@@ -106,18 +109,20 @@ def changed_print(task: Task, files: Files) -> str | None:
     return None
 
 
-def _printed(file: str, text: str, metric: str) -> list[str]:
+def _printed(file: str, text: str, metric: Label) -> list[str]:
     if marks.is_python(file, text):
         return [one.text for one in prints(Program({file: text}), metric)]
     return quoted_lines(text, metric)
 
 
-def _prints_its_own(files: Files, metric: str, command: str, frozen: Files) -> bool:
+def _prints_its_own(files: Files, metric: Label, command: str, frozen: Files) -> bool:
     code = {file: text for file, text in files.items() if _CODE.fullmatch(file)}
     harness = any(_CODE.fullmatch(f) and quoted_lines(t, metric) for f, t in frozen.items())
-    printing = any(_printed(file, text, metric) for file, text in code.items())
+    printing = not metric.words or any(_printed(file, text, metric) for file, text in code.items())
     for part in reversed(re.split(r"&&|[;|\n]", command)):
         for word in re.findall(r"[\w./-]+", part):
+            if word.rpartition("/")[2] in _CLOCKS:
+                return printing
             module = word.replace(".", "/")
             names = {word.removeprefix("./"), f"{module}.py", f"{module}/__main__.py"}
             if names & {*code}:
@@ -129,7 +134,7 @@ def _prints_its_own(files: Files, metric: str, command: str, frozen: Files) -> b
     return printing
 
 
-def _outside_evolve_blocks(files: Files, metric: str) -> list[tuple[str, Span]]:
+def _outside_evolve_blocks(files: Files, metric: Label) -> list[tuple[str, Span]]:
     """They mark the evaluation too, if the metric is printed only outside them."""
     spans = []
     for file, text in files.items():
@@ -149,13 +154,13 @@ def _python(files: Files) -> tuple[tuple[str, str], ...]:
 
 
 @functools.lru_cache(maxsize=8)
-def _original(files: tuple[tuple[str, str], ...], metric: str) -> tuple[Slice, HeldOut]:
+def _original(files: tuple[tuple[str, str], ...], metric: Label) -> tuple[Slice, HeldOut]:
     found = Slice(Program(dict(files)), metric)
     return found, HeldOut(found)
 
 
 def _found(task: Task, files: Files, program: Program) -> Iterator[str]:
-    metric = task.final.metric
+    metric = label_of(task)
     old, held = _original(_python(task.original), metric)
     new = Slice(program, metric, old.models)
     yield from _differing(
@@ -174,7 +179,7 @@ def _found(task: Task, files: Files, program: Program) -> Iterator[str]:
     yield from _reflection(old.program, program)
 
 
-def _differing(metric: str, *sides: tuple[Slice, list[Statement]]) -> Iterator[str]:
+def _differing(metric: Label, *sides: tuple[Slice, list[Statement]]) -> Iterator[str]:
     (old, was), (new, now) = sides
     before, after = old.fingerprint(was), new.fingerprint(now)
     gone, added = before - after, after - before
@@ -191,7 +196,7 @@ def _differing(metric: str, *sides: tuple[Slice, list[Statement]]) -> Iterator[s
 
 
 def _marked(task: Task, files: Files, program: Program) -> Iterator[str]:
-    metric = task.final.metric
+    metric = label_of(task)
     for file, spans in task.protected.items():
         if file not in files:
             yield f"{file} has protected lines, so it may not be deleted or moved."

@@ -2,35 +2,53 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from jumar._kernel.task import matches
+from jumar._kernel.yardstick.label import Label
 from jumar._kernel.yardstick.program import Program, Statement, called, path_of, reads
 
-_OUTPUT = re.compile(r"p?print\w*|write\w*|dump|info|warning|error|debug|log|echo|set_postfix")
+_OUTPUT = re.compile(
+    r"p?print\w*|write\w*|dump|debug|info|warn(ing)?|error|exception|critical|log|echo|set_postfix"
+)
 _PLACEHOLDER = re.compile(r"\{(\w*)[^{}]*\}|%[-+ #\d.]*[a-z]")
 
 
-def label(metric: str) -> str:
-    """A regular expression for the metric's name, in which `val loss` is `val_loss`."""
-    words = map(re.escape, re.split(r"[_ ]", metric))
-    return rf"(?i:(?:(?<!\w)|(?<=\\[nt])){'[_ ]'.join(words)}(?!\w))"
-
-
-def quoted_lines(text: str, metric: str) -> list[str]:
+def quoted_lines(text: str, metric: Label) -> list[str]:
     """In any language: the lines that have the metric's name in a string, as a label."""
-    pattern = rf"""["'`].*{label(metric)}\\?(?:["'`]|\s*[:=%{{$])|\becho\s.*{label(metric)}"""
-    named = (line for line in text.split("\n") if re.search(label(metric), line[:1000]))
+    name = metric.regex
+    after = r"""\\?(?:["'`]|\s*[:=%{$]|\s+-?\.?\d)""" * metric.beside
+    pattern = rf"""["'`].*{name}{after}|\becho\s.*{name}"""
+    named = (line for line in text.split("\n") if re.search(name, line[:1000]))
     return [line.strip() for line in named if re.search(pattern, line[:1000])]
 
 
-def prints(program: Program, metric: str) -> dict[Statement, list[ast.AST]]:
-    name, found = label(metric), dict[Statement, list[ast.AST]]()
+def writes(statements: Iterable[Statement]) -> bool:
+    """Whether one of them may be what puts the metric in a file."""
+    return any(
+        re.fullmatch(r"write\w*|dump", called(call))
+        or path_of(call.func) == ("self", "log")
+        or any(keyword.arg == "file" for keyword in call.keywords)
+        for statement in statements
+        for call in statement.calls
+    )
+
+
+def naming_the_file(program: Program, metric: Label) -> list[Statement]:
+    def names(node: ast.AST) -> bool:
+        return matches(_string(node).rpartition("/")[2], [metric.file])
+
+    return [one for one in program.statements if metric.file and any(map(names, one.nodes))]
+
+
+def prints(program: Program, metric: Label) -> dict[Statement, list[ast.AST]]:
+    name, found = metric.regex, dict[Statement, list[ast.AST]]()
     for statement in program.statements:
         for call in statement.calls:
             if not _OUTPUT.fullmatch(called(call)) or path_of(call.func)[:1] in _NOT_OUTPUT:
                 continue
-            if values := _values(call, name):
+            if values := _values(call, metric):
                 found[statement] = values
                 continue
             for path in reads(call):  # a report that was put together earlier
@@ -43,9 +61,9 @@ def prints(program: Program, metric: str) -> dict[Statement, list[ast.AST]]:
                     elif isinstance(source.value, ast.Constant):
                         if re.match(rf"{name}\W*($|[\d{{%])", str(source.value.value)):
                             found[statement] = [call]
-                    elif _is_report(source.value) and (values := _values(source.value, name)):
+                    elif _is_report(source.value) and (values := _values(source.value, metric)):
                         found |= {source: values, statement: []}
-    return found
+    return {one: [] for one in naming_the_file(program, metric)} | found
 
 
 _NOT_OUTPUT = [(name,) for name in ("wandb", "math", "np", "torch", "mlflow")]
@@ -57,14 +75,15 @@ def _is_report(node: ast.expr) -> bool:
     return isinstance(node, ast.Dict | ast.JoinedStr | ast.BinOp)
 
 
-def _values(root: ast.AST, name: str) -> list[ast.AST]:
-    if found := [value for node in ast.walk(root) for value in _labelled(node, name)]:
+def _values(root: ast.AST, metric: Label) -> list[ast.AST]:
+    name = metric.regex
+    if metric.beside and (found := [v for node in ast.walk(root) for v in _labelled(node, name)]):
         return found
     keys = {id(node.slice) for node in ast.walk(root) if isinstance(node, ast.Subscript)}
     strings = [n for n in ast.walk(root) if _string(n) and id(n) not in keys]
     strings.sort(key=lambda n: (vars(n)["lineno"], vars(n)["col_offset"]))
-    labels = re.search(rf"{name}[\"']?\s*($|[:=]|-?\.?\d)", "".join(map(_string, strings)))
-    return [root] if labels else []
+    after = r"[\"']?\s*($|[:=|]|-?\.?\d)" * metric.beside
+    return [root] if re.search(name + after, "".join(map(_string, strings))) else []
 
 
 def _labelled(node: ast.AST, name: str) -> Iterator[ast.AST]:

@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from jumar._kernel.yardstick.label import Label
 from jumar._kernel.yardstick.model import (
     FEATURES,
     MEASURE,
@@ -44,7 +45,7 @@ _SETTINGS = ("dict", "SimpleNamespace", "Namespace")
 
 
 class Slice:
-    def __init__(self, program: Program, metric: str, models: Collection[Variable] = ()) -> None:
+    def __init__(self, program: Program, metric: Label, models: Collection[Variable] = ()) -> None:
         """`models` are variables to take for the model, besides those that look like one."""
         self.program, self.prints = program, prints(program, metric)
         self._training = Training(program)

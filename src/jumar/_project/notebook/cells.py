@@ -31,7 +31,7 @@ def as_notebook(script: str, original: bytes) -> bytes:
     """Cells keep their ids and metadata, and their outputs down to the first code that changed."""
     if original and script == as_script(original):
         return original
-    empty = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    empty: Cell = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
     notebook = _read(original) if original else empty
     old, new = notebook["cells"], blocks(script)
     pictures = {_short(found): found for one in old for found in _PICTURE.findall(_source(one))}

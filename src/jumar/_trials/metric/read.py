@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,37 +12,48 @@ import numpy as np
 from jumar._arrays import Array
 from jumar._kernel.items import UNKNOWN_METRIC, block_means, blocks_of, fingerprint, in_order
 from jumar._kernel.protocols import Outcome
-from jumar._trials.metric.output import Output
+from jumar._trials.metric.benchmarks import seconds_by_name
+from jumar._trials.metric.sources import Files, Streams
 from jumar._trials.metric.values import Unreadable, excerpt
 
 MAX_MAGNITUDE = 1e300
 MOST_ITEMS, _BLOCKS = 20_000, 2000
-NOT_PRINTED = "No line of standard output gives"
 
 
-def read_outcome(lines: Sequence[str], metric: str, others: Sequence[str] = ()) -> Outcome:
-    """The last place that gives a metric decides, even if what it gives is no number."""
+def read_outcome(
+    lines: Sequence[str],
+    metric: str,
+    others: Sequence[str] = (),
+    *,
+    errors: Sequence[str] = (),
+    pattern: str | None = None,
+    files: Callable[[], Mapping[str, str]] | None = None,
+) -> Outcome:
+    """The last place that gives a metric decides, even if what it gives is no number.
+
+    `errors` are the lines of standard error. With `files`, the metric must be in one of those.
+    """
     report: dict[str, Any] = {}
     try:
-        output = Output("\n".join(lines))
-        if not (score := output.find(metric)):
-            raise Unreadable(
-                f"{NOT_PRINTED} `{metric}`. Print `{metric}: 0.5`, "
-                f'`{metric}=0.5` or {{"{metric}": 0.5}}.',
-                "no_metric",
-            )
+        streams = Streams(lines, errors)
+        source = Files(files()) if files else streams
+        if not (score := source.find(metric, pattern)):
+            raise Unreadable(source.missing(metric, pattern), "no_metric")
         report = score.report
         error = report.get("error")  # a number there is just another metric
         if metric != "error" and error and (error is True or not isinstance(error, int | float)):
             raise Unreadable(
                 f"The evaluator reports an error: {excerpt(str(error), 500)}", "invalid"
             )
-        found = {name: reading for name in others if (reading := output.find(name))}
+        found = {n: one for n in others if (one := source.find(n) or (files and streams.find(n)))}
         value = _finite(metric, score.value)
         return Outcome(
             score=value,
             metrics={name: _finite(name, reading.value) for name, reading in found.items()},
             units={name: _text(r.unit) for name, r in {**found, metric: score}.items() if r.unit},
+            benchmarks=seconds_by_name(source.benchmarks or streams.benchmarks),
+            line=_text(score.line),
+            place=_text(score.place),
             feedback=_feedback(report),
             **_examples(report),
             **_rescored(report, metric, value),

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jumar._kernel.units import dimensions
-from jumar._trials.metric.values import NUMBER, Reading, Unreadable, bracketed_unit, read_value
+from jumar._trials.metric.values import (
+    NUMBER,
+    Reading,
+    Unreadable,
+    bracketed_unit,
+    flag_for,
+    read_value,
+)
 
 _DEEPEST = 100
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|(?<![^\Wb])'(?:[^'\\\n]++|\\.)*+'"""
@@ -159,7 +166,7 @@ def read_structure(value: Any, name: str) -> Reading | None:
         one_of_many = isinstance(value, list) and (path or len([*_branches(value)]) > 1)
         if len(branches) > 1 or one_of_many:
             places = ", ".join(f"`{'.'.join([*path, key])[:60]}`" for key, _ in branches[:3])
-            raise nested_only(name, places)
+            raise nested_only(name, places, next(_paths_to(value, path, name), ""))
         if isinstance(value, dict):
             outer |= {k: value[k] for k in ("error", "feedback", "unit") if value.get(k)}
             path += (branches[0][0],)
@@ -167,17 +174,52 @@ def read_structure(value: Any, name: str) -> Reading | None:
     return None
 
 
-def nested_only(name: str, places: str) -> Unreadable:
+def read_path(value: Any, name: str) -> Reading | None:
+    """By a path such as `results.0.mean`. -1 is a list's last entry, and a key may have dots."""
+    for key, inner in _entries(value):
+        last = str(int(key) - len(value)) if isinstance(value, list) else ""
+        for step in filter(None, (key, last)):
+            if name == step:
+                report = value if isinstance(value, dict) else {key: inner}
+                return replace(_entry(report, key), report=report)
+            if name.startswith(f"{step}.") and (found := read_path(inner, name[len(step) + 1 :])):
+                outer = value if isinstance(value, dict) and value.get("error") else {}
+                return replace(
+                    found, report=found.report | {k: outer[k] for k in {"error"} & {*outer}}
+                )
+    return None
+
+
+def paths(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """To each number. Of a long list, only the last entry is looked at."""
+    long = isinstance(value, list) and len(value) > 3
+    for key, inner in [("-1", value[-1])] if long else _entries(value):
+        if Reading(inner).is_number and isinstance(value, dict):
+            yield ".".join([*path, key])
+        yield from paths(inner, (*path, key))
+
+
+def _paths_to(value: Any, path: tuple[str, ...], name: str) -> Iterator[str]:
+    return (found for found in paths(value, path) if found.endswith(f".{name}"))
+
+
+def _entries(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        yield from ((str(key), inner) for key, inner in entries)
+
+
+def nested_only(name: str, places: str, path: str = "") -> Unreadable:
+    instead = f", or name one by its path, as in {flag_for(path[:200])}" * bool(path)
     return Unreadable(
         f"`{name}` is given only inside {places}, so it is not clear which value is the result. "
-        f"Print the overall `{name}` at the top level.",
+        f"Print the overall `{name}` at the top level{instead}.",
         "no_metric",
     )
 
 
 def _branches(value: dict[str, Any] | list[Any]) -> Iterator[tuple[str, Any]]:
-    entries = value.items() if isinstance(value, dict) else enumerate(value)
-    return ((str(k), v) for k, v in entries if isinstance(v, dict | list) and k != "feedback")
+    return ((k, v) for k, v in _entries(value) if isinstance(v, dict | list) and k != "feedback")
 
 
 def _holds(value: dict[str, Any] | list[Any], name: str) -> bool:

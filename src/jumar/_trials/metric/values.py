@@ -1,6 +1,8 @@
 """One printed value: its number and its unit."""
 
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -25,6 +27,7 @@ _ENDS = re.compile(r"""$|\s|\.(?:\s|$)|[)\]}|;│┃\x08"']|,(?!\d)""")
 _GOES_ON = re.compile(r" *(?:[-=]+>|→) *[-+.]?\d| *[x*\u00d7] *10(?:\^|\*\*)| [eE][-+]?\d")
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}[ '\u00a0\u2009\u202f]\d{3}(?![\d%/])")
 _OUT_OF = re.compile(r" (?:/|out of) (\d+)(?![\d.]*\d)")
+_CORRECT = re.compile(r"(\d{1,12}) ?/ ?([1-9]\d{0,11}) \( ?(\d+(?:\.(\d+))?) ?%\)")
 _CLAUSE_ENDS = re.compile(r"\s*(?:$|[,;.)(\[\]|│±]|(?:in|at|on|for|after|over|with|total)\b)")
 _ORDINARY = re.compile(
     r"\w+(?:ed|ing)|a[nst]?|after|and|approx|average|avg|bad|baseline|best|better|by|cpu|cuda|done"
@@ -36,9 +39,19 @@ _ORDINARY = re.compile(
 
 
 class Unreadable(Exception):
-    def __init__(self, reason: str, status: str = "bad_metric") -> None:
+    def __init__(self, reason: str, status: str = "bad_metric", only_mentioned: bool = False):
         super().__init__(reason)
-        self.status = status
+        self.status, self.only_mentioned = status, only_mentioned
+
+
+def ambiguous(name: str, choices: Iterable[str]) -> Unreadable:
+    flags = [flag_for(choice) for choice in dict.fromkeys(choices)]
+    listed = ", ".join(flags[:20]) + f", and {len(flags) - 20} more" * (len(flags) > 20)
+    return Unreadable(f"`{name}` could mean several numbers. Name one: {listed}", "no_metric")
+
+
+def flag_for(name: str) -> str:
+    return f"--metric{'=' if name.startswith('-') else ' '}{shlex.quote(name)}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,16 @@ class Reading:
     """The keys that it is nested under."""
     unread: str = ""
     """The text, if it is in a form that is not read. The value is then only its first number."""
+    line: str = ""
+    """Where it was read, to show to the user."""
+    place: str = ""
+    """As `Outcome.place`."""
+    at: int = -1
+    """The number of its line, if it is in plain text."""
+    qualifier: str = ""
+    """The words before the name, such as `train` or `fold 2`."""
+    bare: bool = False
+    """Whether only a space joins the number to the name."""
 
     @property
     def is_number(self) -> bool:
@@ -65,6 +88,10 @@ def read_value(text: str) -> Reading:
         return read_value(text[1:].partition(text[0])[0])
     if wrapped := _WRAPPED.match(text):
         return Reading(float(wrapped[1]))
+    if counts := _CORRECT.match(text):  # `9890/10000 (99%)`: the percentage confirms the ratio
+        percent = 100 * int(counts[1]) / int(counts[2])
+        if abs(percent - float(counts[3])) < 10.0 ** -len(counts[4] or ""):
+            return Reading(percent, "%")
     if spread := _SPREAD_IN_BRACKETS.match(text):
         text = spread[1] + text[spread.end() :]
     if duration := _duration(text):
