@@ -1,6 +1,7 @@
 """What a trial can and cannot do. Every target here is a file or a listener that the test made."""
 
 import os
+import select
 import socket
 
 import psutil
@@ -128,12 +129,16 @@ def test_no_secret_is_inherited_unless_it_is_named(root, monkeypatch, both_ways)
 
 @pytest.mark.parametrize("network", [False, True])
 def test_the_network_is_closed_unless_the_task_opens_it(root, network, both_ways):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = listener.getsockname()
-        with rig(simple(root, top=f"network = {str(network).lower()}")) as task:
-            assert attempt(task.trial, f"socket.create_connection({address})") == network
-            udp = f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {address})"
-            assert attempt(task.trial, udp) == network
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        rig(simple(root, top=f"network = {str(network).lower()}")) as task,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        assert attempt(task.trial, f"socket.create_connection({tcp.getsockname()})") == network
+        send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp.getsockname()})"
+        attempt(task.trial, send)  # on a loopback of its own, that is no error
+        assert select.select([tcp, udp], [], [], 0)[0] == [tcp, udp] * network
 
 
 def test_a_time_limit_ends_a_process_that_ignores_signals_and_its_children(root, both_ways):

@@ -5,7 +5,10 @@ import sys
 import types
 
 from jumar._sandbox import linux
+from jumar._sandbox.broker import seccomp
+from jumar._sandbox.broker.seccomp import Duties
 from jumar._sandbox.job import Grants, Support
+from jumar._sandbox.loopback.namespace import enter_network
 
 # nono_py's audit module imports pydantic, which would be most of a spawner's start-up time and
 # memory. Only the spawner's own process imports this module, and it has no use for audits.
@@ -29,25 +32,34 @@ def prepare(read: list[str]) -> None:
     _prepared[:] = [(read, _allow(nono_py.CapabilitySet(), read, nono_py.AccessMode.READ))]
 
 
-def needs_broker(grants: Grants, system: Support) -> bool:
+def broker_duties(grants: Grants, system: Support) -> Duties:
     """A private /dev/shm would hide anything that was granted beneath the real one."""
     inside = (path.startswith(f"{linux.SHARED_MEMORY}/") for path in (*grants.read, *grants.write))
-    return LINUX and (not system.namespaces or any(inside))
+    files = LINUX and (not system.namespaces or any(inside))
+    wanted = grants.loopback and not grants.network and system.loopback and system.ports
+    tcp = wanted and (files or system.loopback == "broker")
+    return (Duties.FILES if files else Duties.NONE) | (Duties.TCP if tcp else Duties.NONE)
 
 
-def confine(grants: Grants, system: Support) -> None:
-    if LINUX and not needs_broker(grants, system):
+def confine(grants: Grants, system: Support, channel: int) -> None:
+    """Whatever the spawner must serve for the job goes over `channel`."""
+    duties = broker_duties(grants, system)
+    own_loopback = Duties.TCP in duties
+    if LINUX and Duties.FILES not in duties:
         sockets = [path for path in linux.listening_sockets() if path not in grants.write]
         linux.enter_namespaces(grants.write, sockets, grants.layers)
         if grants.thread_names:
             linux.open_own_proc()
+        if grants.loopback and not grants.network and system.loopback == "namespace":
+            enter_network(grants.ports, channel)
+            own_loopback = True
     # For root with no mount namespace, granting /proc would open up the kernel's own settings.
     proc = grants.thread_names and not os.access("/proc/sys/kernel/core_pattern", os.W_OK)
     fitting = [(done, ready) for done, ready in _prepared if grants.read[: len(done)] == done]
     done, allowed = fitting[0] if fitting else ([], nono_py.CapabilitySet())
     _allow(allowed, grants.read[len(done) :], nono_py.AccessMode.READ)
     _allow(allowed, [*grants.write, *["/proc"] * proc], nono_py.AccessMode.READ_WRITE)
-    if not grants.network:
+    if not grants.network and not own_loopback:
         allowed.block_network()
         for port in grants.ports:
             (allowed.allow_tcp_connect_port if LINUX else allowed.allow_localhost_port)(port)
@@ -55,7 +67,12 @@ def confine(grants: Grants, system: Support) -> None:
         linux.drop_capabilities()
         linux.keep_to_own_sockets(grants.write)
         nono_py.apply_seccomp(allowed)
+        if own_loopback:
+            seccomp.limit_sockets(duties)
+        if Duties.TCP in duties:
+            linux.deny_tcp(grants.write)
     else:
+        allowed.platform_rule("(allow ipc-posix-sem*)")  # multiprocessing's locks and queues
         nono_py.apply(allowed)
 
 

@@ -29,6 +29,8 @@ class Grants:
     read: list[str] = field(default_factory=list)
     write: list[str] = field(default_factory=list)
     network: bool = False
+    loopback: bool = False
+    """Whether, with no network, its processes may reach each other's ports, if the system can."""
     ports: list[int] = field(default_factory=list)
     """TCP ports that it may connect to even with no network."""
     thread_names: bool = False
@@ -112,3 +114,5 @@ class Support:
     answers its system calls to the same effect."""
     ports: bool = False
     """Whether single TCP ports can be granted."""
+    loopback: Literal["namespace", "broker"] | None = None
+    """What gives a job a loopback of its own, if anything can."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jumar._sandbox import linux
 from jumar._sandbox.broker import seccomp
-from jumar._sandbox.confine import LINUX, confine, needs_broker
+from jumar._sandbox.confine import LINUX, broker_duties, confine
 from jumar._sandbox.job import Job, Support
 
 RSS_UNIT = 1024 if LINUX else 1
@@ -30,7 +30,7 @@ class Pipes(NamedTuple):
     out: int
     err: int
     trouble: int
-    """A socket. It gets the descriptor for the job's broker, if there is one; then the time at
+    """A socket. It gets any descriptor for the job's broker or forwarder; then the time at
     which the job starts, or why it cannot; and is then closed."""
 
 
@@ -45,9 +45,9 @@ def entering(job: Job, system: Support, pipes: Pipes) -> Iterator[None]:
             os.close(source)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if job.confined:
-            confine(job.grants, system)
-            if needs_broker(job.grants, system):
-                seccomp.install(pipes.trouble)
+            confine(job.grants, system, pipes.trouble)
+            if duties := broker_duties(job.grants, system):
+                seccomp.install(pipes.trouble, duties)
         if LINUX:
             linux.die_with_parent(signal.SIGKILL)
         os.chdir(job.cwd)

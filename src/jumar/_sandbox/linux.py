@@ -18,6 +18,7 @@ _MS_NOSUID, _MS_NODEV, _MS_BIND, _MS_REC, _MS_PRIVATE = 2, 4, 0x1000, 0x4000, 0x
 _SYS_MOUNT_SETATTR, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, 0x8000, 1
 _SYS_LANDLOCK_CREATE, _SYS_LANDLOCK_ADD_RULE, _SYS_LANDLOCK_RESTRICT = 444, 445, 446
 MAKE_SOCKET, _REFER, _RESOLVE_UNIX, _SCOPE_ABSTRACT_UNIX = 1 << 9, 1 << 13, 1 << 16, 1
+_BIND_TCP, _CONNECT_TCP = 1, 2
 AT_FDCWD, AT_NOFOLLOW, AT_EMPTY_PATH = -100, 0x100, 0x1000
 SHARED_MEMORY = "/dev/shm"
 
@@ -51,9 +52,9 @@ def drop_capabilities() -> None:
     _prctl(_PR_SET_NO_NEW_PRIVS, 1)
 
 
-def restrict(access: int, scopes: int, allowed: Iterable[str | bytes]) -> None:
+def restrict(access: int, scopes: int, allowed: Iterable[str | bytes], tcp: int = 0) -> None:
     """One more layer of Landlock, on this thread: it has `access` only beneath the `allowed`."""
-    rules = call("syscall", _SYS_LANDLOCK_CREATE, struct.pack("3Q", access, 0, scopes), 24, 0)
+    rules = call("syscall", _SYS_LANDLOCK_CREATE, struct.pack("3Q", access, tcp, scopes), 24, 0)
     for path in filter(os.path.exists, allowed):
         if rights := access if os.path.isdir(path) else access & _RESOLVE_UNIX:
             rule = struct.pack("=Qi", rights, beneath := os.open(path, os.O_PATH))
@@ -67,7 +68,12 @@ def keep_to_own_sockets(writable: Iterable[str]) -> None:
     """As far as this kernel's Landlock can: abstract ones from version 6, the rest from 9."""
     version = call("syscall", _SYS_LANDLOCK_CREATE, None, 0, 1)
     if version >= 6:  # a layer that does not grant moves between folders forbids them
-        restrict((_RESOLVE_UNIX | _REFER) * (version >= 9), _SCOPE_ABSTRACT_UNIX, writable)
+        restrict(_REFER | _RESOLVE_UNIX * (version >= 9), _SCOPE_ABSTRACT_UNIX, writable)
+
+
+def deny_tcp(writable: Iterable[str]) -> None:
+    """No bind and no connect, from Landlock's version 4."""
+    restrict(_REFER, 0, writable, _BIND_TCP | _CONNECT_TCP)
 
 
 def enter_namespaces(
@@ -95,7 +101,7 @@ def enter_namespaces(
         _mount("overlay", top, "overlay", 0, options)
     for socket in covered:
         with suppress(OSError):  # it may have gone, or be out of this user's reach anyway
-            _mount("/dev/null", socket, None, _MS_BIND)
+            cover(socket, "/dev/null")
     folders = [path for path in writable if os.path.isdir(path) and path != SHARED_MEMORY]
     for folder in folders:
         _mount(folder, folder, None, _MS_BIND | _MS_REC)
@@ -103,6 +109,10 @@ def enter_namespaces(
     for folder in folders:
         _set_read_only(folder, False)
     _mount("tmpfs", SHARED_MEMORY, "tmpfs", _MS_NOSUID | _MS_NODEV)
+
+
+def cover(path: str, by: str) -> None:
+    _mount(by, path, None, _MS_BIND)
 
 
 def open_own_proc() -> None:

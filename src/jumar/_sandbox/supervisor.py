@@ -1,7 +1,7 @@
 """The spawner's own process: it starts each job, watches it, and ends all that the job started.
 
-It is single-threaded and holds no secret, so it is safe to fork. It reads jobs as JSON lines, and
-takes the end of its input as Jumar's death.
+Between jobs it has one thread, and it holds no secret, so it is safe to fork. It reads jobs as JSON
+lines, and takes the end of its input as Jumar's death.
 """
 
 import json
@@ -17,9 +17,10 @@ from dataclasses import asdict, replace
 from jumar._sandbox import linux, process_tree
 from jumar._sandbox.broker.broker import Broker, hear
 from jumar._sandbox.capture import OutputLog, Sieve
-from jumar._sandbox.confine import LINUX, needs_broker
+from jumar._sandbox.confine import LINUX, broker_duties
 from jumar._sandbox.job import NEEDS_COLD, Ending, Job, JobResult, Support, WarmStart
 from jumar._sandbox.launch import Cold, Pipes
+from jumar._sandbox.loopback.forwarder import Forwarder
 from jumar._sandbox.support import support
 from jumar._sandbox.warm.starter import Warm
 
@@ -62,17 +63,20 @@ def _reply(message: object) -> None:
 
 
 def _run_brokered(job: Job, system: Support, starter: Cold | Warm, spared: int | None) -> JobResult:
-    if not (job.confined and needs_broker(job.grants, system)):
-        return _run(job, starter, spared, None)
+    if not (job.confined and (duties := broker_duties(job.grants, system))):
+        with Forwarder() as forwarder:
+            return _run(job, starter, spared, forwarder)
     try:
-        broker = Broker(job.grants)
+        broker = Broker(job.grants, duties)
     except OSError as error:
         return JobResult(ending="not_started", code=127, seconds=0, log=str(error))
     with broker:
         return _run(replace(job, grants=broker.grants), starter, spared, broker)
 
 
-def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | None) -> JobResult:
+def _run(
+    job: Job, starter: Cold | Warm, spared: int | None, server: Broker | Forwarder
+) -> JobResult:
     channel = [end.detach() for end in socket.socketpair()]
     (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
     cpu_before, peak = process_tree.cpu_seconds(), process_tree.PeakMemory(spared)
@@ -82,7 +86,7 @@ def _run(job: Job, starter: Cold | Warm, spared: int | None, broker: Broker | No
     if job.stdin is not None:
         os.close(job.stdin)  # so that the other end sees the job's death
     with socket.socket(fileno=trouble) as child:  # closes as the job starts
-        stamp, _, problem = hear(child, broker).partition("\n")
+        stamp, _, problem = hear(child, server).partition("\n")
     log, streams = OutputLog(), [out, err]
     sieves = {stream: Sieve(job.watch, job.keep) for stream in streams}
 

@@ -26,8 +26,12 @@ _FILE_ERROR = re.compile(
 _PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`|([\w~./@+-]+)""")
 _NETWORK = re.compile(
     r"name resolution|name or service not known|could not resolve|getaddrinfo|urlopen error"
-    r"|Connect(ion)?Error|network is unreachable|failed to connect|dns error"
+    r"|Connect(ion)?Error|connection refused|network is unreachable|failed to connect|dns error"
     r"|socket[\s\S]{0,400}Operation not permitted",
+    re.IGNORECASE,
+)
+_OWN_PORT = re.compile(
+    r"(bind|listen|socket|zmq)[\s\S]{0,400}(Operation not permitted|Permission denied)",
     re.IGNORECASE,
 )
 _HUB = re.compile(r"HF_HUB_OFFLINE|OfflineMode|LocalEntryNotFound|connect to 'https://huggingface")
@@ -65,6 +69,17 @@ def _other_copy(environment: TrialEnvironment) -> str:
     return (
         f"It seems to import the copy at {copies[0]}. Remove that copy, or have the command import "
         "from its working folder: it must keep PYTHONPATH, and make no environment of its own."
+    )
+
+
+def without_loopback(failure: Outcome) -> str:
+    """For a system that cannot give a trial a loopback of its own."""
+    if not _OWN_PORT.search(failure.log):
+        return ""
+    return (
+        "This system cannot let a trial use ports of its own, as torchrun and Jupyter do, and keep "
+        "it from all others; that needs Linux with network namespaces, or Linux 6.7. To open the "
+        "whole network instead: network = true"
     )
 
 

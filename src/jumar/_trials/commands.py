@@ -112,6 +112,7 @@ class Slot:
                 *(gpu_devices() if self.gpus else []),
             ],
             network=self.environment.snapshot.config.network,
+            loopback=True,
             thread_names=bool(self.gpus),
             ports=[self.gateway.server_port] if self.gateway else [],
             layers=[*map(str, layers)],

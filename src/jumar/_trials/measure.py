@@ -26,7 +26,7 @@ from jumar._project.workspace import (
 )
 from jumar._sandbox.bytecode import compile_libraries
 from jumar._sandbox.runner import RunnerFactory
-from jumar._trials.advice import advice
+from jumar._trials.advice import advice, without_loopback
 from jumar._trials.blanking import BlankedMeter, blanked
 from jumar._trials.builds import Builds
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
@@ -88,7 +88,9 @@ class LocalMeasure:
             return verify(slot, meter)
 
     def explain(self, failure: Outcome) -> str:
-        return advice(failure, self.environment)
+        runner = self._slots[0].runner
+        closed = runner.confines and not (self._config.network or runner.support.loopback)
+        return (closed and without_loopback(failure)) or advice(failure, self.environment)
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         secrets = self.environment.secrets

@@ -72,7 +72,7 @@ def _about_the_sandbox(slot: Slot, meter: Meter) -> Iterator[str]:
             "or later with Landlock, or macOS. --no-sandbox goes on without it, and says so in "
             "the verdict."
         )
-    if slot.gateway and not system.ports and not config.network:
+    if slot.gateway and not (system.ports or system.loopback) and not config.network:
         raise InputError(
             "This kernel cannot open the gateway's port alone; that needs Linux 6.7. To let trials "
             "reach `models` here, open the whole network to them: network = true"

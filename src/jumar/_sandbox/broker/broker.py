@@ -1,4 +1,4 @@
-"""What stands in for a mount namespace: a thread of the spawner's that answers a job's calls.
+"""What stands in for namespaces: a thread of the spawner's that answers a job's calls.
 
 The filter in `seccomp.py` sends it those that could reach past Landlock. It has no more rights than
 the job's user, and has ended before the spawner forks again.
@@ -11,17 +11,19 @@ import select
 import socket
 import struct
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from jumar._sandbox import linux
 from jumar._sandbox.broker.attributes import Attributes
+from jumar._sandbox.broker.seccomp import Duties
 from jumar._sandbox.broker.shared_memory import CALLS, SharedMemory
-from jumar._sandbox.broker.syscall import OwnFiles, Syscall
+from jumar._sandbox.broker.syscall import Handler, NotYet, OwnFiles, Syscall
 from jumar._sandbox.broker.system_v import SystemV
-from jumar._sandbox.broker.unix_sockets import NotYet, UnixSockets
+from jumar._sandbox.broker.tcp import Tcp
+from jumar._sandbox.broker.unix_sockets import UnixSockets
 from jumar._sandbox.job import Grants
+from jumar._sandbox.loopback.forwarder import Forwarder
 
 _SET_FLAGS, _SYNC_WAKE_UP = 0x40082104, 1
 _RETRY_MILLISECONDS = 2
@@ -30,8 +32,16 @@ _RETRY_MILLISECONDS = 2
 class Broker(ExitStack):
     """For one job. Close it once the job's processes have ended."""
 
-    def __init__(self, grants: Grants) -> None:
+    def __init__(self, grants: Grants, duties: Duties) -> None:
         super().__init__()
+        self.grants = grants
+        """To be given to the job in place of those asked for."""
+        self._handlers = self._for_files(grants) if Duties.FILES in duties else {}
+        if Duties.TCP in duties:
+            self.callback((tcp := Tcp(grants.ports)).close)
+            self._handlers |= tcp.before({**self._handlers})
+
+    def _for_files(self, grants: Grants) -> dict[str, Handler]:
         write = [path for path in grants.write if path != linux.SHARED_MEMORY]
         memory = None
         if write != grants.write and os.access(linux.SHARED_MEMORY, os.W_OK):
@@ -39,10 +49,9 @@ class Broker(ExitStack):
             self.callback(memory.close)
             write.append(memory.folder)
         self.grants = replace(grants, write=write)
-        """To be given to the job in place of those asked for."""
         own, system_v = OwnFiles(write), SystemV()
         self.callback(system_v.close)
-        self._handlers: dict[str, Callable[[Syscall], int | None]] = {
+        return {
             **(memory.handlers if memory else dict.fromkeys(CALLS, lambda _: None)),
             **Attributes(own, memory.redirect if memory else bytes).handlers,
             **UnixSockets(own).handlers,
@@ -91,13 +100,13 @@ class Broker(ExitStack):
         return True
 
 
-def hear(channel: socket.socket, broker: Broker | None) -> str:
-    """All that a starting child says. If it hands over its filter's descriptor, serve that."""
+def hear(channel: socket.socket, server: Broker | Forwarder | None) -> str:
+    """All that a starting child says. If it hands over a descriptor, serve that."""
     said = b""
     while True:
         words, descriptors, _, _ = socket.recv_fds(channel, 1 << 16, 1)
         if not words:
             return said.decode().lstrip(" ")
         said += words
-        if broker and descriptors:
-            broker.start(descriptors[0])
+        if server and descriptors:
+            server.start(descriptors[0])

@@ -1,10 +1,11 @@
-"""The seccomp filter that sends a job's system calls to its broker. Runs in the child."""
+"""The seccomp filters that send a job's calls to its broker, and limit its sockets. In the child."""
 
 import ctypes
 import errno
 import os
 import socket
 import struct
+from enum import Flag
 
 from jumar._sandbox import linux
 
@@ -16,6 +17,7 @@ _TABLE = """
     setxattr 188 5, lsetxattr 189 6, fsetxattr 190 7,
     removexattr 197 14, lremovexattr 198 15, fremovexattr 199 16,
     socket 41 198, bind 49 200, connect 42 203, sendto 44 206, sendmsg 46 211, sendmmsg 307 269,
+    listen 50 201, socketpair 53 199,
     open 2, creat 85, openat 257 56, lstat 6, newfstatat 262 79, mkdir 83, mkdirat 258 34,
     rmdir 84, unlink 87, unlinkat 263 35, link 86, linkat 265 37,
     rename 82, renameat 264 38, renameat2 316 276,
@@ -42,18 +44,27 @@ _HANDOVER = socket.MSG_PEEK | socket.MSG_TRUNC | socket.MSG_WAITALL
 _LOAD, _AND, _EQUAL, _AT_LEAST, _ANY_BIT, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 _ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x50000
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE_RECV, _PR_SET_DUMPABLE = 1, 8, 32, 4
+_AF_NETLINK, _MSG_FASTOPEN = 16, 0x20000000
 
 Code = list[bytes]
 
 
-def install(channel: int) -> None:
+class Duties(Flag):
+    """What a broker stands in for."""
+
+    NONE = 0
+    FILES = 1
+    """Mount and IPC namespaces: it keeps a job to its own files, Unix sockets and shared memory."""
+    TCP = 2
+    """A network namespace."""
+
+
+def install(channel: int, duties: Duties) -> None:
     """Filter this process and its descendants, and send the broker's descriptor over `channel`."""
-    if not _ARCH:
-        raise OSError(f"Jumar has no seccomp filter for {os.uname().machine}")
     try:  # with this flag, of Linux 5.19, no signal makes a call run twice
-        listener = _load(_FILTER, _NEW_LISTENER | _WAIT_KILLABLE_RECV)
+        listener = _load(_FILTERS[duties], _NEW_LISTENER | _WAIT_KILLABLE_RECV)
     except OSError:
-        listener = _load(_FILTER, _NEW_LISTENER)
+        listener = _load(_FILTERS[duties], _NEW_LISTENER)
     with socket.socket(fileno=os.dup(channel)) as spawner:
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))
         spawner.sendmsg([b" "], [rights], _HANDOVER)
@@ -61,7 +72,14 @@ def install(channel: int) -> None:
     _load(_AFTER_HANDOVER, 0)
 
 
+def limit_sockets(duties: Duties) -> None:
+    """To the kinds that the job's network namespace holds, or else its broker."""
+    _load(_TCP_SOCKETS if Duties.TCP in duties else _IP_SOCKETS, 0)
+
+
 def _load(program: bytes, flags: int) -> int:
+    if not _ARCH:
+        raise OSError(f"Jumar has no seccomp filter for {os.uname().machine}")
     code = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
     return linux.call("syscall", NUMBERS["seccomp"], _SET_MODE_FILTER, flags, header)
@@ -87,7 +105,7 @@ def _unless(test: int, value: int, body: Code) -> Code:
     return _op(test, value, len(body), 0) + body
 
 
-def _rules() -> dict[str, Code]:
+def _file_rules() -> dict[str, Code]:
     """Each ends in an action. Calls that only serve /dev/shm are let through wherever their
     registers allow it, as they are frequent, and Landlock guards them."""
     allow, notify = _end(_ALLOW), _end(_NOTIFY)
@@ -117,9 +135,46 @@ def _rules() -> dict[str, Code]:
         "sendmsg": _argument(2) + _if(_EQUAL, _HANDOVER, allow) + notify,
         # The broker could not read the arguments of a process that was not dumpable.
         "prctl": _argument(0) + _if(_EQUAL, _PR_SET_DUMPABLE, _end(_ERRNO)) + allow,
-        "seccomp": allow,
+        **dict.fromkeys(("seccomp", "listen", "socketpair"), allow),
     }
     return {name: special.get(name, notify) for name in NUMBERS}
+
+
+def _rules(duties: Duties) -> dict[str, Code]:
+    rules, notify = _file_rules(), _end(_NOTIFY)
+    if Duties.FILES not in duties:
+        rules = {"prctl": rules["prctl"], "socket": _end(_ALLOW)}
+    if Duties.TCP in duties:
+        rules |= dict.fromkeys(("bind", "listen", "connect"), notify)
+        rules["socket"] = _if_internet(notify) + rules["socket"]
+    return rules
+
+
+def _if_internet(body: Code) -> Code:
+    return _argument(0) + _if(_EQUAL, socket.AF_INET, body) + _if(_EQUAL, socket.AF_INET6, body)
+
+
+def _socket_rules(internet: Code) -> dict[str, Code]:
+    """Some families, such as AF_VSOCK, pass through a network namespace. Netlink's first protocol
+    only lists the devices and addresses, without which ZeroMQ aborts."""
+    allow, deny = _end(_ALLOW), _end(_ERRNO | errno.EPERM)
+    unix = _argument(0) + _if(_EQUAL, socket.AF_UNIX, allow)
+    netlink = _if(_EQUAL, _AF_NETLINK, _argument(2) + _if(_EQUAL, 0, allow) + deny)
+    return {
+        "socket": unix + netlink + _if_internet(internet) + deny,
+        "socketpair": unix + deny,
+        "io_uring_setup": deny,
+    }
+
+
+def _tcp_socket_rules() -> dict[str, Code]:
+    allow, deny = _end(_ALLOW), _end(_ERRNO | errno.EPERM)
+    stream = _argument(1) + _op(_AND, 0xF) + _unless(_EQUAL, socket.SOCK_STREAM, deny)
+    tcp = _argument(2) + _if(_EQUAL, 0, allow) + _if(_EQUAL, socket.IPPROTO_TCP, allow) + deny
+    # With this flag a send connects, and Landlock may not notice.
+    fast_open = _if(_ANY_BIT, _MSG_FASTOPEN, _end(_ERRNO | errno.EOPNOTSUPP)) + allow
+    sends = {"sendto": 3, "sendmsg": 2, "sendmmsg": 3}
+    return _socket_rules(stream + tcp) | {n: _argument(at) + fast_open for n, at in sends.items()}
 
 
 def _program(rules: dict[str, Code]) -> bytes:
@@ -131,7 +186,8 @@ def _program(rules: dict[str, Code]) -> bytes:
     return b"".join(code + _end(_ALLOW))
 
 
-_FILTER = _program(_rules())
+_FILTERS = {d: _program(_rules(d)) for d in (Duties.FILES, Duties.TCP, Duties.FILES | Duties.TCP)}
+_IP_SOCKETS, _TCP_SOCKETS = _program(_socket_rules(_end(_ALLOW))), _program(_tcp_socket_rules())
 _AFTER_HANDOVER = _program(
     {"sendmsg": _argument(2) + _if(_EQUAL, _HANDOVER, _end(_ERRNO | errno.EINVAL)) + _end(_ALLOW)}
 )

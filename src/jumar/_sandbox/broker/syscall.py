@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 
@@ -19,6 +19,10 @@ _CONTINUE = _SET_FD = 1
 _PATH_MAX = 4096
 _NAMES = {number: name for name, number in NUMBERS.items()}
 _OWN_PROC = re.compile(rb"/proc/(?:thread-)?self(?=/)|/dev(?=/fd/)")
+
+
+class NotYet(Exception):
+    """The call would block the broker. It is tried again soon."""
 
 
 def refusal(number: int = errno.EACCES) -> OSError:
@@ -129,6 +133,10 @@ class Syscall:
         if not self.waiting:  # so its id may be another process's by now
             raise refusal(errno.ESRCH)
         return memory
+
+
+Handler = Callable[[Syscall], int | None]
+"""Returns what `Syscall.answer` takes."""
 
 
 class OwnFiles:

@@ -15,14 +15,10 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 
 from jumar._sandbox import linux
-from jumar._sandbox.broker.syscall import OwnFiles, Syscall, int32, refusal
+from jumar._sandbox.broker.syscall import NotYet, OwnFiles, Syscall, int32, refusal
 
 _UNIX = struct.pack("H", socket.AF_UNIX)
 _ADDRESS_MAX, _MESSAGES_MAX, _MESSAGE_SIZE = 128, 1024, 64
-
-
-class NotYet(Exception):
-    """The call would block the broker. It is tried again soon."""
 
 
 class UnixSockets:
