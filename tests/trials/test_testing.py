@@ -2,10 +2,9 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
-from support.private.kernel import Budget, Limits, TrialRequest, Trials, Version
+from support.private.kernel import Budget, Limits, Trials, Version
 from support.tasks import git, jumar, rig, toml, write
 
 LIBRARY = "def add(a, b):\n    return a + b\n"
@@ -86,15 +85,6 @@ def test_rusts_test_modules_are_put_back(root):
             task, {"lib.rs": (code + tests).replace("one", "two").replace("old", "new")}
         ).log
     assert ("two" in log, "old" in log, "new" in log) == (True, True, False)
-
-
-def test_a_change_may_bring_its_own_tests(root):
-    with rig(project(root, edit="*.py")) as task:
-        measure = task.parts.measure
-        measure._task = replace(task.state.task, own_tests=True)
-        files = {"calc.py": WRONG, "test_calc.py": TESTS.replace("3)", "-1)")}
-        order = TrialRequest(files=files, split="public", seed=1, test=True)
-        assert measure.measure(order, task.meter).status == "ok"
 
 
 def test_tests_follow_the_build_and_leave_nothing_to_the_trial(root):

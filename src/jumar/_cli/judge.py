@@ -14,7 +14,9 @@ app = typer.Typer()
 
 Base = Annotated[
     str | None,
-    Argument(help="The git revision to start from. Default: HEAD. With --candidate, its run."),
+    Argument(
+        help="The git revision to start from. Default: HEAD, or with nothing uncommitted where its branch began. With --candidate, its run."
+    ),
 ]
 Change = Annotated[str | None, Argument(help="The revision to judge. Default: the working tree.")]
 _FLAGS = {
@@ -22,6 +24,8 @@ _FLAGS = {
     **o.TASK,
     "candidate": Flag(int, "ID", "Judge this candidate of a run, by default the latest."),
     "fresh": o.switch("Set aside earlier pairs of this change. A gain is then harder to show."),
+    "fail_if_worse": o.switch("Exit with 1 if the change is worse, or fails its own tests."),
+    "tolerance": Flag(str, "PERCENT", "The loss that may pass. Default: 3% of a time; else none."),
     "fail_unless_improved": o.switch("Exit with 1 on any other verdict."),
     "human": Flag(str, "DURATION", "Record it as a person's attempt, of this long."),
     **o.reworded(o.MODEL, model="If trials call the run's."),
@@ -39,5 +43,5 @@ def judge(
 
     gate = keywords.pop("fail_unless_improved")
     result = follow(create.judge, as_json, quiet=True, base=base, change=change, **keywords)
-    if gate and result.verdict != "improved":
+    if result.passed is False or (gate and result.verdict != "improved"):
         raise typer.Exit(1)

@@ -10,6 +10,7 @@ from typing import Any
 
 from jumar._judge.candidates import candidate_run, find_search
 from jumar._judge.fingerprint import Fingerprint
+from jumar._judge.gate import Gate, tolerance_of
 from jumar._judge.retries import after_earlier_tries
 from jumar._judge.run import JudgeRun, JudgeSetup
 from jumar._judge.sides import Sides, sides_of
@@ -40,11 +41,17 @@ def judge(
         seconds = units.seconds(human) if (human := keywords.pop("human", None)) else None
     except ValueError as error:
         raise InputError(f"--human: {error}.") from None
+    tolerance = tolerance_of(keywords.pop("tolerance", None))
+    gate = Gate(tolerance=tolerance) if keywords.pop("fail_if_worse", False) else None
+    if tolerance is not None and not gate:
+        raise InputError("--tolerance goes with --fail-if-worse.")
     options = RunOptions.of(**keywords)
     if candidate is None:
-        return _judge_revisions(callbacks, base, change, options, seconds, fresh=fresh)
-    if change or seconds:
-        raise InputError("With --candidate, name only its run, and leave out --human.")
+        return _judge_revisions(callbacks, base, change, options, seconds, gate, fresh=fresh)
+    if change or seconds or gate:
+        raise InputError(
+            "With --candidate, name only its run, and leave out --human and --fail-if-worse."
+        )
     search = find_search(base, locate(options.task)[0])
     fill = partial(candidate_run, search, candidate, options)
     return _create(search.root, fill, callbacks, fresh=fresh)
@@ -73,6 +80,7 @@ def _judge_revisions(
     change: str | None,
     options: RunOptions,
     seconds: float | None,
+    gate: Gate | None,
     *,
     fresh: bool,
 ) -> RunFolder:
@@ -87,11 +95,15 @@ def _judge_revisions(
     needed, withheld = _prepare(before, config), list[str]()
 
     def fill(folder: RunFolder) -> NewRun:
-        sides = sides_of(take_snapshot(folder, config), before, after, needed)
+        sides = sides_of(take_snapshot(folder, config), before, after, needed, gate=bool(gate))
         withheld[:] = [path for path in sides.withheld if path not in needed]
         limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
         new = new_run_on(sides.base, settings, limits, options.seed)
-        _validate_change(sides, new.task.original, base or "HEAD", change, named=bool(config.edit))
+        if gate:
+            new = replace(new, task=replace(new.task, own_tests=tuple(sides.tests)))
+        else:
+            named = bool(config.edit)
+            _validate_change(sides, new.task.original, base or "HEAD", change, named=named)
         if changed := guard.change(new.task, sides.change.files):
             raise InputError(
                 f"The two sides are not comparable. {changed} Commit the change to the evaluation "
@@ -106,6 +118,12 @@ def _judge_revisions(
             human_seconds=seconds,
             unread=(*unguarded, *sides.left_out),
             outside=tuple(sides.outside),
+            gate=gate
+            and Gate(
+                tolerance=gate.tolerance,
+                unmeasured=_unmeasured(sides, new.task.original),
+                tests=sides.tests,
+            ),
         )
         warnings = [Warned(text=note, caveat=True) for note in (*chosen, *_notes(sides))]
         given = {change or "Uncommitted": sides.change}
@@ -176,6 +194,14 @@ def _validate_change(
             f"No file in `edit` differs between {base} and "
             f"{change or 'the working tree'}.{f' These do: {others}.' * bool(others)}"
         )
+
+
+def _unmeasured(sides: Sides, original: Files) -> str | None:
+    if {*sides.differing(original), *sides.left_out} - {*sides.documents}:
+        return None
+    if touched := sorted({*sides.documents, *sides.from_base, *sides.from_tree, *sides.outside}):
+        return f"The change touches no code that is measured, only {listed(touched)}."
+    return "The two sides are the same."
 
 
 def _notes(sides: Sides) -> Iterator[str]:

@@ -75,7 +75,8 @@ class Fingerprint:
         model = setup.settings.model if setup.config.models else None
         machine = setup.platform, setup.settings.sandbox, model, setup.model_urls
         config = setup.config.model_dump(mode="json", exclude=_NOT_MEASURED)  # type: ignore[arg-type]
-        return _hash(self.question, files, config, machine)
+        gate = getattr(setup, "gate", None)
+        return _hash(self.question, files, config, machine, gate and gate.model_dump())
 
     def _notes(self, paths: set[str]) -> set[str]:
         """Documents and logs that no source names, even by a glob."""

@@ -37,6 +37,13 @@ class GivenChange:
         return Choice(1, "agent", seeds=self.pooled)
 
 
+class Unmeasured:
+    """For a change that only its tests need see."""
+
+    def propose(self, trials: Trials, budget: Budget) -> Choice:
+        return Choice(1, "agent")
+
+
 def _require_unread(trials: Trials, budget: Budget, paths: Sequence[str]) -> None:
     """Found by filling them with nonsense."""
     state = trials.state

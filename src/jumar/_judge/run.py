@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from jumar._judge.fingerprint import Fingerprint
-from jumar._judge.given import GivenChange
+from jumar._judge.gate import Gate, gate_preflight
+from jumar._judge.given import GivenChange, Unmeasured
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, JumarError
@@ -20,6 +21,7 @@ from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Setup
 from jumar._runs.task_run import TaskRun
+from jumar._verdict.gate import GateJudge
 from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result
 
@@ -46,6 +48,8 @@ class JudgeSetup(Setup):
     outside: tuple[str, ...] = ()
     """Changed files beyond the task's folder."""
     source: Source | None = None
+    gate: Gate | None = None
+    """For `--fail-if-worse`."""
     retries: int = 0
     """How many earlier verdicts on this same change showed no gain."""
     pooled: tuple[int, ...] = ()
@@ -76,18 +80,25 @@ class JudgeRun(TaskRun):
                         f"{path} differs too. It is outside the task's folder, so both sides would "
                         "read the same version. Judge from a folder that holds it, with --task."
                     )
-            yield loop.Parts(
-                measure=measure,
-                proposer=GivenChange(setup.unread, setup.pooled),
-                judge=PairedJudge(
-                    self.sealed_uses,
-                    alone=True,
-                    tried=setup.source.tried if setup.source else 0,
-                    retries=setup.retries,
-                    pooled=len(setup.pooled),
-                ),
-                sealed_uses=self.sealed_uses,
+            judge = PairedJudge(
+                self.sealed_uses,
+                alone=True,
+                tried=setup.source.tried if setup.source else 0,
+                retries=setup.retries,
+                pooled=len(setup.pooled),
             )
+            given = GivenChange(setup.unread, setup.pooled)
+            parts = loop.Parts(
+                measure=measure, proposer=given, judge=judge, sealed_uses=self.sealed_uses
+            )
+            if gate := setup.gate:
+                parts = replace(
+                    parts,
+                    proposer=Unmeasured() if gate.unmeasured else given,
+                    judge=GateJudge(**vars(judge), **gate.model_dump(exclude={"tests"})),
+                    preflight=partial(gate_preflight, gate, setup.config),
+                )
+            yield parts
 
     def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
         if not self.state.finished or limits != self.state.limits:
@@ -110,6 +121,9 @@ class JudgeRun(TaskRun):
     def reproduction(self, *words: str) -> dict[str, str]:
         source, change = self.setup.source, filter(None, [self.setup.change])
         what = ["--candidate", str(source.candidate)] if source else change
+        if gate := self.setup.gate:
+            given = [] if gate.tolerance is None else ["--tolerance", f"{100 * gate.tolerance:g}%"]
+            what = [*what, "--fail-if-worse", *given]
         return super().reproduction("judge", self.setup.base, *what)
 
     def take_command(self) -> str | None:

@@ -19,7 +19,7 @@ from jumar._project.file_roles import MAX_EDITABLE_FILES, FileEntry, Role, linke
 from jumar._project.git import EXECUTABLE, PLAIN, Revision, git, untracked
 from jumar._project.line_endings import decode, encode_like
 from jumar._project.snapshot import Snapshot
-from jumar._project.stamps import is_executable
+from jumar._project.stamps import file_hash, is_executable
 from jumar._project.workspace import set_executable
 from jumar._secrets.files import classify, is_private, masked, refuse_keys
 from jumar._secrets.text import Secrets
@@ -45,6 +45,8 @@ class Sides:
     """What differs beyond the task's folder."""
     documents: list[str]
     """Changed documents that no source names."""
+    tests: dict[str, str]
+    """For a gate: the hash of each changed file that only its tests get from the change."""
 
     def differing(self, original: Files) -> set[str]:
         files, modes = self.change.files, self.change.modes
@@ -52,7 +54,12 @@ class Sides:
 
 
 def sides_of(
-    tree: Snapshot, base: Revision, change: Revision | None, needed: Collection[str]
+    tree: Snapshot,
+    base: Revision,
+    change: Revision | None,
+    needed: Collection[str],
+    *,
+    gate: bool = False,
 ) -> Sides:
     """`tree` is the working tree's snapshot, and is altered. `needed` are files that the base lacks
     and cannot run without. A task whose `edit` is empty gets it from the change."""
@@ -69,9 +76,11 @@ def sides_of(
     own = {FILE_NAME, *(path for path in paths if files.role(path) not in ("frozen", "editable"))}
     kept = {*own, *needed, *_named_by_the_task(files.snapshot(), lacking)}
     touched = Touched(files.snapshot(), changed & {*paths} - own)
-    if not config.edit:
+    measuring = {p for p in (*touched.benchmarks, *touched.tests) if files.role(p) == "frozen"}
+    if gate or not config.edit:
         kept |= touched.first_benchmarks(base.modes)
-        own |= {*touched.benchmarks, *touched.tests}
+        own |= measuring
+    if not config.edit:
         files.make_editable({*touched.program} - (kept - {*base.modes}), change)
     withheld = [
         path
@@ -105,9 +114,36 @@ def sides_of(
     version = Version(after, task.modes(after, executable))
     code = [text for side in (task.original, after) for p, text in side.items() if is_code(p)]
     documents = replace(touched, snapshot=snapshot).documents(*code)
+    tests = {
+        path: _keep_test(snapshot, change, path)
+        for path in sorted(measuring)
+        if gate and config.test
+    }
     return Sides(
-        snapshot, version, carried, left_out, from_base, from_tree, withheld, outside, documents
+        snapshot,
+        version,
+        carried,
+        left_out,
+        from_base,
+        from_tree,
+        withheld,
+        outside,
+        documents,
+        tests,
     )
+
+
+def _keep_test(snapshot: Snapshot, change: Revision | None, path: str) -> str:
+    """Stores the change's version of a file. Returns its hash, which is empty if it is deleted."""
+    source, file = snapshot.root / path, snapshot.own_tests / path
+    plain = not change and source.is_file() and not source.is_symlink()
+    if (data := change.read(path) if change else source.read_bytes() if plain else None) is None:
+        return ""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(data)
+    file.write_bytes(masked(file))
+    set_executable(file, change.modes[path] == EXECUTABLE if change else is_executable(source))
+    return file_hash(file)
 
 
 def _named_by_the_task(snapshot: Snapshot, paths: list[str]) -> Iterator[str]:

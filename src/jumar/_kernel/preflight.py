@@ -95,6 +95,12 @@ def preflight(trials: Trials, budget: Budget, limits: Limits, plan: Plan = int) 
     _broken_must_fail(trials, budget, first)
 
 
+@_within_budget()
+def try_once(trials: Trials, budget: Budget) -> None:
+    """Where nothing will be compared, it is enough that the original runs."""
+    _working_original(trials, budget, "public")
+
+
 def as_measured(state: State) -> Task:
     """The task, corrected if preflight's sealed trial gave just the items of its public twin."""
     firsts = [
@@ -137,7 +143,7 @@ def _tests_must_tell(trials: Trials, budget: Budget) -> None:
     if not task.test:
         return
     cause = trials.measure.explain(Outcome(status="untested"))
-    if task.own_tests:  # the change may be mending them, or touch no code
+    if task.own_tests is not None:  # the change may be mending them, or touch no code
         if not cause:
             return
     elif (outcome := trials.test(budget, state.version(0))).status != "ok":

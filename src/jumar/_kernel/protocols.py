@@ -32,6 +32,10 @@ class Outcome:
     place: str | None = None
     """What was taken for the metric, which must be the same for every candidate. Empty for its
     plain name on standard output; None if it is not known."""
+    printed: str = ""
+    """If the score is a speed, a hash of what else the candidate printed; empty for nothing."""
+    not_finite: bool = False
+    """Whether it reported a loss that was nan or infinite on its way."""
     seconds: float = 0.0
     log: str = ""
     feedback: str = ""
@@ -110,6 +114,8 @@ class TrialRequest:
     node with any other of its seed."""
     redraw: Redraw | None = None
     """None leaves every fixed seed as it is."""
+    stop_diverged: bool = False
+    """Whether a trial may be ended once its loss stays nan or infinite."""
     test: bool = False
     """Whether to run the task's own tests instead. They give a status, and no score."""
 

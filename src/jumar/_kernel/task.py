@@ -88,8 +88,11 @@ class Task:
     built: bool = False
     test: str | None = None
     """The command that runs the project's own tests, which every candidate must pass."""
-    own_tests: bool = False
-    """Whether a candidate's changes to the tests count. If not, the original's tests are run."""
+    own_tests: tuple[str, ...] | None = None
+    """The test files that a given change adds, alters or deletes, if its own tests are run. None
+    if every candidate must pass the original's."""
+    speed: bool = False
+    """Whether the metric is a time or a rate, which a wrong result could improve."""
     timeout: float | None = None
     pairs: int | None = None
     """The most that the verdict may take; None for as many as are affordable."""

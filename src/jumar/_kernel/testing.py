@@ -30,7 +30,8 @@ class Tests:
     def run(self, version: Version, meter: LedgerMeter) -> Outcome:
         """Its status is `ok` if they pass. The caller holds a slot."""
         state, key = self._state, _key(version)
-        if not state.task.own_tests and version != state.version(0) and not tested(state, 0):
+        originals = state.task.own_tests is None
+        if originals and version != state.version(0) and not tested(state, 0):
             self.run(state.version(0), meter)  # an inner run has had no preflight
         with state.lock:
             lock = self._locks[key]
@@ -50,7 +51,7 @@ class Tests:
                 began = time.monotonic()
                 outcome = self._measure(order, meter)
                 wall = time.monotonic() - began - outcome.waited
-                if original and outcome.status == "ok" and not state.task.own_tests:
+                if original and outcome.status == "ok" and originals:
                     outcome = _as_many(outcome, state.outcome(original))
                 detail = state.ledger.put(json.dumps(vars(outcome)))
                 state.record(Tested(version=key, wall=wall, detail=detail))

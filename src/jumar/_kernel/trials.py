@@ -32,6 +32,7 @@ class Trials:
         self.state, self.measure = state, measure
         self._slots = threading.Semaphore(measure.slots)
         self._tests = Tests(state, self._despite_outages)
+        self._recovers: bool | None = None
 
     def run(
         self,
@@ -68,6 +69,7 @@ class Trials:
             default_timeout=self._default_timeout(split),
             for_verdict=for_verdict,
             redraw=redraw or state.redraw,
+            stop_diverged=bool(key) and self._nan_is_fatal(),
         )
         meter = LedgerMeter(state, budget)
         outcome = self.test(budget, version) if key else Outcome()
@@ -107,6 +109,13 @@ class Trials:
             return Outcome()
         with self._slots:
             return self._tests.run(version, LedgerMeter(self.state, budget))
+
+    def _nan_is_fatal(self) -> bool:
+        """Not if the original prints nan and still gets a score, as before a buffer has filled."""
+        state = self.state
+        if self._recovers is None and (good := [t for t in state.trials[0] if t.status == "ok"]):
+            self._recovers = state.outcome(good[0]).not_finite
+        return self._recovers is False
 
     def verify(self) -> None:
         for caveat in self.measure.verify(LedgerMeter(self.state, Budget(Limits()))):

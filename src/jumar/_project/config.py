@@ -272,7 +272,15 @@ class Config(StrictModel):
         public = data.get("public")
         if isinstance(public, dict) and _BENCHMARKS.search(str(public.get("run"))):
             data = {"metric": ALL_BENCHMARKS, **data}
+            if not public.get("score"):
+                data = {"direction": "min", "noise": "reruns", **data}
         return {"direction": "min", **data} if data.get("metric") == ALL_BENCHMARKS else data
+
+    @property
+    def measures_speed(self) -> bool:
+        """By the metric's name, or by the tool that gives it."""
+        tool = _BENCHMARKS.search(self.public.run) and self.direction == "min"
+        return not self.exact and bool(tool or names_speed(self.metric, self.direction))
 
     @property
     def left_out(self) -> list[str]:

@@ -91,6 +91,11 @@ class Snapshot:
         """An editable file as it was when the run began; None if a candidate made it."""
         return (self.folder / path).read_bytes() if (self.folder / path).is_file() else None
 
+    @property
+    def own_tests(self) -> Path:
+        """Holds the files of `Task.own_tests`, but for those that are deleted."""
+        return self.folder.with_name("tests")
+
     def encode(self, files: Files) -> dict[str, bytes]:
         """A candidate's files as they go on disk."""
         return {p: encode_like(text, self.original(p) or b"", p) for p, text in files.items()}
@@ -187,6 +192,7 @@ class Snapshot:
             scored_apart=bool(config.public.score),
             built=bool(config.build),
             test=config.test,
+            speed=config.measures_speed,
             timeout=config.public.timeout,
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,

@@ -47,13 +47,13 @@ def add_files(snapshot: Snapshot, roles: Collection[Role], into: Path) -> None:
     """Add files to a workspace in which a candidate has already run."""
     for entry in snapshot.layout.entries:
         if entry.role in roles and entry.kind != "outside":
-            _place(snapshot, entry, _cleared(into, entry.path))
+            _place(snapshot, entry, cleared(into, entry.path))
 
 
 def write_candidate(snapshot: Snapshot, candidate: Version, into: Path) -> None:
     """Write editable files, stamped as new: with an old time, `make` would run the old binary."""
     for path, data in snapshot.encode(candidate.files).items():
-        target = _cleared(into, path)
+        target = cleared(into, path)
         target.write_bytes(data)
         if (snapshot.folder / path).is_file():
             shutil.copymode(snapshot.folder / path, target)
@@ -81,7 +81,7 @@ def _place(snapshot: Snapshot, entry: FileEntry, target: Path) -> None:
         target.symlink_to(entry.stamp if entry.kind == "symlink" else snapshot.source(entry))
 
 
-def _cleared(workspace: Path, path: str) -> Path:
+def cleared(workspace: Path, path: str) -> Path:
     """A free place for a file. Jumar is not confined, so it must follow no link on the way."""
     target = workspace / path
     try:

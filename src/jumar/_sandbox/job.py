@@ -67,6 +67,10 @@ class Job:
     """Names of metrics: the last lines of each stream that may give each are kept whole."""
     keep: list[str] = field(default_factory=list)
     """Regular expressions: the last parts of the output that match one are kept too."""
+    hashed: bool = False
+    """Whether to give a hash of its standard output."""
+    stop_diverged: bool = False
+    """Whether to end it once its loss, or the first name in `watch`, stays nan or infinite."""
     stdin: int | None = None
     """A descriptor that the runner was made with; it serves one job."""
     script: list[str] | None = None
@@ -82,7 +86,15 @@ class Job:
 
 
 Ending = Literal[
-    "exited", "timeout", "memory", "processes", "output", "cancelled", "not_started", "needs_cold"
+    "exited",
+    "timeout",
+    "memory",
+    "processes",
+    "diverged",
+    "output",
+    "cancelled",
+    "not_started",
+    "needs_cold",
 ]
 
 
@@ -98,6 +110,10 @@ class JobResult:
     """What `watch` and `keep` kept of standard output."""
     error_lines: list[str] = field(default_factory=list)
     """The same of standard error."""
+    printed: str = ""
+    """The hash, without the times in the output; empty if that holds nothing else."""
+    not_finite: bool = False
+    """Whether it ever reported a loss that was nan or infinite."""
     cpu_seconds: float = 0.0
     memory: int = 0
     """The most resident bytes that its processes had at one time."""

@@ -21,6 +21,7 @@ from jumar._sandbox.confine import LINUX, broker_duties
 from jumar._sandbox.job import NEEDS_COLD, Ending, Job, JobResult, Support, WarmStart
 from jumar._sandbox.launch import Cold, Pipes
 from jumar._sandbox.loopback.forwarder import Forwarder
+from jumar._sandbox.summaries import Divergence, Printed
 from jumar._sandbox.support import support
 from jumar._sandbox.warm.starter import Warm
 
@@ -89,12 +90,17 @@ def _run(
         stamp, _, problem = hear(child, server).partition("\n")
     log, streams = OutputLog(), [out, err]
     sieves = {stream: Sieve(job.watch, job.keep) for stream in streams}
+    divergence, printed = Divergence(job.watch[:1]), Printed(job.watch[:1])
 
     def drain(ready: list[int]) -> None:
         for stream in [stream for stream in streams if stream in ready]:
             chunk = os.read(stream, _CHUNK)
             log.add(chunk)
             sieves[stream].add(chunk)
+            if job.watch:
+                divergence.add(chunk, stream == err)
+            if job.hashed and stream == out:
+                printed.add(chunk)
             if not chunk:
                 streams.remove(stream)
 
@@ -117,6 +123,8 @@ def _run(
                 if isinstance(starter, Warm):
                     process_tree.reap()
                 ending = process_tree.over_limit(job, used, log.size, spared)
+                if job.stop_diverged and divergence.plain:
+                    ending = ending or "diverged"
                 peak.poll()
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
@@ -140,6 +148,8 @@ def _run(
         log=problem or log.text(),
         lines=sieves[out].lines(),
         error_lines=[] if sieves[err].overflowed else sieves[err].lines(),
+        printed=printed.digest(),
+        not_finite=divergence.seen,
         cpu_seconds=process_tree.cpu_seconds() - cpu_before + (ended.cpu_seconds if ended else 0),
         memory=max(peak.bytes, ended.memory if ended else 0),
     )

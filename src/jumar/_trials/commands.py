@@ -42,6 +42,8 @@ class Command:
     variables: Mapping[str, str] = field(default_factory=dict)
     watch: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
+    hashed: bool = False
+    stop_diverged: bool = False
     script: list[str] | None = None
     """What follows `python` in the line, if it is to start warm."""
     base: Path | None = None
@@ -82,6 +84,8 @@ class Slot:
                 memory=command.memory,
                 watch=command.watch,
                 keep=command.keep,
+                hashed=command.hashed,
+                stop_diverged=command.stop_diverged,
                 script=command.script,
             )
             finished = self.runner.run(job, session.check if session else meter.check)

@@ -168,7 +168,7 @@ class TrialEnvironment:
             **_DEFAULTS,
             **toolchain.harmless_variables(),
             **toolchain.toolchain_variables(python),
-            **dict.fromkeys(_THREADS, str(threads)),
+            **{name: str(_at_most(threads, name)) for name in _THREADS},
             "PATH": toolchain.search_path(
                 python, config.commands, self.snapshot.home, scratch / "bin"
             ),
@@ -186,6 +186,12 @@ class TrialEnvironment:
                     yield path
             elif not (inside and any(self.snapshot.home.glob(str(path.relative_to(root))))):
                 raise InputError(f"`share` names {share}, which does not exist.")
+
+
+def _at_most(threads: int, name: str) -> int:
+    """A smaller number that the user has exported stands. Most libraries fall back on OpenMP's."""
+    given = os.environ.get(name) or os.environ.get("OMP_NUM_THREADS", "") * ("THREADS" in name)
+    return min(threads, int(given)) if given.isdecimal() and int(given) else threads
 
 
 def _notes(snapshot: Snapshot, outer: list[Path]) -> list[str]:

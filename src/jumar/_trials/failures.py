@@ -25,6 +25,8 @@ def failure_of(name: str, job: Job, finished: JobResult) -> Outcome | None:
             status, what = "timeout", f"passed its time limit of {duration(job.timeout or 0)}."
         case "memory":
             status, what = "memory", f"passed its memory limit of {(job.memory or 0) >> 20:,} MB."
+        case "diverged":
+            status, what = "bad_metric", "diverged, so it was stopped: its loss stayed nan or inf."
         case "processes":
             status, what = "limit", f"started more than {MAX_PROCESSES} processes."
         case "output":

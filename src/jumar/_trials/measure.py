@@ -36,7 +36,7 @@ from jumar._trials.reading import Reader
 from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
 from jumar._trials.spending import CountingMeter
-from jumar._trials.testing import run_tests, with_original_tests
+from jumar._trials.testing import lay_own_tests, run_tests, with_its_tests
 from jumar._trials.trust_checks import verify
 from jumar._trials.warm_start import plan_warm_start, script_of
 
@@ -161,7 +161,7 @@ class LocalMeasure:
 
     def _test(self, slot: Slot, order: TrialRequest, meter: Meter) -> Outcome:
         """In a workspace of its own, so that nothing that it leaves can help a timed run."""
-        version = with_original_tests(Version(order.files, order.modes), self._task, self._snapshot)
+        version = with_its_tests(Version(order.files, order.modes), self._task, self._snapshot)
         out, roles = slot.folder / "out", RUN_SEES["public"]
         test = Command(
             name="test",
@@ -176,9 +176,10 @@ class LocalMeasure:
                 "JUMAR_SPLIT": "public",
                 "JUMAR_OUT": str(out),
             },
-            base=None if self._builds else self._overlays.get(roles),
+            base=None if self._builds or self._task.own_tests else self._overlays.get(roles),
         )
         self._fill(test, replace(order, **vars(version)), slot, meter)
+        lay_own_tests(self._task, self._snapshot, test.workspace)
         out.mkdir()
         return run_tests(test, slot, meter)
 
@@ -201,6 +202,8 @@ class LocalMeasure:
                 "JUMAR_SPLIT": order.split,
                 "JUMAR_OUT": str(out),
             },
+            hashed=order.for_verdict and not split.score and self._config.measures_speed,
+            stop_diverged=order.stop_diverged,
             script=script_of(split.run) if warm else None,
             base=None if self._builds else self._overlays.get(RUN_SEES[order.split]),
         )
@@ -242,7 +245,8 @@ class LocalMeasure:
             usage.MEMORY_GB: ran.memory / 2**30,
             usage.COST: own.spent,
         }
-        return replace(outcome, log=log, seconds=ran.seconds, metrics=metrics, seeds=seeds)
+        shown = {name: getattr(ran, name) for name in ("seconds", "printed", "not_finite")}
+        return replace(outcome, log=log, metrics=metrics, seeds=seeds, **shown)
 
     def _redrawn(self, run: Command, order: TrialRequest) -> Command:
         """With the luck that a plain rerun would repeat drawn anew."""

@@ -35,8 +35,8 @@ def usable_memory() -> int:
 
 
 def gpu_devices() -> list[str]:
-    """CUDA opens every card's device file to list them, whichever it then uses."""
-    return sorted(glob.glob("/dev/nvidia*"))
+    """CUDA opens every card's device file to list them, whichever it then uses. WSL 2 has one."""
+    return sorted([*glob.glob("/dev/nvidia*"), *glob.glob("/dev/dxg")])
 
 
 def plan_slots(snapshot: Snapshot, workers: int | None) -> Slots:
@@ -67,14 +67,18 @@ def plan_slots(snapshot: Snapshot, workers: int | None) -> Slots:
 
 
 def is_timed(snapshot: Snapshot) -> bool:
-    """Unless the task says: if it reads the kernel's timing, or has noise that is no model's."""
+    """Unless the task says: if it measures a speed, or has noise that is no model's."""
     config = snapshot.config
     if config.exclusive is not None:
         return config.exclusive
     scores = [config.split(split).score or "" for split in ("public", "sealed")]
     sources = [*scores, *snapshot.reached_from(*scores).values()]
     sampled = bool(config.models) or config.network
-    clocked = config.timed or any("JUMAR_SECONDS" in text for text in sources)
+    clocked = (
+        (config.measures_speed and not sampled)
+        or config.timed
+        or any("JUMAR_SECONDS" in text for text in sources)
+    )
     return clocked or (config.noise == "reruns" and not sampled)
 
 

@@ -1,14 +1,19 @@
-"""`test`: the original's tests, on a candidate's code."""
+"""`test`: the original's tests on a candidate's code, or a given change's own tests."""
 
 import re
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from jumar._kernel.errors import InputError
 from jumar._kernel.protocols import Meter, Outcome
 from jumar._kernel.task import Task, Version, matches
 from jumar._kernel.testing import PASSED
+from jumar._project.line_endings import read_text
 from jumar._project.snapshot import Snapshot
+from jumar._project.workspace import cleared
 from jumar._trials.commands import Command, Failed, Slot
 
 _TESTS = tuple(
@@ -43,10 +48,27 @@ _COUNT = re.compile(
 _SKIPPED = re.compile(r"^OK \(.*skipped=(\d+)", re.M)
 
 
-def with_original_tests(candidate: Version, task: Task, snapshot: Snapshot) -> Version:
+def with_its_tests(candidate: Version, task: Task, snapshot: Snapshot) -> Version:
+    """What is built and tested."""
+    if task.own_tests is None:
+        return _with_original_tests(candidate, task, snapshot)
+    files = dict(candidate.files)
+    for path in task.own_tests:
+        with suppress(FileNotFoundError, InputError):  # `lay_own_tests` sees to those
+            files[path] = read_text(snapshot.own_tests / path, path)
+    return replace(candidate, files=files)
+
+
+def lay_own_tests(task: Task, snapshot: Snapshot, workspace: Path) -> None:
+    """Byte for byte, as a test's data need not be text."""
+    for path in task.own_tests or ():
+        source, target = snapshot.own_tests / path, cleared(workspace, path)
+        if source.exists():
+            shutil.copy2(source, target)
+
+
+def _with_original_tests(candidate: Version, task: Task, snapshot: Snapshot) -> Version:
     """Raises `Failed` if it changes a test that cannot be put back, as that is among its code."""
-    if task.own_tests:
-        return candidate
     original, line = task.original, task.test or ""
     tests = {path for path in {*original, *candidate.files} if matches(path, _TESTS)}
     tests.update(_only_for_tests(task, snapshot))

@@ -74,6 +74,16 @@ def unproven_bound(pairs: Sequence[Pair], task: Task) -> str | None:
     return None
 
 
+def broken_bound(pairs: Sequence[Pair], task: Task) -> str | None:
+    """A sentence on a bound that the original keeps in these pairs, and the submission does not."""
+    for bound in (bound for bound in task.require if not bound.standalone):
+        ours, theirs = _values(pairs, bound.metric)
+        standing = Standing(bound, ours, theirs)
+        if ours and not standing.within and Standing(bound, theirs, theirs).within:
+            return standing.told
+    return None
+
+
 def wants_more(pairs: Sequence[Pair], task: Task) -> bool:
     """Whether the bounds keep a verdict from stopping early. A rare breach shows only in many."""
     few = len(pairs) < AVERAGE_PAIRS and any(not bound.on_average for bound in task.require)

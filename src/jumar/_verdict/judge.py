@@ -20,6 +20,7 @@ from jumar._verdict import costs
 from jumar._verdict.audit import audit
 from jumar._verdict.caveats import caveats, run_caveats
 from jumar._verdict.compare import Comparison
+from jumar._verdict.correctness import unchecked
 from jumar._verdict.pinned_seeds import unmeasured_luck
 from jumar._verdict.plan import FEWEST_PAIRS, LEVEL, MOST_PAIRS, looks, plan_pairs, static_pairs
 from jumar._verdict.procedures import Procedure
@@ -72,20 +73,20 @@ class PairedJudge:
             )
             state.record(replace(earlier, caveats=tuple(dict.fromkeys([stands, *earlier.caveats]))))
             return
-        if chosen and (failure := _failed_tests(trials, budget, chosen)):
+        if chosen and (failure := failed_tests(trials, budget, chosen)):
             state.record(failure)
             return
         pairs = VerdictPairs(trials, budget, state.submission)
         try:
-            state.record(_alone(pairs) if chosen == against else self._in_pairs(pairs))
+            state.record(_alone(pairs) if chosen == against else self.in_pairs(pairs))
         except ItemMismatch as error:  # no resuming can mend it, so the run ends here
-            number = _next_number(state)
+            number = next_number(state)
             state.record(
                 Judged(number=number, candidate=chosen, ruling="not_shown", message=str(error))
             )
             raise
 
-    def _in_pairs(self, source: "VerdictPairs") -> Judged:
+    def in_pairs(self, source: "VerdictPairs") -> Judged:
         trials, submission, state = source.trials, source.submission, source.trials.state
         assert state.plan
         task, planned = as_measured(state), state.plan.looks[-1].pairs
@@ -106,7 +107,7 @@ class PairedJudge:
         reason = costs.unproven_bound(pairs, bounded)
         if reason and found.better:
             found = found.withheld("not_shown", "No gain within the bounds was shown", reason)
-        found, signs, doubted = self._audited(found, source)
+        found, signs, doubted = self._audited(found, source, pairs)
         metrics = costs.tracked(pairs, task)
         if found.better:
             found = replace(found, lead=costs.with_rises(found.lead, metrics, task))
@@ -117,7 +118,7 @@ class PairedJudge:
             )
         shared = ("claim", "holds_for", "original", "result", "gain", "mean_gain", "interval")
         return Judged(
-            number=_next_number(state),
+            number=next_number(state),
             candidate=submission.candidate,
             against=submission.against,
             ruling=found.verdict,
@@ -132,7 +133,7 @@ class PairedJudge:
         )
 
     def _audited(
-        self, found: InterimVerdict, source: "VerdictPairs"
+        self, found: InterimVerdict, source: "VerdictPairs", pairs: list[Pair]
     ) -> tuple[InterimVerdict, tuple[str, ...], bool]:
         """With the audit's findings, and whether one of them casts doubt on the number."""
         state, chosen = source.trials.state, source.submission.candidate
@@ -146,6 +147,12 @@ class PairedJudge:
         elif found.verdict == "improved" and (reason := unguarded(state)):
             lead = f"{metric} is better here, but the change could have eased its own evaluation"
             found = found.withheld("better_here", lead, reason)
+        elif found.verdict == "improved":
+            with _unhurried(source.budget):
+                reason = unchecked(source.trials, source.budget, chosen, pairs)
+            if reason:
+                lead = f"{metric} is better here, but nothing checks that the result is still right"
+                found = found.withheld("better_here", lead, reason)
         return found, tuple(sign.text for sign in signs), doubted
 
 
@@ -179,7 +186,7 @@ def _unhurried(budget: Budget) -> Iterator[None]:
         budget.deadline = deadline
 
 
-def _failed_tests(trials: Trials, budget: Budget, candidate: int) -> Judged | None:
+def failed_tests(trials: Trials, budget: Budget, candidate: int) -> Judged | None:
     """A search submits no such candidate, but `judge` may be given one."""
     state = trials.state
     with _unhurried(budget):
@@ -188,7 +195,7 @@ def _failed_tests(trials: Trials, budget: Budget, candidate: int) -> Judged | No
         return None
     assert state.submission
     return Judged(
-        number=_next_number(state),
+        number=next_number(state),
         candidate=candidate,
         against=state.submission.against,
         ruling="worse",
@@ -209,7 +216,7 @@ def _alone(source: VerdictPairs) -> Judged:
         gain = state.task.min_gain + detectable([Luck(2 * variance / pairs, pairs - 1)], LEVEL)
         message += f" A true gain of about {gain:.2g} would be detected four times in five."
     return Judged(
-        number=_next_number(state),
+        number=next_number(state),
         candidate=chosen,
         against=chosen,
         ruling="not_shown",
@@ -222,5 +229,5 @@ def _alone(source: VerdictPairs) -> Judged:
     )
 
 
-def _next_number(state: State) -> int:
+def next_number(state: State) -> int:
     return 1 + max((verdict.number for verdict in state.verdicts), default=0)

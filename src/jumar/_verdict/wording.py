@@ -36,9 +36,9 @@ def tables(result: "Result") -> list[list[Sequence[str]]]:
     benchmarks = [
         [
             name,
-            *("" if side is None else _time(side) for side in (one.original, one.result)),
-            "" if one.percent is None else percent(one.percent),
-            " to ".join(map(percent, one.interval or ())),
+            *map(_time, (one.original, one.result)),
+            percent(one.percent),
+            " to ".join(map(percent, one.interval)),
             one.status,
         ]
         for name, one in result.benchmarks.items()

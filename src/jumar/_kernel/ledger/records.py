@@ -218,13 +218,13 @@ class Tracked:
 class Benchmark:
     """One of several, as the regression gate measured it on both sides."""
 
-    status: Literal["ok", "worse", "missing"]
+    status: Literal["ok", "worse"]
     original: float
     """In seconds, as is `result`."""
-    result: float | None = None
-    percent: float | None = None
+    result: float
+    percent: float
     """By how much its time rose."""
-    interval: tuple[float, float] | None = None
+    interval: tuple[float, float]
     """Of `percent`."""
 
 
