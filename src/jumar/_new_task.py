@@ -4,47 +4,33 @@ from pathlib import Path
 from typing import Any
 
 from jumar._init.files import NewTask, refuse_task, write
+from jumar._init.folder.questions import Ask
 from jumar._kernel.errors import InputError
-from jumar._kernel.task import Direction
+
+_OF_TABLES = ("target", "group", "time", "column", "positive", "sheet", "seed")
 
 
-def init(
-    folder: Path,
-    *,
-    edit: list[str] | None = None,
-    eval: str | None = None,
-    metric: str | None = None,
-    direction: Direction | None = None,
-    data: Path | None = None,
-    target: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    column: list[str] | None = None,
-    positive: str | None = None,
-    sheet: str | None = None,
-    seed: int | None = None,
-) -> NewTask:
+def init(folder: Path, ask: Ask, *, data: Path | None = None, **flags: Any) -> NewTask:
     refuse_task(folder)
-    table: dict[str, Any] = {"target": target, "group": group, "time": time, "seed": seed}
-    table |= {"column": column or None, "positive": positive, "sheet": sheet}
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
     if data is None:
-        from jumar._init.folder import draft_folder
+        from jumar._init.folder.task import draft_folder
 
-        if given := [name for name, value in table.items() if value is not None]:
-            raise InputError(f"--{given[0]} needs a table: --data FILE.")
-        draft = draft_folder(folder, edit, eval, metric, direction)
+        if stray := [name for name in given if name in _OF_TABLES]:
+            raise InputError(f"--{stray[0]} needs a table: --data FILE.")
+        draft = draft_folder(folder, given, ask)
     else:
         from jumar._init.table.task import draft_table
 
-        if edit or eval or direction:
+        if given.keys() - {"metric", *_OF_TABLES}:
             raise InputError(
-                "--data writes its own program and scorer, so --edit, --eval, --minimize and "
-                "--maximize do not go with it."
+                "--data writes its own program and scorer, so --edit, --eval, --minimize and the "
+                "other flags for code do not go with it."
             )
-        if not target:
+        if not given.get("target"):
             raise InputError("Name the column to predict: --target COLUMN.")
-        if "" in (group, time):
+        if "" in (given.get("group"), given.get("time")):
             raise InputError("--group and --time need the name of a column.")
-        draft = draft_table(folder, data, metric=metric, **table)
+        draft = draft_table(folder, data, **given)
     write(folder, draft)
     return draft

@@ -15,7 +15,8 @@ app = typer.Typer()
 Base = Annotated[
     str | None,
     Argument(
-        help="The git revision to start from. Default: HEAD, or with nothing uncommitted where its branch began. With --candidate, its run."
+        help="The git revision to start from. Default: HEAD, or with nothing uncommitted where its "
+        "branch began. With --candidate, its run."
     ),
 ]
 Change = Annotated[str | None, Argument(help="The revision to judge. Default: the working tree.")]

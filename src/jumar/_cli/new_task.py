@@ -1,22 +1,28 @@
 """`jumar import` and `jumar init`."""
 
 import shlex
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Typer
+from typer import Argument, Typer, prompt
 
 from jumar._cli import options as o
 from jumar._cli.command import command
 from jumar._cli.options import Flag
 from jumar._cli.terminal import bullets, emit, say
+from jumar._kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from jumar._init.folder.questions import Keys, Question
 
 app = Typer()
 
 Foreign = Annotated[Path, Argument(help="The task's folder, or the file of settings in it to use.")]
 Folder = Annotated[Path, Argument(help="Where to write the task.")]
 _CODE = o.reworded(
-    o.only(o.TASK, "edit", "eval", "metric", "minimize", "maximize"),
+    o.only(o.TASK, "edit", "eval", "metric", "pattern", "metric_file", "minimize", "maximize")
+    | o.only(o.TASK, "direction", "timed", "test", "build"),
     metric="As printed. With --data: rmse, mae, log_loss, accuracy, auc or f1.",
 )
 _TABLE = {
@@ -58,7 +64,9 @@ def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -
     """Write a task for the code in a folder, or for a table. Overwrites nothing."""
     from jumar import _new_task
 
-    draft = _new_task.init(folder, **keywords)
+    draft = _new_task.init(
+        folder, _refuse if as_json or not sys.stdin.isatty() else _ask, **keywords
+    )
     if as_json:
         return emit(draft.to_dict())
     say(("Wrote ", "bold green"), ", ".join(dict.fromkeys(f.split("/")[0] for f in draft.files)))
@@ -77,3 +85,20 @@ def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -
     for note in draft.notes:
         say(("Note: ", "yellow"), note)
     return say("Next: ", (f"jumar check {shlex.quote(str(folder))}".removesuffix(" ."), "bold"))
+
+
+def _refuse(question: "Question") -> "Keys":
+    raise InputError(f"Nothing was written. {question}")
+
+
+def _ask(question: "Question") -> "Keys":
+    say((question.text, "bold"))
+    choices = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+    for number, choice in choices.items():
+        say(f"  {number}. {choice}")
+    while True:
+        answer = prompt("A number, or your own answer" if question.key else "A number").strip()
+        if answer in choices:
+            return choices[answer].keys
+        if question.key and not answer.isdigit():
+            return {question.key: answer.split() if question.key == "edit" else answer}

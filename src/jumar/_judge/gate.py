@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
+from pydantic import Field
+
 from jumar._judge.touched import is_code
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import BrokenPasses, InputError
@@ -22,7 +24,7 @@ class Gate(StrictModel):
     tolerance: float | None = None
     unmeasured: str | None = None
     """Why the change cannot move the metric, if it cannot."""
-    tests: dict[str, str] = {}
+    tests: dict[str, str] = Field(default_factory=dict)
     """The hash of each test file that the change touches."""
 
 

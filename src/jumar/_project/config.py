@@ -100,6 +100,10 @@ def _metric(name: str) -> str:
     return name
 
 
+def runs_benchmarks(command: str) -> bool:
+    return bool(_BENCHMARKS.search(command))
+
+
 def _pattern(text: str) -> str:
     try:
         groups = re.compile(text).groups
@@ -270,7 +274,7 @@ class Config(StrictModel):
             words, beside = words_of(pattern)
             return {"metric": words if beside else "metric", **data}
         public = data.get("public")
-        if isinstance(public, dict) and _BENCHMARKS.search(str(public.get("run"))):
+        if isinstance(public, dict) and runs_benchmarks(str(public.get("run"))):
             data = {"metric": ALL_BENCHMARKS, **data}
             if not public.get("score"):
                 data = {"direction": "min", "noise": "reruns", **data}
@@ -279,7 +283,7 @@ class Config(StrictModel):
     @property
     def measures_speed(self) -> bool:
         """By the metric's name, or by the tool that gives it."""
-        tool = _BENCHMARKS.search(self.public.run) and self.direction == "min"
+        tool = runs_benchmarks(self.public.run) and self.direction == "min"
         return not self.exact and bool(tool or names_speed(self.metric, self.direction))
 
     @property

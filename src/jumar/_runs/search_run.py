@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from jumar._kernel import loop
-from jumar._kernel.budget import Limits
+from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.records import Warned
 from jumar._kernel.ledger.state import Watch
 from jumar._kernel.preflight import brief_preflight
+from jumar._kernel.protocols import Outcome
 from jumar._kernel.trials import Trials
 from jumar._project.config import Config
 from jumar._runs.budget import budget_of
@@ -101,7 +102,24 @@ def start(
 
 @os_errors()
 def check(watch: Watch, **keywords: Any) -> Check:
-    """Preflight and the plan, in a run's folder that is then thrown away."""
+    """Preflight and the plan."""
+    with _for_a_moment(watch, keywords) as (trials, parts, budget, limits):
+        loop.plan(trials, parts, budget, limits, brief_preflight)
+        return check_of(trials.state)
+
+
+def try_command(**keywords: Any) -> Outcome:
+    """One trial of the original."""
+    with _for_a_moment(lambda *_: None, keywords) as (trials, _, budget, _):
+        trials.verify()
+        return trials.state.outcome(trials.run(budget, 0, "preflight", "public", 0))
+
+
+@contextmanager
+def _for_a_moment(
+    watch: Watch, keywords: dict[str, Any]
+) -> Iterator[tuple[Trials, loop.Parts, Budget, Limits]]:
+    """A run whose folder is then thrown away."""
     options = RunOptions.of(**keywords)
     root, config = options.load()
     limits, notice = budget_of(config, options.settings)
@@ -116,5 +134,4 @@ def check(watch: Watch, **keywords: Any) -> Check:
         ):
             if notice:
                 run.state.warn(notice)
-            loop.plan(Trials(run.state, parts.measure), parts, budget, limits, brief_preflight)
-            return check_of(run.state)
+            yield Trials(run.state, parts.measure), parts, budget, limits

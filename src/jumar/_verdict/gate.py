@@ -82,7 +82,8 @@ class GateJudge(PairedJudge):
         state = trials.state
         assert state.submission
         if failure := failed_tests(trials, budget, state.submission.candidate):
-            return state.record(replace(failure, passed=False))
+            state.record(replace(failure, passed=False))
+            return
         empty = Judged(
             number=next_number(state),
             candidate=state.submission.candidate,
@@ -92,7 +93,7 @@ class GateJudge(PairedJudge):
             passed=True,
         )
         source = VerdictPairs(trials, budget, state.submission)
-        return state.record(empty if self.unmeasured else self._measured(source, empty))
+        state.record(empty if self.unmeasured else self._measured(source, empty))
 
     def _measured(self, source: VerdictPairs, empty: Judged) -> Judged:
         state, task = source.trials.state, source.trials.state.task
@@ -199,8 +200,7 @@ def _message(test: GateTest, losses: Losses, pairs: str) -> str:
     )
     if len(losses) == 1:
         return f"{name} {'is' if worse else 'was not shown to be'} worse{beyond}. {figures}"
-    if worse:
-        return (
-            f"{len(worse)} of {len(losses)} benchmarks got slower{beyond}. The clearest: {figures}"
-        )
-    return f"None of {len(losses)} benchmarks was shown to be slower{beyond}. The least sure: {figures}"
+    shown = (
+        f"{len(worse)} of {len(losses)} benchmarks got" if worse else "No benchmark was shown to be"
+    )
+    return f"{shown} slower{beyond}. The {'clearest' if worse else 'least sure'}: {figures}"

@@ -1,4 +1,4 @@
-"""The seccomp filters that send a job's calls to its broker, and limit its sockets. In the child."""
+"""The child's seccomp filters, which send its calls to its broker and limit its sockets."""
 
 import ctypes
 import errno

@@ -1,4 +1,4 @@
-"""Carrying connections from a job's network namespace to the same port of the machine's loopback."""
+"""Carrying connections from a job's network namespace to the machine's own loopback."""
 
 import socket
 import threading

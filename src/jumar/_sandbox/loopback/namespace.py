@@ -19,7 +19,7 @@ def enter_network(ports: Iterable[int], channel: int) -> None:
     linux.call("unshare", _CLONE_NEWNET)
     with socket.socket(type=socket.SOCK_DGRAM) as control:
         fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-        # If 127.0.0.1 is the only address, glibc finds no IPv4 name for those who set AI_ADDRCONFIG.
+        # If 127.0.0.1 is the only address, glibc finds no IPv4 name under AI_ADDRCONFIG.
         second = struct.pack("16sH2x4B16x", b"lo:1", socket.AF_INET, 127, 0, 0, 2)
         fcntl.ioctl(control, _SET_ADDRESS, second)
     with suppress(FileNotFoundError):

@@ -7,39 +7,60 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from jumar._init.folder.names import HELD_OUT, TRAINING, is_measure
+from jumar._project.line_endings import is_notebook
+from jumar._project.notebook.cells import as_script
+
 _VALUE = "\x00"
 _FIELD = re.compile(r"%[-+ #\d.]*[sdfgeri]|\{[^{}]*\}")
 _PRINTED = re.compile(
-    r"(?<![\w./@-])((?:[A-Za-z]+ )?)([A-Za-z_][\w./@-]*)[ \t]*[:=][ \t]*\x00(?![A-Za-z/])"
+    rf"(?<![\w./@-])((?i:{'|'.join(f'{HELD_OUT} {TRAINING}'.split())}) )?"
+    r"([A-Za-z_][\w./@-]*)(?:[ \t]*[:=][ \t]*|[ \t]+)\x00"
 )
-_NO_METRICS = {"items", "groups", "feedback"}
+_SHOWS = re.compile(r"print|(?:sys\.std\w+|tqdm)\.write|[\w.]*(?i:log)\w*\.info|\w+\.print")
+_TRAINS = re.compile(r"\.(?:fit|backward|train)$")
 
 
 @dataclass(frozen=True)
 class Source:
     path: str
+    text: str
     printed: list[str]
-    """The names under which it prints values, in a form that Jumar reads."""
+    """The names of the measures that it seems to print."""
     imports: set[str]
+    """A relative one begins with its dots."""
     needs_arguments: bool
+    trains: bool
+    stops_at: list[str]
+    """The variables that end a loop once they pass a fixed value."""
+    hydra: dict[str, str] | None
+    """The arguments of `hydra.main`."""
 
 
 def read_source(folder: Path, path: str) -> Source | None:
     """None if it is not Python that this interpreter can parse."""
-    code = (folder / path).read_bytes()
+    data = (folder / path).read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(code)))
+            tree = ast.parse(as_script(data) if is_notebook(path) else data)
+        nodes, text = list(ast.walk(tree)), ast.unparse(tree)
+        calls = {_called(node): node for node in nodes if isinstance(node, ast.Call)}
+        hydra = calls.get("hydra.main")
+        return Source(
+            path=path,
+            text=text,
+            printed=[name for name in dict.fromkeys(_labels(nodes)) if is_measure(name)],
+            imports=set(_imports(nodes)),
+            needs_arguments=any(map(_is_required, nodes)),
+            trains=any(map(_TRAINS.search, calls)),
+            stops_at=[name for node in nodes if (name := _stops_at(node))],
+            hydra={k.arg: _text(k.value) for k in hydra.keywords if k.arg} if hydra else None,
+        )
     except (SyntaxError, ValueError, RecursionError):
         return None
-    labels = list(dict.fromkeys(_labels(nodes)))
-    # `train loss` and `test loss` would both be read as `loss`, so they keep their first word.
-    lasts = [last for _, last in labels]
-    printed = [first + last if lasts.count(last) > 1 else last for first, last in labels]
-    return Source(path, printed, set(_imports(nodes)), any(map(_is_required, nodes)))
 
 
-def _labels(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+def _labels(nodes: list[ast.AST]) -> Iterator[str]:
     assigned = {
         target.id: node.value
         for node in nodes
@@ -49,13 +70,15 @@ def _labels(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
     }
     for node in filter(_prints, nodes):
         assert isinstance(node, ast.Call)
-        yield from _PRINTED.findall(" ".join(map(_text, node.args)))
+        line = " ".join(map(_text, node.args))
+        line = line if _called(node) == "print" else _FIELD.sub(_VALUE, line)
+        yield from map("".join, _PRINTED.findall(line))
         for value in node.args:
             if isinstance(value, ast.Call) and _called(value).endswith("dumps") and value.args:
                 value = value.args[0]
             if isinstance(value, ast.Name):
                 value = assigned.get(value.id, value)
-            yield from (("", name) for name in _keys(value) if name not in _NO_METRICS)
+            yield from _keys(value)
 
 
 def _called(call: ast.Call) -> str:
@@ -63,11 +86,18 @@ def _called(call: ast.Call) -> str:
 
 
 def _prints(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.Call)
-        and _called(node) in ("print", "sys.stdout.write")
-        and all(ast.unparse(k.value) == "sys.stdout" for k in node.keywords if k.arg == "file")
-    )
+    if not isinstance(node, ast.Call) or not _SHOWS.fullmatch(_called(node)):
+        return False
+    return all("std" in ast.unparse(k.value) for k in node.keywords if k.arg == "file")
+
+
+def _stops_at(node: ast.AST) -> str | None:
+    match node:
+        case ast.If(test=test, body=[*_, ast.Break()]) | ast.While(test=test) if isinstance(
+            test, ast.Compare
+        ) and isinstance(test.comparators[0], ast.Constant):
+            return ast.unparse(test.left).removesuffix(".item()")
+    return None
 
 
 def _keys(node: ast.expr) -> list[str]:
@@ -100,8 +130,9 @@ def _imports(nodes: list[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+        elif isinstance(node, ast.ImportFrom):
+            yield (module := "." * node.level + (node.module or ""))
+            yield from (f"{module}{'.' * bool(node.module)}{alias.name}" for alias in node.names)
 
 
 def _is_required(node: ast.AST) -> bool:
