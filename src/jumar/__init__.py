@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from jumar._api import apply, check, diff, hint, report, resume, run, runs, show
+    from jumar._kernel.constants.knobs import Knob
     from jumar._kernel.errors import InputError, JumarError, LabError
     from jumar._kernel.lab.history import Candidate
     from jumar._kernel.lab.lab import Lab
@@ -18,6 +19,7 @@ __all__ = [
     "Check",
     "InputError",
     "JumarError",
+    "Knob",
     "Lab",
     "LabError",
     "Result",
@@ -33,7 +35,7 @@ __all__ = [
 ]
 
 # Loaded on first use, lightest first: agents, spawners and `jumar --help` all import this package.
-_HOMES = ("_kernel.errors", "_kernel.lab.lab", "_verdict.result", "_api")
+_HOMES = ("_kernel.errors", "_kernel.lab.lab", "_kernel.constants.knobs", "_verdict.result", "_api")
 
 
 def __getattr__(name: str) -> object:

@@ -1,21 +1,21 @@
 """What `tuner` takes for a constant."""
 
 import json
-import runpy
 import tomllib
 from textwrap import dedent
 
 import pytest
-from support.private.runs import BUNDLED_AGENTS
+from support.private.agents import find_knobs, search_space
 
 from jumar import InputError
-
-KNOBS = runpy.run_path(str(BUNDLED_AGENTS / "tuner/knobs.py"))
-find_knobs, rewrite = KNOBS["find_knobs"], KNOBS["rewrite"]
 
 
 def found(path, text):
     return [(knob.name, knob.value) for knob in find_knobs({path: dedent(text)})]
+
+
+def space_of(files, command=""):
+    return search_space(files, files, {}, command, {})
 
 
 def test_python():
@@ -57,7 +57,7 @@ def test_json_toml_and_yaml():
 def test_a_comment_sets_a_range_in_any_language_but_never_frees_a_seed():
     text = "#define TILE 8 // tune: 1..64 log\nint n = 3;\nint seed = 1; // tune: 1..9\n"
     (knob,) = find_knobs({"a.c": text})
-    assert (knob.name, knob.whole, knob.range_around(8)) == ("TILE", True, (1, 64, True))
+    assert (knob.name, [knob.value_at(at, 8) for at in (0, 1)]) == ("TILE", [1, 64])
 
 
 def test_a_malformed_comment_names_its_line():
@@ -73,7 +73,33 @@ def test_only_constants_inside_the_markers_are_tuned():
 
 def test_rewriting_changes_only_the_literals():
     files = {"a.toml": "lr = 0.01  # rate\nn = 10\n"}
-    knobs = find_knobs(files)
-    text = rewrite(files, knobs, {knobs[0].key: 1e-5, knobs[1].key: 200})["a.toml"]
+    space = space_of(files)
+    text = space.files(dict(zip(space.values, (1e-5, 200), strict=True)))["a.toml"]
     assert text == "lr = 1.0e-05  # rate\nn = 200\n"
     assert tomllib.loads(text) == {"lr": 1e-5, "n": 200}
+
+
+def test_ranges_are_valid_and_shapes_are_left_alone():
+    text = "weight_decay: 0.0\nmomentum: 0.9\ndropout: 0.1\noutput_size: 10\nnum_workers: 2\n"
+    knobs = {knob.name: knob for knob in find_knobs({"a.yaml": text})}
+    assert [*knobs] == ["weight_decay", "momentum", "dropout"]
+    for knob in knobs.values():
+        assert all(0 <= knob.value_at(at, knob.value) < 1 for at in (0, 0.5, 1))
+
+
+def test_a_width_stays_a_multiple_of_the_heads():
+    space = space_of({"a.py": "n_embd = 96\nn_head = 6\nassert n_embd % n_head == 0\n"})
+    for knob in space.knobs:
+        for position in (0, 0.3, 0.7, 1):
+            width, heads = space.moved(space.values, {knob: position}).values()
+            assert width % heads == 0
+
+
+def test_what_the_command_overrides_is_unlikely_to_matter():
+    text = """
+        parser.add_argument("--lr", default=0.1)
+        parser.add_argument("--momentum", default=0.9)
+        train(args.lr, args.momentum)
+    """
+    lr, momentum = space_of({"a.py": dedent(text)}, "python a.py --lr 0.3").knobs
+    assert lr.chance < 0.1 < momentum.chance

@@ -23,9 +23,9 @@ def test_an_empty_folder_gets_a_starter_that_passes_check(root):
     assert jumar.check(root / "new", workers=1).noise > 0
 
 
-def test_the_code_is_read_and_not_run(root):
+def test_the_command_cannot_write_to_the_folder(root):
     write(root, {"train.py": f"open({str(root / 'ran')!r}, 'w')\n{TRAIN}"})
-    assert init(root)["notes"] == []
+    assert "The command failed here" in init(root)["notes"][0]
     config = load(root / "jumar.toml", {})
     assert (config.edit, config.public.run) == (["train.py"], "python train.py")
     assert (config.metric, config.direction) == ("loss", "min")
@@ -36,12 +36,12 @@ def test_the_code_is_read_and_not_run(root):
     ("code", "metric", "direction"),
     [
         ('print(f"epoch={e} val_bpb: {x:.4f}")', "val_bpb", "min"),
-        ('print("Test accuracy: %.3f" % x)', "accuracy", "max"),
+        ('print("Test accuracy: %.3f" % x)', "Test accuracy", "max"),
         ('print("rmse = {:.2f}".format(x))', "rmse", "min"),
         ('print("meanReward: " + str(x))', "meanReward", "max"),
         ('r = {"f1": x, "items": y}\nprint(json.dumps(r))', "f1", "max"),
         ('print("train loss:", a)\nprint("test loss:", b)', "test loss", "min"),
-        ('print("loss:", a, file=sys.stderr)\nprint("auc:", b)', "auc", "max"),
+        ('print("loss:", a, file=log)\nprint("auc:", b)', "auc", "max"),
     ],
 )
 def test_the_metric_and_its_direction_are_found(root, code, metric, direction):
@@ -63,9 +63,9 @@ def test_an_evaluator_is_not_made_editable(root):
     [
         ({"a.py": TRAIN, "b.py": TRAIN}, "--eval", ["--eval", "python b.py"]),
         ({"a.py": "print('loss:', 1, 'acc:', x, 'f1:', y)"}, "--metric", ["--metric", "f1"]),
-        ({"a.py": "print('size:', x)"}, "--minimize or --maximize", ["--minimize"]),
-        ({"a.py": "print('neg_loss:', x)"}, "--minimize or --maximize", ["--maximize"]),
-        ({"a.py": "print(f'latency: {x}ms')"}, "--metric", ["--metric", "latency"]),
+        ({"a.py": "print('size:', 4)"}, "--minimize\n  --maximize", ["--minimize"]),
+        ({"a.py": "print('neg_loss:', x)"}, "--minimize\n  --maximize", ["--maximize"]),
+        ({"a.py": "print('device: 0')"}, "--timed", ["--timed"]),
         ({"a.py": f"{TRAIN}n = sys.argv[1]"}, "needs arguments", ["--eval", "python a.py 3"]),
         ({"evaluate.py": TRAIN, "x.txt": ""}, "--edit", ["--edit", "x.txt"]),
         ({"a.c": ""}, "--eval", ["--eval", 'sh -c "make"', "--edit", "*.c", "--metric", "cost"]),
@@ -101,3 +101,35 @@ def test_nothing_is_overwritten(root):
     assert "there already" in init(root)["error"]
     kept = {path.name: path.read_text() for path in root.iterdir()}
     assert kept == {"score.py": "mine", "jumar.toml": "mine", "t.csv": table}
+
+
+def test_what_the_command_prints_decides(root):
+    code = (
+        "import sys\nname = 'val ' + 'loss'\nprint(f'step 5: train loss 0.5, {name} {sys.argv[1]}')"
+    )
+    write(root, {"train.py": code, "bench.py": "print('time per iteration: 3 ms')"})
+    assert "--eval 'python bench.py'" in init(root)["error"]
+    found = init(root, "--eval", "python train.py 0.7")
+    assert (found["metric"], found["edit"]) == ("val loss", ["train.py"])
+    assert jumar.check(root, workers=1).original == 0.7
+
+
+def test_under_hydra_the_composed_configs_may_change(root):
+    files = {
+        "train.py": '@hydra.main(config_path="conf", config_name="train")\ndef main(cfg): pass',
+        "conf/train.yaml": "defaults:\n- model: small\n- paths: here\n",
+        **dict.fromkeys(
+            ["conf/model/small.yaml", "conf/model/big.yaml", "conf/paths/here.yaml"], ""
+        ),
+    }
+    found = init(write(root, files), "--eval", "python train.py model=big", "--metric", "loss")
+    assert found["edit"] == ["conf/train.yaml", "conf/model/big.yaml"]
+
+
+def test_a_timed_task_keeps_its_flags(root):
+    write(root, {"bench.py": "import lib", "lib.py": ""})
+    assert init(root, "--eval", "python bench.py", "--timed", "--test", "true")["edit"] == [
+        "lib.py"
+    ]
+    config = load(root / "jumar.toml", {})
+    assert (config.timed, config.test) == (True, "true")

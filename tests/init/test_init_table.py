@@ -6,6 +6,7 @@ import io
 import json
 import math
 import random
+import zipfile
 from datetime import date, timedelta
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from pyarrow import parquet
 from support.private.init import draft_table, files, score
 from support.private.kernel import InputError
 from support.private.project import load
+from support.private.trials import read_outcome
 from support.tasks import rig, write
 
 SPLITS = ("train", "public", "sealed")
@@ -47,7 +49,7 @@ def draft(root, table, target="price", name="t.csv", **flags):
 
 
 def rows_of(made, split):
-    return list(csv.DictReader(io.StringIO(made.files[f"splits/{split}.csv"])))
+    return list(csv.DictReader(io.StringIO(made.files[f"splits/{split}.csv"].decode())))
 
 
 def truth(made, split):
@@ -244,14 +246,18 @@ def changed(column, make, delimiter=","):
         (changed("price", lambda n, r: ["yes", "Yes", "no"][n % 3]), {}, "Spell it alike"),
         (changed("price", lambda n, r: r["price"] if n else "ask"), {}, "row 2.*'ask' is not a"),
         (changed("price", lambda n, r: f"{'$€'[n % 2]}{r['price']}"), {}, "another unit"),
-        (changed("price", lambda n, r: f"{r['price']} kg"), {}, "too many for classes"),
+        (
+            changed("price", lambda n, r: f"{r['price']} {'kg' if n % 2 else 'lb'}"),
+            {},
+            "too many for classes",
+        ),
         ("k;price\n" + "".join(f"k{n % 9};1.{n + 100}\n" for n in range(50)), {}, "or thousands"),
         (changed("sold", lambda n, r: f"{n % 12 + 1}/2/2024"), {"time": "sold"}, "ambiguous"),
         (changed("sold", lambda n, r: f"{n % 28 + 1:02}022024"), {"time": "sold"}, "in its year"),
         (changed("sold", lambda n, r: r["sold"] * bool(n)), {"time": "sold"}, "gives no time"),
         (changed("city", lambda n, r: "ab"[n % 2]), {"group": "city"}, "too few groups"),
-        (text(houses()), {"group": "city", "time": "sold"}, "not both"),
-        (text(houses()), {"metric": "auc"}, "one of rmse"),
+        (text(houses()), {"column": ["area=size"]}, "The roles are"),
+        (text(houses()), {"metric": "r2"}, "one of rmse"),
     ],
     ids=lambda value: str(value)[-20:],
 )
@@ -281,3 +287,116 @@ def test_the_scores_equal_scikit_learns():
 def test_false_probabilities_get_no_score(predictions):
     with pytest.raises(ValueError, match="must"):
         score("log_loss", predictions, ["a"])
+
+
+def workbook(sheets):
+    """The least that Excel would write."""
+    main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def cell(value):
+        text = f'<c t="inlineStr"><is><t>{value}</t></is></c>'
+        return text if isinstance(value, str) else f"<c><v>{value}</v></c>"
+
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as book:
+        named = (f'<sheet name="{n}" sheetId="{at}" r:id="{n}"/>' for at, n in enumerate(sheets, 1))
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook xmlns="{main}" xmlns:r="{links}"><sheets>{"".join(named)}</sheets></workbook>',
+        )
+        link = '<Relationship Id="{1}" Type="{0}/{2}" Target="{3}"/>'
+        tied = (link.format(links, n, "worksheet", f"worksheets/{n}.xml") for n in sheets)
+        book.writestr(
+            "xl/_rels/workbook.xml.rels", f"<Relationships>{''.join(tied)}</Relationships>"
+        )
+        top = link.format(links, "a", "officeDocument", "xl/workbook.xml")
+        book.writestr("_rels/.rels", f"<Relationships>{top}</Relationships>")
+        for name, rows in sheets.items():
+            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            book.writestr(
+                f"xl/worksheets/{name}.xml",
+                f'<worksheet xmlns="{main}"><sheetData>{body}</sheetData></worksheet>',
+            )
+    return data.getvalue()
+
+
+def test_a_workbook_and_json_records_give_what_the_csv_gives(root):
+    rows = houses()
+    expected = splits(draft(root, rows))
+    cells = [["Sales in 2023"], [*rows[0]], *([*row.values()] for row in rows)]
+    lines = [json.dumps({k: v for k, v in row.items() if v or not n}) for n, row in enumerate(rows)]
+    for name, content in {
+        "t.xlsx": workbook({"notes": [["Read me"]], "sales": cells}),
+        "t.jsonl": "\ufeff" + "\r\n".join(lines) + "\r\n\r\n",
+        "t.json": json.dumps(rows, indent=2),
+    }.items():
+        assert splits(draft(root, content, name=name)) == expected
+    twice = workbook({"old": cells[:60], "new": cells})
+    with pytest.raises(InputError, match=r"old, new\. Give --sheet"):
+        draft(root, twice, name="t.xlsx")
+    assert splits(draft(root, twice, name="t.xlsx", sheet="new")) == expected
+    with pytest.raises(InputError, match="row 101: this is not JSON"):
+        draft(root, "\n".join([*lines, '{"price": 4']), name="t.jsonl")
+
+
+def test_roles_are_found_and_can_be_overruled(root):
+    rng, words = random.Random(1), [a + b for a in "ghijklmnop" for b in "qrstuvwxyz"]
+    rows = houses(
+        review=lambda n, r: "".join(chr(0x4E00 + rng.randrange(500)) for _ in range(12)),
+        title=lambda n, r: " ".join(rng.sample(words, 2)),
+        link=lambda n, r: f"https://{rng.choice(words)}.example/{rng.choice(words)}",
+        walk=lambda n, r: f"{rng.randrange(50) / 2} min",
+        patient=lambda n, r: f"Patient {n:03}",
+    )
+    roles = draft(root, rows).columns
+    assert [roles[name] for name in [*rows[0]][5:]] == [*["text"] * 3, "number", "ignore"]
+    made = draft(root, rows, column=["Patient=category", "area=ignore", "walk=text"])
+    assert [made.columns[name] for name in ("patient", "area", "walk")] == [
+        "category",
+        "ignore",
+        "text",
+    ]
+    assert "area" not in rows_of(made, "train")[0]
+
+
+def test_a_class_may_be_named_na(root):
+    def classes(names, **flags):
+        made = draft(root, houses(y=lambda n, r: names[n % 3]), "y", **flags)
+        return json.loads(made.files["splits/columns.json"])["classes"]
+
+    assert classes(["EU", "NA", "APAC"]) == ["APAC", "EU", "NA"]
+    assert classes(["yes", "NA", "no"]) == ["no", "yes"]
+    assert classes(["yes", "NA", "no"], column=["y=category"]) == ["NA", "no", "yes"]
+
+
+def test_groups_and_times_are_both_kept_apart(root):
+    rows = houses(300, agent=lambda n, r: f"a{n * 7 % 30}")
+    made = draft(root, rows, group="agent", time="sold")
+    train, public, sealed = (rows_of(made, name) for name in SPLITS)
+    for early, late in ((train, public), (public, sealed), (train, sealed)):
+        assert max(row["sold"] for row in early) < min(row["sold"] for row in late)
+        assert not {row["agent"] for row in early} & {row["agent"] for row in late}
+    assert sum(made.rows.values()) == 300
+
+
+@pytest.mark.parametrize("metric", ["auc", "f1"])
+@pytest.mark.parametrize("names", [["no", "yes"], ["a", "b", "c"]])
+def test_auc_and_f1_equal_scikit_learns_and_have_their_luck_counted(root, metric, names):
+    rng = random.Random(2)
+    labels = rng.choices(names, k=200)
+    weights = [[rng.randint(1, 4) + (name == label) for name in names] for label in labels]
+    table = [[weight / sum(row) for weight in row] for row in weights]
+    guesses = [names[row.index(max(row))] for row in table]
+    positive = "yes" if len(names) == 2 else None
+    if metric == "auc":
+        scores = [row[1] for row in table] if positive else table
+        expected = metrics.roc_auc_score(labels, scores, multi_class="ovr")
+    elif positive:
+        expected = metrics.f1_score(labels, guesses, pos_label=positive)
+    else:
+        expected = metrics.f1_score(labels, guesses, average="macro")
+    found = score(metric, [dict(zip(names, row, strict=True)) for row in table], labels, positive)
+    assert found[metric] == pytest.approx(expected)
+    assert read_outcome([json.dumps(found)], metric).rescored[0] == pytest.approx(expected)
+    made = draft(root, houses(y=lambda n, r: labels[n]), "y", metric=metric)
+    assert truth(made, "sealed").get("positive") == positive

@@ -223,3 +223,10 @@ def test_carving_grants_a_folder_less_what_is_denied(tmp_path):
     denied = [tmp_path / "a/secret", tmp_path / "c/task"]
     granted = grant_except([tmp_path, tmp_path / "link", tmp_path / "c/task/y"], denied)
     assert granted == [f"{tmp_path}/a/open", f"{tmp_path}/b"]
+
+
+def test_a_smaller_number_of_threads_that_the_user_exported_stands(root, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    with rig(simple(root, top="exclusive = true")) as task:
+        code = "import os\nprint('loss:', os.environ['OMP_NUM_THREADS'] + os.environ['MKL_NUM_THREADS'])"
+        assert task.trial(code).score == 11

@@ -82,6 +82,8 @@ def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -
             say(f"{role.capitalize()}: ", ", ".join(names))
     for name, reason in draft.left_out.items():
         say(("Left out ", "yellow"), f"{name}: {reason}.")
+    if draft.columns:
+        say("To change a column's role, start again with --column NAME=ROLE.")
     for note in draft.notes:
         say(("Note: ", "yellow"), note)
     return say("Next: ", (f"jumar check {shlex.quote(str(folder))}".removesuffix(" ."), "bold"))

@@ -69,6 +69,10 @@ class Task:
     """Read-only files for the agent."""
     program: dict[str, str] = field(default_factory=dict)
     """The command, and the frozen source that runs with a candidate; searched for pinned seeds."""
+    command: str = ""
+    """The public split's `run`, for the agent."""
+    sources: tuple[str, ...] = ()
+    """The paths of the frozen source that this command, or the original, reaches."""
     require: tuple[Requirement, ...] = ()
     track: tuple[str, ...] = ()
     """Other numbers to record."""

@@ -182,6 +182,8 @@ class Snapshot:
             ),
             context={path: blanked_source(path, text, known) for path, text in context.items()},
             program={path: blanked_source(path, text, known) for path, text in program.items()},
+            command=blanked_source("the `run` command", config.public.run, known),
+            sources=tuple(self.reached_from(config.public.run, *original.values())),
             require=tuple(map(Requirement.parse, config.require)),
             track=tuple(config.track),
             pattern=config.pattern,

@@ -21,7 +21,7 @@ from jumar._text import escape_formula
 BLOCK_CELLS = 50_000
 
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS = 30
+TITLE_ROWS = 30
 _TOP_CHARACTERS = 100_000
 
 NumberedRow = tuple[int, list[str]]
@@ -48,7 +48,7 @@ class Stream:
     header: Sequence[str]
     blocks: Iterator[Block]
     delimiter: str | None = None
-    """None for Parquet."""
+    """None unless it is a CSV file."""
 
     @cached_property
     def columns(self) -> list[str]:
@@ -69,7 +69,7 @@ class CsvFile:
         top: list[NumberedRow] = []
         for number, row in rows:
             top += [(number, row)] * any(map(clean, row))
-            if number >= len(start) or len(top) == _TITLE_ROWS:
+            if number >= len(start) or len(top) == TITLE_ROWS:
                 break
         if not top:
             raise InputError(f"{path} is empty.{if_empty}")
@@ -169,6 +169,6 @@ def _matches(cells: Sequence[str], wanted: set[str]) -> tuple[int, bool]:
 
 def _fit(lines: list[str], delimiter: str, wanted: set[str]) -> tuple[int, bool]:
     """How well the likeliest header reads with this delimiter."""
-    top = [line[:_TOP_CHARACTERS].rstrip("\n") for line in lines if line.strip()][:_TITLE_ROWS]
+    top = [line[:_TOP_CHARACTERS].rstrip("\n") for line in lines if line.strip()][:TITLE_ROWS]
     rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top)
     return max((_matches(row, wanted) for row in rows), default=(0, False))

@@ -4,3 +4,4 @@ from jumar._sandbox.capture import OutputLog, Sieve
 from jumar._sandbox.job import Grants, Job, Support
 from jumar._sandbox.paths import DEVICES, grant_except, system_paths
 from jumar._sandbox.runner import SandboxedRunner, UnconfinedRunner
+from jumar._sandbox.summaries import Divergence

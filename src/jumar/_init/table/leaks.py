@@ -3,70 +3,99 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from jumar._init.table.columns import FEW_CLASSES, Column
+from jumar._init.table.column import FEW_CLASSES, Column
 
 _INDEX = re.compile(r"(?i)unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _ID = re.compile(r"(?i:(^|[\W_])(id|index|idx|uuid|key|no|nr|row)\.?$)|[a-z]I[dD]$")
 _ENOUGH = 10
 """Rows, below which a pattern may be chance."""
 _ALIKE = 0.9995
+_SAMPLE, _OF_EACH_CLASS, _FORMULA_ROWS, _REACH = 30_000, 300, 5000, 7
 
 
-def is_index(column: Column) -> bool:
+def is_index(column: Column, different: int) -> bool:
     """Files are often sorted by their label, and then a row's id tells it."""
-    values = [value for value in column.values if value is not None]
-    unique = len(values) >= _ENOUGH and len(set(values)) >= 0.95 * len(values)
-    if column.kind == "category":
-        return unique
-    if column.kind != "number" or not all(value.is_integer() for value in values):
+    filled = len(column.cells) - column.cells.null_count
+    unique = filled >= _ENOUGH and different >= 0.95 * filled
+    if column.kind != "number":
+        return unique and column.kind == "category"
+    values = column.cells.drop_null().to_numpy()
+    if (values % 1).any():
         return False
-    steps = {(b > a) - (b < a) for a, b in pairwise(values)}
-    counts = unique and (steps in ({1}, {-1}) or max(values) - min(values) == len(values) - 1)
-    return counts or bool(_INDEX.fullmatch(column.name) or (unique and _ID.search(column.name)))
+    steps = set(np.unique(np.sign(np.diff(values))))
+    counts = unique and (steps in ({1}, {-1}) or np.ptp(values) == filled - 1)
+    return bool(counts or _INDEX.fullmatch(column.name) or (unique and _ID.search(column.name)))
 
 
-def leak(column: Column, target: Column) -> str | None:
-    """How the column is made from the target, if it plainly is."""
-    pairs = [(x, y) for x, y in zip(column.values, target.values, strict=True) if x is not None]
-    if _follows([x is None for x in column.values], target.values):
-        return "whether it is blank is a function of the target"
-    if len(pairs) < _ENOUGH:
+class Leaks:
+    """Of a large table it looks at a sample, in which no class is missing."""
+
+    def __init__(self, target: Column, rng: Generator) -> None:
+        self._target, self._rows = target, np.arange(len(target.cells))
+        if len(self._rows) > _SAMPLE:
+            chances = np.full(len(self._rows), _SAMPLE / len(self._rows))
+            if target.kind == "category":
+                codes = target.codes
+                chances = np.maximum(chances, _OF_EACH_CLASS / np.bincount(codes)[codes])
+            self._rows = np.flatnonzero(rng.random(len(chances)) < chances)
+        self._labels = target.at(self._rows)
+
+    def made_from_target(self, column: Column) -> str | None:
+        """How the column is made from the target, if it plainly is."""
+        values, numbers = column.at(self._rows), column.kind == "number"
+        pairs = [(x, y) for x, y in zip(values, self._labels, strict=True) if x is not None]
+        if _follows([x is None for x in values], self._labels):
+            return "whether it is blank is a function of the target"
+        if len(pairs) < _ENOUGH:
+            return None
+        xs, ys = zip(*pairs, strict=True)
+        if xs == ys:
+            return "it is a copy of the target"
+        if _follows(xs, ys):
+            return "it is a function of the target"
+        if self._target.kind == "number":
+            if numbers and _move_together(xs, ys):
+                return "it is a copy or a function of the target"
+            if _in_bands(xs, ys):
+                return "it is the target, rounded or put in bands"
+            if numbers and len(set(ys)) > FEW_CLASSES and self._is_shifted(column):
+                return "it is the target of a nearby row"
+        if column.kind in ("text", "category") and _quotes(xs, ys):
+            return "it has the target written in it"
         return None
-    xs, ys = zip(*pairs, strict=True)
-    if xs == ys:
-        return "it is a copy of the target"
-    if _follows(xs, ys):
-        return "it is a function of the target"
-    if target.kind == "number":
-        if column.kind == "number" and _move_together(xs, ys):
-            return "it is a copy or a function of the target"
-        if _in_bands(xs, ys):
-            return "it is the target, rounded or put in bands"
-        if len(set(ys)) > FEW_CLASSES and _is_shifted(column.values, target.values):
-            return "it is the target of a nearby row"
-    if column.kind in ("text", "category") and _quotes(xs, ys):
-        return "it has the target written in it"
-    return None
 
+    def doubts(self, columns: list[Column]) -> list[str]:
+        """The target follows from these columns. That may be a leak, or only an easy task."""
+        labels, telling, full = self._labels, [], {}
+        for column in columns:
+            values = column.at(self._rows)
+            if column.kind == "number" and not column.cells.null_count:
+                full[column.name] = values[:: len(values) // _FORMULA_ROWS + 1]
+            if (column.name in full and _in_bands(labels, values)) or _follows(labels, values):
+                telling.append(column.name)
+        if not telling and self._target.kind == "number" and 0 < len(full) < len(labels) / 3:
+            telling = _formula(
+                full | {self._target.name: labels[:: len(labels) // _FORMULA_ROWS + 1]}
+            )
+        if not telling:
+            return []
+        return [
+            f"{self._target.name} can be worked out almost exactly from {', '.join(telling)[:300]}"
+            ". If you would not know that at the time of a prediction, start again with "
+            "--column NAME=ignore."
+        ]
 
-def doubts(columns: list[Column], target: Column) -> list[str]:
-    """The target follows from these columns. That may be a leak, or only an easy task."""
-    full = [c for c in columns if c.kind == "number" and None not in c.values]
-    banded = {c.name for c in full if _in_bands(target.values, c.values)}
-    telling = [c.name for c in columns if c.name in banded or _follows(target.values, c.values)]
-    if not telling and target.kind == "number" and 0 < len(full) < len(target.values) / 3:
-        telling = _formula(full, target)
-    if not telling:
-        return []
-    return [
-        f"{target.name} can be worked out almost exactly from {', '.join(telling)[:300]}. If you "
-        "would not know that at the time of a prediction, remove it and start again."
-    ]
+    def _is_shifted(self, column: Column) -> bool:
+        xs, ys = column.amounts, self._target.amounts
+        rows = self._rows[ys[self._rows] != Counter(self._labels).most_common(1)[0][0]]
+        padded = np.pad(xs, _REACH, constant_values=np.nan)
+        return any((padded[rows + by] == ys[rows]).mean() > 0.8 for by in range(2 * _REACH + 1))
 
 
 def _follows(values: Sequence[Any], causes: Sequence[Any]) -> bool:
@@ -105,15 +134,6 @@ def _in_bands(values: Sequence[Any], amounts: Sequence[float]) -> bool:
     return sum(1 for _ in groupby(values[at] for at in order)) == len(counts)
 
 
-def _is_shifted(xs: list[Any], ys: list[float]) -> bool:
-    usual = Counter(ys).most_common(1)[0][0]
-    telling = [(at, y) for at, y in enumerate(ys) if y != usual]
-    return any(
-        sum(0 <= at + by < len(xs) and xs[at + by] == y for at, y in telling) > 0.8 * len(telling)
-        for by in range(-7, 8)
-    )
-
-
 def _quotes(cells: Sequence[str], labels: Sequence[Any]) -> bool:
     """Whether nearly every cell has its own row's label, and many lack another row's."""
 
@@ -130,11 +150,10 @@ def _quotes(cells: Sequence[str], labels: Sequence[Any]) -> bool:
     return sum(all(has(cell, label) for label in others) for cell, _ in some) < len(some) / 2
 
 
-def _formula(columns: list[Column], target: Column) -> list[str]:
-    """The columns of which the target is a weighted sum, or a product."""
-    table = np.array([column.values[:5000] for column in (*columns, target)]).T
-    positive = np.array([min(values) > 0 for values in table.T])
-    names = np.array([column.name for column in (*columns, target)])
+def _formula(columns: dict[str, list[float]]) -> list[str]:
+    """The columns of which the last one is a weighted sum, or a product."""
+    table, names = np.array([*columns.values()]).T, np.array([*columns])
+    positive = table.min(axis=0) > 0
     forms = [(table, names), (np.log(table[:, positive]), names[positive])]
     for values, kept in forms if positive[-1] else forms[:1]:
         spread = values.std(axis=0)

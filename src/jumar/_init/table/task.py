@@ -1,9 +1,7 @@
 """A whole sealed task, from a table and the column to predict."""
 
-import csv
 import io
 import json
-import statistics
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -11,15 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import write_csv
+
+from jumar._arrays import Indices
 from jumar._init.files import NewTask, as_glob, template
-from jumar._init.table.columns import Column
-from jumar._init.table.examples import Examples, make_examples
+from jumar._init.table.column import Column
+from jumar._init.table.examples import ROLES, Examples, Request, make_examples
 from jumar._init.templates.score import score
 from jumar._kernel.errors import InputError
 from jumar._kernel.task import Aggregate, Direction
 from jumar._project.config import FILE_NAME
 from jumar._secrets.files import is_private
 from jumar._text import toml
+
+_POSITIVE = ("1", "true", "yes", "y", "positive", "pos")
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ METRICS = {
     "mae": Metric(False, "min", "mean", 0.0, "the lowest mean absolute error"),
     "log_loss": Metric(True, "min", "mean", 0.0, "the lowest log loss"),
     "accuracy": Metric(True, "max", "mean", 1.0, "the highest accuracy of the likeliest class"),
+    "auc": Metric(True, "max", "mean", 1.0, "the largest area under the ROC curve"),
+    "f1": Metric(True, "max", "mean", 1.0, "the highest F1 of the likeliest class"),
 }
 
 
@@ -52,21 +60,27 @@ def draft_table(
     sheet: str | None = None,
     seed: int | None = None,
 ) -> NewTask:
-    if group and time:
-        raise InputError("Give --group or --time, not both.")
+    metric = metric and metric.lower().replace("roc_", "").replace("auroc", "auc")
     if metric and metric not in METRICS:
-        raise InputError(
-            f"With --data, --metric is one of {', '.join(METRICS)}, not {metric!r}. Each of those "
-            "scores every row, which the verdict needs; AUC and F1 do not."
-        )
-    classify = METRICS[metric].classify if metric else None
-    examples = make_examples(data, target, group, time, classify, seed or 0)
+        raise InputError(f"With --data, --metric is one of {', '.join(METRICS)}, not {metric!r}.")
+    if positive is not None and metric not in ("auc", "f1"):
+        raise InputError("--positive goes with --metric auc or f1.")
+    classify, roles = METRICS[metric].classify if metric else None, dict(map(_role, column or ()))
+    examples = make_examples(Request(data, target, group, time, sheet, roles, classify, seed or 0))
     metric = metric or ("rmse" if examples.target.kind == "number" else "log_loss")
-    split = "later rows" if time else "rows of other groups" if group else "other rows"
+    if metric in ("auc", "f1"):
+        positive = _positive(examples, metric, positive)
+    split = (
+        f"{'later ' * bool(time)}rows of other groups"
+        if group
+        else "later rows"
+        if time
+        else "other rows"
+    )
     files = {
         **{name: template(name) for name in ("model.py", "run.py", "score.py")},
-        **dict(_split_files(examples)),
-        FILE_NAME: _config(folder.resolve(), data.resolve(), examples, metric, split),
+        **dict(_split_files(examples, positive)),
+        FILE_NAME: _config(folder.resolve(), data.resolve(), examples, metric, positive, split),
     }
     rows = {name: len(rows) for name, rows in examples.splits.items()}
     return NewTask(
@@ -78,43 +92,81 @@ def draft_table(
         examples.notes,
         {**rows, "dropped": examples.dropped},
         examples.left_out,
+        {c.name: c.kind for c in examples.inputs} | dict.fromkeys(examples.left_out, "ignore"),
     )
 
 
-def _split_files(examples: Examples) -> Iterator[tuple[str, str]]:
+def _role(flag: str) -> tuple[str, str]:
+    name, _, role = flag.rpartition("=")
+    if not name or role.strip().lower() not in ROLES:
+        raise InputError(
+            f"--column takes NAME=ROLE, not {flag!r}. The roles are {', '.join(ROLES)}."
+        )
+    return name, role.strip().lower()
+
+
+def _positive(examples: Examples, metric: str, named: str | None) -> str | None:
+    """The class that is looked for; None to average over all of them."""
+    target = examples.target
+    counts = Counter(target.cells.to_pylist())
+    if named is not None and named not in counts:
+        raise InputError(f"{target.name} has no class {named!r}, only: {', '.join(counts)[:300]}.")
+    if named is None and len(counts) == 2:
+        usual = (label for label in counts if label.casefold() in _POSITIVE)
+        named = next(usual, counts.most_common()[-1][0])
+        examples.notes.append(
+            f"{metric} looks for the class {named!r}. To change that: --positive."
+        )
+    elif named is None:
+        examples.notes.append(f"{metric} is averaged over the classes. To pick one: --positive.")
+    for name in ("public", "sealed"):
+        found = {*target.at(examples.splits[name])}
+        if len(found) < 2 or (named is not None and named not in found):
+            raise InputError(
+                f"The {name} rows would have only {', '.join(found)[:300]} as {target.name}, so "
+                f"{metric} cannot be computed. Add data, or split it in another way."
+            )
+    return named
+
+
+def _split_files(examples: Examples, positive: str | None) -> Iterator[tuple[str, str | bytes]]:
     target, inputs = examples.target, examples.inputs
     columns: dict[str, Any] = {"target": target.name, "inputs": {c.name: c.kind for c in inputs}}
     if target.kind == "category":
-        columns["classes"] = sorted(set(target.values))
-    yield "splits/columns.json", json.dumps(columns, indent=2, ensure_ascii=False) + "\n"
+        columns["classes"] = sorted(pc.unique(target.cells).to_pylist())
+    sought = {} if positive is None else {"positive": positive}
+    yield "splits/columns.json", json.dumps(columns | sought, indent=2, ensure_ascii=False) + "\n"
     yield "splits/train.csv", _csv([*inputs, target], examples.splits["train"])
     for name in ("public", "sealed"):
         rows = examples.splits[name]
-        truth: dict[str, Any] = {"labels": [target.values[row] for row in rows]}
+        truth: dict[str, Any] = {"labels": target.at(rows), **sought}
         # Numbered afresh, since a unit's own number is a place in the source file.
         numbers: dict[int, int] = {}
-        groups = [numbers.setdefault(examples.units[row], len(numbers)) for row in rows]
+        groups = [numbers.setdefault(unit, len(numbers)) for unit in examples.units[rows].tolist()]
         if len(numbers) < len(rows):
             truth["groups"] = [f"{name}-{group}" for group in groups]
         yield f"splits/{name}.csv", _csv(inputs, rows)
         yield f"splits/{name}_labels.json", json.dumps(truth) + "\n"
 
 
-def _csv(columns: list[Column], rows: list[int]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(column.name for column in columns)
-    writer.writerows([column.values[row] for column in columns] for row in rows)
+def _csv(columns: list[Column], rows: Indices) -> bytes:
+    cells = [column.cells.take(rows) for column in columns]
+    if len(cells) == 1:  # a blank line would be no row
+        cells = [cells[0].cast(pa.string()).fill_null("")]
+    write_csv(pa.table(cells, [column.name for column in columns]), text := io.BytesIO())
     return text.getvalue()
 
 
-def _config(folder: Path, data: Path, examples: Examples, name: str, split: str) -> str:
+def _config(
+    folder: Path, data: Path, examples: Examples, name: str, positive: str | None, split: str
+) -> str:
     metric, splits = METRICS[name], examples.splits
+    sought = "" if positive is None else f" for the class {positive}"
     goal = (
-        f"Predict {examples.target.name} from the other columns, with {metric.aim}. There are "
-        f"{len(splits['train']):,} rows to train on, and the score is on {split}. Any method will "
-        "do, with numpy, scipy and scikit-learn. Keep the signature of `fit_predict`, and take "
-        "all randomness from `seed`."
+        f"Predict {examples.target.name} from the other columns, with {metric.aim}{sought}. "
+        f"There are {len(splits['train']):,} rows to train on, and the score is on {split}. "
+        "Any method will do, with numpy, scipy and scikit-learn. Keep the signature of "
+        "`fit_predict`, and take all randomness from `seed`."
     )
     # Hidden rather than ignored, so that Jumar tests the seal on it and refuses later copies.
     inner = data.relative_to(folder) if data.is_relative_to(folder) else None
@@ -130,7 +182,7 @@ def _config(folder: Path, data: Path, examples: Examples, name: str, split: str)
         public=len(splits["public"]),
         sealed=len(splits["sealed"]),
         hidden=toml(hidden),
-        uninformative=_guessing(examples, name),
+        uninformative=_guessing(examples, name, positive),
         optimum=metric.optimum,
     )
 
@@ -144,17 +196,15 @@ def _all_but(folder: Path, source: Path | None) -> Iterator[str]:
                 yield inner.as_posix()
 
 
-def _guessing(examples: Examples, metric: str) -> float:
-    train, sealed = (
-        [examples.target.values[row] for row in examples.splits[name]]
-        for name in ("train", "sealed")
-    )
+def _guessing(examples: Examples, metric: str, positive: str | None) -> float:
+    train, sealed = (examples.target.at(examples.splits[name]) for name in ("train", "sealed"))
     guess: Any
     if METRICS[metric].classify:
         guess = {label: count / len(train) for label, count in Counter(train).items()}
+        guess = {positive: 1} if metric == "f1" and positive is not None else guess
     else:
-        guess = statistics.fmean(train) if metric == "rmse" else statistics.median(train)
+        guess = float(np.mean(train) if metric == "rmse" else np.median(train))
     try:
-        return float(score(metric, [guess] * len(sealed), sealed)[metric])
+        return float(score(metric, [guess] * len(sealed), sealed, positive)[metric])
     except ValueError:
         raise InputError(f"{examples.target.name} has numbers past 1e50. Rescale it.") from None

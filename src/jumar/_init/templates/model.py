@@ -14,7 +14,10 @@ MIN_LEAF = 5  # tune: 1..50 log
 FEATURE_SHARE = 0.3  # tune: 0.05..1
 MOST_FEATURES = 1000  # tune: off
 MOST_ROWS_PER_TREE = 20000  # tune: off
+MOST_ROWS = 100000  # tune: off
 SMOOTHING = 0.01  # tune: off
+# Chinese, Japanese and Thai put no spaces between words, so each character counts as one.
+WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+")
 
 Row = dict[str, Any]
 
@@ -30,7 +33,7 @@ def features(row: Row, kinds: dict[str, str]) -> dict[str, float]:
         elif kind == "category":
             found[f"{name} = {value}"] = 1
         elif kind == "text":
-            found |= {f"{name} has {word}": 1 for word in re.findall(r"\w+", value.lower())}
+            found |= {f"{name} has {word}": 1 for word in WORD.findall(value.lower())}
         elif kind == "date":
             when = datetime.fromisoformat(value)
             found[name] = when.toordinal()
@@ -44,6 +47,8 @@ def fit_predict(
     rows: list[Row], targets: list[Any], queries: list[Row], kinds: dict[str, str], seed: int
 ) -> list[Any]:
     """For each query, a number; or, if the targets are class names, {class: probability}."""
+    every = len(rows) // MOST_ROWS + 1
+    rows, targets = rows[::every], targets[::every]
     known = [features(row, kinds) for row in rows]
     counts = Counter(name for row in known for name in row)
     encoder = DictVectorizer(dtype=np.float32).fit([dict(counts.most_common(MOST_FEATURES))])
@@ -56,7 +61,8 @@ def fit_predict(
         random_state=seed,
     )
     forest.fit(encoder.transform(known).toarray(), targets)
-    asked = encoder.transform([features(row, kinds) for row in queries]).toarray()
+    asked = encoder.transform(features(row, kinds) for row in queries).tocsr()
+    asked.indices, asked.indptr = asked.indices.astype(np.int32), asked.indptr.astype(np.int32)
     if not classify:
         return list(forest.predict(asked))
     chances = (1 - SMOOTHING) * forest.predict_proba(asked) + SMOOTHING / len(forest.classes_)

@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jumar._kernel.lab.beliefs import MOST_REPEATS
 from jumar._kernel.lab.history import Candidate, Event, History
@@ -13,6 +13,9 @@ from jumar._kernel.protocols import Effort, EntryPoint, Serve
 from jumar._kernel.task import Direction
 from jumar._kernel.usage import NOTABLE
 from jumar._text import number
+
+if TYPE_CHECKING:
+    from jumar._kernel.constants.space import SearchSpace
 
 _KEPT_PARTS = 32
 
@@ -28,6 +31,10 @@ class TaskInfo:
     """Globs of the files that may change, or be created."""
     context: dict[str, str]
     """Read-only files, by path."""
+    command: str
+    """What a public trial runs; empty if it is no command."""
+    sources: dict[str, str]
+    """The source and configuration that run with a candidate and cannot be edited, by path."""
     require: list[str]
     """Bounds that other metrics must keep."""
     track: list[str]
@@ -62,6 +69,7 @@ class Lab:
         self._seen = 0  # every event before this one is known
         self._newest = 0  # the latest event that came from this process's own work
         self._fetched: dict[tuple[int, str, str], Any] = {}
+        self._spaces: dict[int, SearchSpace] = {}  # the latest only
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -117,6 +125,17 @@ class Lab:
                 told.append(f"{name} {number(value)}{times}")
         return ", ".join(told)
 
+    def constants(self, candidate: Candidate) -> "SearchSpace":
+        """Its numeric constants that may be tuned, with the values that are valid for them."""
+        from jumar._kernel.constants.space import search_space  # most agents never need it
+
+        if candidate.id not in self._spaces:
+            task, original = self.task, self.candidate(0).files
+            frozen = {**task.context, **task.sources}
+            space = search_space(candidate.files, original, task.protected, task.command, frozen)
+            self._spaces = {candidate.id: space}
+        return self._spaces[candidate.id]
+
     def note(self, key: str, value: Any) -> None:
         """Keep a JSON value for later steps."""
         self._act("note", key=key, value=value)
@@ -133,11 +152,13 @@ class Lab:
         idea: str = "",
         tags: Mapping[str, Any] | None = None,
         executable: Mapping[str, bool] | None = None,
+        same_seed: bool = False,
     ) -> Candidate:
         """Make a child of `parent`, and measure it once.
 
         `edit` is a model's reply; or new text by path, where None deletes a file. `executable` sets
-        or clears the executable bit of files.
+        or clears the executable bit of files. With `same_seed`, the trial is on a seed that the
+        parent has had: if its score is among `parent.scores`, the edit changed nothing.
 
         An edit that does not apply, or gives files seen before, costs no trial: it comes back
         with the status `unusable` or `duplicate`, and a reason. Nor does one that the user
@@ -145,7 +166,7 @@ class Lab:
         """
         edit = edit if isinstance(edit, str) else dict(edit)
         more = {"idea": idea, "tags": dict(tags or {}), "executable": dict(executable or {})}
-        events = self._act("propose", parent=parent.id, edit=edit, **more)
+        events = self._act("propose", parent=parent.id, edit=edit, same_seed=same_seed, **more)
         return self.candidate(events[0]["id"])
 
     def remeasure(self, candidate: Candidate) -> Candidate:
@@ -194,6 +215,7 @@ class Lab:
             self.task, self._newest = TaskInfo(**opened["task"]), 0
             self._history = History(1 if self.task.direction == "max" else -1, self._fetch)
             self._fetched.clear()
+            self._spaces.clear()
         for event in opened["events"]:
             self._history.apply(event)
         self._seen, self.step = opened["seen"], opened["step"]

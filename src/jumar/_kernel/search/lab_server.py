@@ -55,6 +55,7 @@ class LabServer:
         self._interventions, self.budget, self.began = interventions, budget, began
         self._scheduler, self._position = scheduler, 0
         self._idle_calls = 0
+        self._seeds: dict[Origin, int] = {}
         self._question: LedgerMeter | None = None
         self.usage = StepUsage()
         self.holds_trial = False
@@ -119,6 +120,8 @@ class LabServer:
             direction=task.public.direction,
             edit=list(task.edit or task.original),
             context=task.context,
+            command=task.command,
+            sources={path: task.program[path] for path in task.sources if path in task.program},
             require=[str(bound) + " the original's" * bound.relative for bound in task.require],
             track=list(dict.fromkeys([*task.track, *(bound.metric for bound in task.require)])),
             protected={path: list(spans) for path, spans in task.protected.items()},
@@ -162,6 +165,7 @@ class LabServer:
         idea: str,
         tags: dict[str, JsonValue],
         executable: dict[str, bool],
+        same_seed: bool = False,
     ) -> list[Event]:
         origin, state = self._next(), self._state
         _bounded("tags", tags)
@@ -213,9 +217,22 @@ class LabServer:
         refusal = self._interventions.refusal(state, self.budget, event["id"])
         if refusal:
             return [event, refusal]
+        if same_seed and (seeds := self._seeds_of(parent)):
+            self._seeds[origin] = seeds[0]
         events = self._scheduler.measure_new(self, event["id"], origin)
         self._idle_calls = 0
         return [event, *events]
+
+    def _seeds_of(self, candidate: int) -> list[int]:
+        """Of its scores. The original's very first may predate the redrawing of seeds, so that
+        comes last; the rest of preflight's end in any order, so they are sorted."""
+        state, first = self._state, self._state.seed("first", 0)
+        wanted = ("search" if candidate else "preflight", "public", "ok")
+        with state.lock:
+            seeds = [
+                t.seed for t in state.trials[candidate] if (t.phase, t.split, t.status) == wanted
+            ]
+        return seeds if candidate else sorted(seeds, key=lambda seed: (seed == first, seed))
 
     def _nothing_new(self, files: Files, twin: int | None, parent: int) -> str | None:
         if twin is None:
@@ -250,7 +267,7 @@ class LabServer:
 
         if not finished():
             self._hold_trial()
-            seed = self._state.seed("search", *origin)
+            seed = self._seeds.get(origin, self._state.seed("search", *origin))
             expensive = self._state.trials[0][0].calls
             with self._question.within() if self._question and expensive else nullcontext():
                 trial = self.trials.run(self.budget, candidate, "search", "public", seed, origin)
