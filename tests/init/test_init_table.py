@@ -12,6 +12,7 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+from sklearn import metrics
 from support.private.init import draft_table, files, score
 from support.private.kernel import InputError
 from support.private.project import load
@@ -140,7 +141,7 @@ def test_groups_stay_whole_and_lose_their_names(root):
     seen = [[agent[float(r["area"]), r["about"]] for r in rows_of(made, split)] for split in SPLITS]
     assert [len(set(agents)) for agents in seen] == [24, 8, 8]
     assert len(set(zip(seen[2], truth(made, "sealed")["groups"], strict=True))) == 8
-    assert "agent 1" not in made.files["splits/train.csv"]
+    assert b"agent 1" not in made.files["splits/train.csv"]
 
 
 def test_times_never_overlap(root):

@@ -128,11 +128,11 @@ class Rig:
     def meter(self):
         return LedgerMeter(self.state, Budget(Limits()))
 
-    def trial(self, code=None, *, split="public", seed=1, files=None, for_verdict=False):
+    def trial(self, code=None, *, split="public", seed=1, files=None, **more):
         original = self.state.task.original
         changed = {} if code is None else {next(iter(original)): dedent(code)}
         files = {**original, **changed, **(files or {})}
-        order = TrialRequest(files=files, split=split, seed=seed, for_verdict=for_verdict)
+        order = TrialRequest(files=files, split=split, seed=seed, **more)
         return self.parts.measure.measure(order, self.meter)
 
 

@@ -80,7 +80,8 @@ def test_a_name_that_could_mean_several_numbers_is_refused(text, metric, said):
 
 @pytest.mark.parametrize("text", [KERAS, LIGHTNING, TRAINER, STEPS, PYTEST, HYPERFINE])
 def test_each_listed_flag_picks_the_number_beside_it(text):
-    assert (seen := numbers_seen(text))
+    seen = numbers_seen(text)
+    assert seen
     for one in seen:
         flag, value = shlex.split(one.flag)
         found = read(text, "x", pattern=value) if flag == "--pattern" else read(text, value)
