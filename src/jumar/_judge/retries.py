@@ -92,7 +92,7 @@ def after_earlier_tries(new: NewRun, root: Path, ours: Fingerprint, *, fresh: bo
     if seeds := last.pairs if last.reusable and not fresh else ():
         new, what = last.handed_to(new), f"Its {len(seeds)} pairs are pooled with any new ones."
     elif not last.same_conditions:
-        what = "The task or its files have changed since, so it is measured anew."
+        what = "The task, its files or the flags have changed since, so it is measured anew."
     elif fresh:
         what = "Those pairs are set aside, and it is measured anew."
     else:

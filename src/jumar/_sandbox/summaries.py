@@ -11,7 +11,7 @@ _NOT_FINITE = re.compile(rb"[-+]?(?:nan|inf)")
 _REPORTS, _SECONDS = 10, 2.0
 _DURATION = rb"(?:[nmu]|\xc2\xb5)?s|secs?|seconds?|min|minutes?|\w+/s(?:ec)?|s/\w+"
 _TIMING = rb"time|timing|elapsed|took|duration|latency|seconds|secs?|speed|throughput|real|user|sys"
-_LEAST_WORDS = 200
+_LEAST_WORDS, _MOST_SEARCHED = 200, 1 << 20
 
 
 class _Lines:
@@ -61,7 +61,7 @@ class Divergence:
 
 
 class Printed:
-    """A hash of standard output, without the times in it."""
+    """A hash of standard output, without the times in it unless it is long."""
 
     def __init__(self, names: Sequence[str]) -> None:
         """`names` are those of numbers to leave out too."""
@@ -70,18 +70,19 @@ class Printed:
             rb"(?i)(?:%b)[^\d\n]{0,24}+%b|(?<![\d.,])%b ?(?:%b)\b|\d\d?:\d\d(?::\d\d(?:[.,]\d++)?)?"
             % (labels, _NUMBER, _NUMBER, _DURATION)
         )
-        self._lines, self._hash = _Lines(), hashlib.sha256()
-        self._size, self._has_digits = 0, False
+        self._text, self._hash = bytearray(), hashlib.sha256()
 
     def add(self, chunk: bytes) -> None:
-        text = self._times.sub(b"", self._lines.whole(chunk))
-        self._hash.update(text)
-        self._size += len(text)
-        self._has_digits = self._has_digits or bool(re.search(rb"\d", text))
+        self._hash.update(chunk)
+        self._text += chunk[: _MOST_SEARCHED + 1 - len(self._text)]
 
     def digest(self) -> str:
         """Empty if there is no result in it, but only a few words such as `done`."""
-        return self._hash.hexdigest() if self._has_digits or self._size >= _LEAST_WORDS else ""
+        if len(self._text) > _MOST_SEARCHED:
+            return self._hash.hexdigest()
+        text = self._times.sub(b"", self._text)
+        says = len(text) >= _LEAST_WORDS or re.search(rb"\d", text)
+        return hashlib.sha256(text).hexdigest() if says else ""
 
 
 def _words(name: str) -> list[bytes]:

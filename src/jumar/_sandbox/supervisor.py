@@ -27,6 +27,7 @@ from jumar._sandbox.warm.starter import Warm
 
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
+_MOST_UNREAD, _MOST_CHUNKS = 32 << 20, 100_000
 
 
 def main() -> None:
@@ -92,15 +93,25 @@ def _run(
     sieves = {stream: Sieve(job.watch, job.keep) for stream in streams}
     divergence, printed = Divergence(job.watch[:1]), Printed(job.watch[:1])
 
-    def drain(ready: list[int]) -> None:
-        for stream in [stream for stream in streams if stream in ready]:
-            chunk = os.read(stream, _CHUNK)
-            log.add(chunk)
+    unread: list[tuple[int, bytes]] = []
+
+    def catch_up() -> None:
+        for stream, chunk in unread:
             sieves[stream].add(chunk)
-            if job.watch:
-                divergence.add(chunk, stream == err)
             if job.hashed and stream == out:
                 printed.add(chunk)
+        unread.clear()
+
+    def drain(ready: list[int]) -> None:
+        """A job waits while its pipe is full, so what is slow is put off until its clock stops."""
+        for stream in [stream for stream in streams if stream in ready]:
+            chunk, before = os.read(stream, _CHUNK), log.size
+            log.add(chunk)
+            unread.append((stream, chunk))
+            if job.watch:
+                divergence.add(chunk, stream == err)
+            if log.size // _MOST_UNREAD > before // _MOST_UNREAD or len(unread) > _MOST_CHUNKS:
+                catch_up()
             if not chunk:
                 streams.remove(stream)
 
@@ -134,6 +145,7 @@ def _run(
         starter.collect(pid)  # it had to be killed, and the warm process will tell of its end
     while streams and (ready := select.select(streams, [], [], 0)[0]):
         drain(ready)
+    catch_up()
     os.close(out)
     os.close(err)
     code = ended.code if ended else -signal.SIGKILL.value

@@ -69,6 +69,9 @@ def _exception(lines: list[str]) -> str | None:
         ends_traceback = inside and _RAISED.match(line)
         if ends_traceback or _ERROR.match(line) or "panicked at" in line:
             more = lines[number + 1 : number + 2] if line.endswith(":") else []
+            if ends_traceback and ":" not in line:  # with no message, the code must tell
+                code = [one.strip() for one in lines[number - 2 : number] if one.strip(" ^~")]
+                more = [f"at `{code[-1]}`"] if code else []
             raised.append((number, " ".join([line, *more])))
         inside = line.startswith("Traceback (") or (inside and not ends_traceback)
     if not raised or len(lines) - raised[-1][0] > _LONGEST_EPILOGUE:

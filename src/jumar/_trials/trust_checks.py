@@ -42,6 +42,8 @@ def verify(slot: Slot, meter: Meter) -> list[str]:
 
 def _about_the_scorer(snapshot: Snapshot) -> Iterator[str]:
     score = snapshot.config.split("sealed").score
+    if snapshot.config.timed:  # Jumar's clock gives the score
+        return
     if not score:
         yield (
             "The score comes from a process that ran candidate code, which could have printed any "

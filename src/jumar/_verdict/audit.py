@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from jumar._kernel.edits.classify import change_between
 from jumar._kernel.ledger.state import State
 from jumar._kernel.task import Files, Task
 from jumar._kernel.yardstick.guard import change, changed_print
@@ -93,7 +94,8 @@ def _vanished(state: State, candidate: int, finding: InterimVerdict) -> Iterator
 
 
 def _seed_alone(task: Task, files: Files) -> Iterator[str]:
-    if files != task.original and without_seeds(files) == without_seeds(task.original):
+    alike = without_seeds(files) == without_seeds(task.original)
+    if alike and change_between(task.original, files) != "cosmetic":
         yield "The submission changes a seed, and nothing else."
 
 

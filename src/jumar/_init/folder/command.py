@@ -14,7 +14,7 @@ from jumar._project.line_endings import is_notebook
 _DEPTH = 2
 _NOT_A_PROGRAM = re.compile(r"test_.*|.*_test|conftest|setup|noxfile|conf|__init__")
 _ENTRY = re.compile(r"train|main|run|eval|bench|profil|finetun")
-_SETTINGS = re.compile(r"(?:^|/)(?:conf|configs?|docs?)/")
+_SETTINGS = re.compile(r"(?:^|/)(?:conf|configs?|docs?|tests?)/")
 _BUILDS = ("Cargo.toml", "CMakeLists.txt", "go.mod", "package.json")
 _IN_README = re.compile(r"(?:^|\$ |`)[ \t]*(?:python3?|torchrun)( [^`#\n]+)", re.MULTILINE)
 _FROM_README = 3

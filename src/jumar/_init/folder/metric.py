@@ -25,14 +25,14 @@ def choose_metric(repository: Repository, keys: Keys, notes: list[str]) -> Keys 
             {"pattern": one.pattern} if one.pattern else {"metric": one.name},
             f"{one.value:.6g} {one.unit}".strip(),
         )
-        for one in numbers_seen(outcome.log if outcome.status in ("ok", "timeout") else "")
+        for one in numbers_seen(outcome.log.partition("Traceback (most recent")[0])
     }
+    sources = [*programs, *repository.reached_from(programs)]
+    written = next((source.printed for source in sources if source.printed), [])
     if outcome.status != "ok":  # the result usually comes last
-        sources = [*programs, *repository.reached_from(programs)]
-        written = next((source.printed for source in sources if source.printed), [])
         found = {name: Choice({"metric": name}, "in the source") for name in written} | found
     trouble = _trouble(outcome)
-    sure = _sure([*found], programs, whole=outcome.status == "ok" or bool(programs))
+    sure = _sure([*found], programs, whole=outcome.status == "ok" or any(written))
     if sure and not keys.get("metric_file"):
         notes += [trouble] * bool(trouble)
         if others := [name for name in found if name != sure and names.is_measure(name)]:
