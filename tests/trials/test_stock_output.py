@@ -58,6 +58,10 @@ def read(text, metric, **more):
         (PYTEST, "test_large.min", 0.0035),
         (PYTEST, "benchmark_time", 0.002),
         (HYPERFINE, "mean", 0.41),
+        ("test jaro   ... bench:       4,100.00 ns/iter (+/- 86.96)", "jaro", 4.1e-6),
+        ("parse/a long name\n            time:   [4.0 ms 4.1 ms 4.3 ms]", "benchmark_time", 0.0041),
+        ("BenchmarkSort-8   \t  1000\t      410.0 ns/op", "BenchmarkSort", 4.1e-7),
+        ("cost: 4,100.5 ms", "cost", 4100.5),
         ("json_loads: Mean +- std dev: 410 us +- 3 us", "benchmark_time", 0.00041),
     ],
 )

@@ -44,7 +44,9 @@ _MISSING = {
     "public": 'Give the command that measures a candidate: run = "python train.py" under [public], '
     'or --eval "python train.py".',
 }
-_BENCHMARKS = re.compile(r"\b(?:hyperfine|pyperf)\b|\bpytest\b.*bench")
+_BENCHMARKS = re.compile(
+    r"\b(?:hyperfine|pyperf)\b|\bpytest\b.*bench|\bcargo (?:\+\S+ )?bench\b|\bgo test\b.*-bench"
+)
 _DIRECTIONS = {"minimize": "min", "minimise": "min", "maximize": "max", "maximise": "max"}
 
 T = TypeVar("T")

@@ -114,7 +114,8 @@ class GateJudge(PairedJudge):
             return replace(found, ruling="worse", passed=False, message=reason)
         if sum(pair.complete for pair in pairs) < FEWEST_PAIRS:
             cause = f"The {source.ran_out} budget ran out" if source.ran_out else "Trials failed"
-            raise InputError(f"{cause}, so there are too few pairs to pass or fail the change.")
+            told = "" if source.ran_out else f" {failures.told(pairs)} {' '.join(found.caveats)}"
+            raise InputError(f"{cause}, so too few pairs can pass or fail the change.{told}")
         found = _reported(found, test, pairs, task)
         if found.passed and found.interval and found.interval[0] > 0:  # a gain, by the usual rules
             table = {name: getattr(found, name) for name in ("passed", "benchmarks", "confidence")}

@@ -1,4 +1,4 @@
-"""What pytest-benchmark, hyperfine and pyperf report, on the console or as JSON.
+"""What pytest-benchmark, hyperfine, pyperf, `cargo bench` and `go test -bench` report.
 
 Every good trial records `seconds_by_name` of its metric file, or else of its output, in
 `Outcome.benchmarks`, whatever the task's metric is. A task that names no metric is scored by their
@@ -25,13 +25,15 @@ MARKS = (
     r"\(>?\d+\.\d+\)  ",
     r"Time \((?:mean|abs) ",
     r" \+- (?:std dev|MAD): ",
+    r" ns/(?:iter|op)\b",
+    r"  time:   \[",
     r'"benchmarks": ?\[',
     r'"exit_codes": ?\[',
 )
 """Regular expressions for the parts of a long output that must be kept."""
 _STATISTICS = ("mean", "median", "min", "max", "stddev")
-_PLAIN = ("time", "seconds", "runtime", "duration")
-_TIME = r"(\d[\d,]*+(?:\.\d++)?) (ns|[uµμ]s|ms|sec|s)\b"
+_PLAIN = ("time", "seconds", "runtime", "duration", "bench")
+_TIME = r"(\d[\d,]*+(?:\.\d++)?) ([np]s|[uµμ]s|ms|sec|s)\b"
 _JSON = re.compile(r'\{\s*+"(?:machine_info|benchmarks|results|metadata)":')
 _HEADER = re.compile(r"Name \(time in (\w+)\) +(\S.*)")
 _HYPERFINE = re.compile(
@@ -41,6 +43,12 @@ _HYPERFINE = re.compile(
     re.MULTILINE,
 )
 _PYPERF = re.compile(rf"(?:(.+): )?(Mean|Median) \+- (?:std dev|MAD): {_TIME} \+- {_TIME}")
+_ONE_TIME = (
+    re.compile(rf"^test (\S+) +\.\.\. bench: +{_TIME}/iter.*", re.MULTILINE),
+    re.compile(rf"^(Benchmark\S*?)(?:-\d+)?[ \t]+\d+[ \t]+{_TIME}/op.*", re.MULTILINE),
+    re.compile(rf"^(\S.{{0,200}}?)\s+time:   \[\S+ \S+ {_TIME} .*", re.MULTILINE),
+)
+"""Rust's own harness, Go's, and Criterion, whose estimate is the middle of three."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,12 @@ def seconds_by_name(found: Sequence[Benchmark]) -> dict[str, float]:
 
 def benchmarks_in(text: str) -> list[Benchmark]:
     """JSON is preferred to the console, which rounds."""
-    found = [*_in_json(text)] or [*_pytest_tables(text), *_hyperfine(text), *_pyperf(text)]
+    found = [*_in_json(text)] or [
+        *_pytest_tables(text),
+        *_hyperfine(text),
+        *_pyperf(text),
+        *_others(text),
+    ]
     counts: Counter[str] = Counter()
     named = []
     for one in found:
@@ -208,3 +221,10 @@ def _pyperf(text: str) -> Iterator[Benchmark]:
             if found[2] == "Mean":
                 seconds["stddev"] = _seconds(found[5], found[6])
             yield Benchmark(found[1] or "timeit", seconds, found[0])
+
+
+def _others(text: str) -> Iterator[Benchmark]:
+    for form in _ONE_TIME if " ns/" in text or "time:   [" in text else ():
+        for found in form.finditer(text):
+            seconds = {"mean": _seconds(found[2], found[3])}
+            yield Benchmark(found[1], seconds, " ".join(found[0].split()))

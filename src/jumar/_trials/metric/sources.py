@@ -65,7 +65,7 @@ class Streams:
         if pattern:
             return f"No line of the output matches `pattern`, which is {pattern}"
         if name == ALL_BENCHMARKS:
-            return "The output has no report of pytest-benchmark, hyperfine or pyperf."
+            return "The output has no report of a benchmark tool that Jumar knows. Give --metric."
         forms = f'`{name}: 0.5`, `{name}=0.5` or {{"{name}": 0.5}}'
         return f"No line of the output gives `{name}`. Print {forms}."
 

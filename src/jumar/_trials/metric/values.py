@@ -26,6 +26,7 @@ _PART = re.compile(
 _ENDS = re.compile(r"""$|\s|\.(?:\s|$)|[)\]}|;│┃\x08"']|,(?!\d)""")
 _GOES_ON = re.compile(r" *(?:[-=]+>|→) *[-+.]?\d| *[x*\u00d7] *10(?:\^|\*\*)| [eE][-+]?\d")
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}[ '\u00a0\u2009\u202f]\d{3}(?![\d%/])")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+\.\d++(?!,\d)")
 _OUT_OF = re.compile(r" (?:/|out of) (\d+)(?![\d.]*\d)")
 _CORRECT = re.compile(r"(\d{1,12}) ?/ ?([1-9]\d{0,11}) \( ?(\d+(?:\.(\d+))?) ?%\)")
 _CLAUSE_ENDS = re.compile(r"\s*(?:$|[,;.)(\[\]|│±]|(?:in|at|on|for|after|over|with|total)\b)")
@@ -88,6 +89,8 @@ def read_value(text: str) -> Reading:
         return read_value(text[1:].partition(text[0])[0])
     if wrapped := _WRAPPED.match(text):
         return Reading(float(wrapped[1]))
+    if grouped := _GROUPED.match(text):  # with both marks, there is no doubt which is which
+        text = grouped[0].replace(",", "") + text[grouped.end() :]
     if counts := _CORRECT.match(text):  # `9890/10000 (99%)`: the percentage confirms the ratio
         percent = 100 * int(counts[1]) / int(counts[2])
         if abs(percent - float(counts[3])) < 10.0 ** -len(counts[4] or ""):
