@@ -10,10 +10,10 @@ from typing import Any, Literal
 from jumar._handle import RunHandle
 from jumar._judge.candidates import behind, usable, verdict_on
 from jumar._judge.create import judge
+from jumar._kernel.conversation import Effort
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Record, Warned
 from jumar._kernel.ledger.state import State
-from jumar._kernel.protocols import Effort
 from jumar._kernel.search.interventions import Approve
 from jumar._kernel.task import Direction
 from jumar._kinds import any_kind, find, open_run, resume_any

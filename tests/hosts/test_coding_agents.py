@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.private.hosts import preset_for
 from support.server import chat
+from support.tasks import jumar as jumar_cli
 from support.tasks import simple, write
 
 import jumar
@@ -132,3 +133,41 @@ def test_the_real_mini_swe_agent(task, serve, monkeypatch):
     assert "You began from" in server.requests[1].text
     assert (result.verdict, result.unmetered) == ("improved", False)
     assert result.cost == pytest.approx(2 * (1000 * 2.5 + 100 * 10) / 1e6)
+
+
+CLAUDE = """\
+#!/bin/sh
+[ "$BASH_DEFAULT_TIMEOUT_MS" -gt 3600000 ] && [ "$1" = -p ] && [ -z "$(cat)" ] || exit 9
+case "$*" in *"--allowedTools Bash"*"--output-format json --max-budget-usd "*) ;; *) exit 9;; esac
+sed -i s/1.0/4.0/ train.py && jumar-try raised >&2
+echo '{"type": "result", "subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 0.2}'
+exit 1
+"""
+CODEX = """\
+#!/bin/sh
+[ "$1" = exec ] && grep -q "run it again" || exit 9
+sed -i s/1.0/4.0/ train.py
+until bash -lc 'timeout 0.05 jumar-try raised' >&2; do bash -lc jumar-try >&2; break; done
+echo '{"type": "turn.completed", "usage": {"input_tokens": 9, "output_tokens": 9}}'
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "cost"), [("claude", CLAUDE, 0.2), ("codex", CODEX, None)]
+)
+def test_a_stand_in_for_each_preset_gets_its_score(task, tmp_path, monkeypatch, name, script, cost):
+    """Codex cuts a command short, and runs it in a login shell."""
+    (write(tmp_path / "tools/bin", {name: script}) / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/tools/bin:/usr/bin:/bin")
+    (task / "jumar.toml").write_text(
+        f'python = "{sys.executable}"\n' + (task / "jumar.toml").read_text()
+    )
+    result = run(task, name, trials=1, cost=cost and 1)
+    assert (result.verdict, result.trials, result.cost) == ("improved", 1, cost)
+    assert "You began from" in jumar_cli(task, "show", "--candidate", 1).out
+
+
+def test_an_agent_that_passes_its_time_is_ended(task, monkeypatch):
+    monkeypatch.setattr("jumar._hosts.coding.workspace.SECONDS", 0.0)
+    with pytest.raises(jumar.JumarError, match=r"ended \(timeout\)"):
+        run(task, "sleep 600")

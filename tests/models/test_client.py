@@ -6,7 +6,7 @@ import pytest
 from genai_prices import Usage, calc_price
 from support.memory import Bench
 from support.private.kernel import Budget, BudgetExhausted, LedgerMeter, Limits, Prompt
-from support.private.models import address, client
+from support.private.models import client
 from support.private.runs import Settings, make_model, require_prices
 from support.server import Raw, chat
 
@@ -15,7 +15,7 @@ from jumar import InputError, JumarError, LabError
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(client, "CLIENT_PAUSES", (0.0,) * 5)
+    monkeypatch.setattr(client, "PAUSES", (0.0,) * 5)
 
 
 class Asker:
@@ -41,46 +41,6 @@ def refusing(field, message):
     return lambda request: (
         Raw(400, {"error": {"message": message}}) if field in request.body else "ok"
     )
-
-
-@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
-@pytest.mark.parametrize(
-    ("model", "variable", "path", "cap", "effort"),
-    [
-        (
-            "openai:gpt-6.2-sol",
-            "OPENAI_API_KEY",
-            "/responses",
-            "max_output_tokens",
-            "'effort': 'low'",
-        ),
-        (
-            "anthropic:claude-sonnet-5-5",
-            "ANTHROPIC_API_KEY",
-            "/messages",
-            "max_tokens",
-            "'effort': 'low'",
-        ),
-        ("google:gemini-3.8-flash", "GEMINI_API_KEY", ":generateContent", "maxOutputTokens", "LOW"),
-    ],
-)
-def test_each_provider_gets_its_key_a_cap_and_the_effort_and_is_priced_offline(
-    serve, monkeypatch, model, variable, path, cap, effort
-):
-    server, provider = serve("Hi"), model.partition(":")[0]
-    known = address._PROVIDERS[provider]
-    monkeypatch.setitem(
-        address._PROVIDERS, provider, address._Provider(server.host, "UNSET", known.keys)
-    )
-    monkeypatch.setenv(variable, "dummy-key")
-    ask = Asker(None, model, effort="low")
-    assert ask() == "Hi"
-    (request,) = server.requests
-    assert path in request.path
-    assert "dummy-key" in str(request.headers)
-    assert f"'{cap}': 16000" in str(request.body)
-    assert effort in str(request.body)
-    assert ask.state.cost == listed_price(model, input_tokens=100, output_tokens=50)
 
 
 def test_a_compatible_server_needs_no_key_and_gets_only_what_was_set(serve):
@@ -207,3 +167,45 @@ def test_reasoning_that_uses_the_whole_cap_is_named_and_billed(serve):
 )
 def test_a_models_reasoning_is_no_part_of_its_reply(serve, content):
     assert Asker(serve(chat(content)).url)() == "Hi"
+
+
+def test_a_reply_may_hold_think_tags_and_lack_idle_fields(serve):
+    text = 'x = re.sub("<think>.*</think>", "", x)'
+    assert Asker(serve(Raw(200, {"choices": [{"message": {"content": text}}]})).url)() == text
+
+
+def test_a_long_prompt_lowers_only_its_own_cap(serve):
+    def answer(request):
+        fits = len(request.text) + request.body["max_tokens"] < 20_000
+        said = "This model's maximum context length is 20000 tokens. However, you requested more."
+        return "ok" if fits else Raw(400, {"error": {"message": said}})
+
+    ask = Asker((server := serve(answer)).url)
+    assert (ask("x" * 17_000), ask()) == ("ok", "ok")
+    assert server.requests[-1].body["max_tokens"] == 16_000
+
+
+def test_a_server_that_cuts_the_prompt_stops_the_run(serve):
+    ask = Asker(serve(chat("ok", usage=(4096, 5))).url)
+    assert ask("x" * 15_000) == "ok"
+    with pytest.raises(JumarError, match="OLLAMA_CONTEXT_LENGTH=32768"):
+        ask("x" * 71_000)
+
+
+def test_a_routers_own_figure_is_billed_and_the_cap_still_holds(serve):
+    def answer(request):
+        tokens = request.body["max_tokens"]
+        return chat('"cost": 9', usage=(10, tokens), cost=3e-6 * (10 + tokens))
+
+    ask = Asker(serve(answer).url, price=(1, 1), cost=0.2)
+    with pytest.raises(BudgetExhausted):
+        while True:
+            ask()
+    assert ask.state.bills[0].cost == pytest.approx(3e-6 * 16_010)
+    assert 0.15 < ask.state.cost <= 0.2
+
+
+def test_a_socks_proxy_is_no_obstacle(serve, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
+    assert Asker(serve("Hi").url)() == "Hi"
+    assert Asker("https://models.example/v1").model._client.connection

@@ -8,7 +8,7 @@ import openai
 import pytest
 from support.memory import Bench
 from support.private.kernel import Budget, BudgetExhausted, InfrastructureError, LedgerMeter, Limits
-from support.private.models import Address, FlatPrice, Gateway, relay
+from support.private.models import Address, FlatPrice, Gateway, Route, client
 from support.server import Raw, chat
 from support.tasks import rig, simple
 
@@ -19,14 +19,14 @@ HELLO = {"model": "alias", "messages": [{"role": "user", "content": "Hello"}]}
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(relay, "RELAY_PAUSES", (0.0,) * 2)
+    monkeypatch.setattr(client, "PAUSES", (0.0,) * 2)
     monkeypatch.setenv("JUMAR_API_KEY", "dummy-real-key")
 
 
 @contextmanager
 def through(server, cost=None):
     state = Bench.of(None).state
-    route = relay.Route(("alias",), Address.parse("real-name", server.url), FlatPrice(10, 20))
+    route = Route(("alias",), Address.parse("real-name", server.url), FlatPrice(10, 20))
     with (
         closing(Gateway([route])) as gateway,
         gateway.admit(LedgerMeter(state, Budget(Limits(cost=cost)))) as session,
@@ -107,7 +107,7 @@ def test_the_responses_format_plain_and_streamed(serve):
     [
         {"model": "real-name"},
         {"max_tokens": -1},
-        {"service_tier": "priority"},
+        {"web_search_options": {"search_context_size": "high"}},
         {"tools": [{"type": "web_search"}]},
         {
             "messages": [
@@ -232,3 +232,50 @@ def test_other_remote_media_is_refused(serve):
         client.chat.completions.create(
             model="alias", messages=[{"role": "user", "content": [part]}]
         )
+
+
+def test_harmless_fields_pass_and_a_dearer_tier_is_not_bought(serve):
+    with through(server := serve("Hi")) as client:
+        for tier in ("auto", "priority"):
+            client.chat.completions.create(**HELLO, service_tier=tier, modalities=["text"])
+    assert [request.body.get("service_tier") for request in server.requests] == ["auto", None]
+
+
+def test_the_cap_gets_the_name_that_the_server_wants(serve):
+    refusal = Raw(400, {"error": {"message": "Use 'max_completion_tokens' instead."}})
+    with through(server := serve(lambda r: refusal if "max_tokens" in r.body else "Hi")) as client:
+        client.chat.completions.create(**HELLO, max_completion_tokens=77)
+    assert server.requests[-1].body["max_completion_tokens"] == 77
+
+
+def test_embeddings_are_billed_and_not_stored(serve):
+    usage = {"prompt_tokens": 100, "total_tokens": 100}
+    reply = {"data": [{"index": 0, "embedding": [0.123]}], "model": "real-name", "usage": usage}
+    with through(server := serve(Raw(200, reply))) as client:
+        assert client.embeddings.create(model="alias", input=["a"]).data[0].embedding == [0.123]
+    assert (server.requests[0].path, client.state.cost) == ("/v1/embeddings", pytest.approx(0.001))
+    assert "0.123" not in client.state.ledger.get(client.state.bills[0].reply)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"messages"', '"audio": {"voice": "x"}, "messages"', "`audio`"),
+        ('"judge"', '"other"', "not among"),
+        ('os.environ["OPENAI_API_KEY"]}', '"EMPTY"}', "Use the key"),
+    ],
+)
+def test_a_refused_call_fails_preflight_even_if_the_harness_swallows_it(
+    root, serve, old, new, said
+):
+    judged_task(root, serve("Hi"))
+    (root / "train.py").write_text(ASK.replace(old, new))
+    with pytest.raises(jumar.InputError, match=f"1 of its 1 call to a model were refused.*{said}"):
+        jumar.check(root)
+
+
+def test_an_input_that_a_filter_catches_is_counted_and_its_score_stands(root, serve):
+    server = serve(Raw(400, {"error": {"code": "content_filter", "message": "Filtered."}}))
+    with rig(judged_task(root, server)) as task:
+        assert task.trial().score == 99
+        assert any("refused 1 of" in warning for warning in task.state.warnings)

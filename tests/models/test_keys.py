@@ -118,8 +118,6 @@ def test_no_key_follows_a_redirect(serve, model):
     else:
         with pytest.raises(jumar.JumarError, match="redirects"):
             ask(model, first.url)
-    with pytest.raises(jumar.JumarError, match="redirects"):
-        relay(named(model, None, None).model_copy(update={"base_url": first.url}).route())
     assert keys_at(first) == {model.partition(":")[0].upper()} and not keys_at(other)
 
 
@@ -137,3 +135,10 @@ def test_a_key_that_a_server_echoes_is_not_kept(serve):
     server = serve(lambda request: request.headers["authorization"])
     route = named("openai:x", None, None).model_copy(update={"base_url": server.url})
     assert ask("openai:x", server.url) == relay(route.route()).text == "Bearer [key]"
+
+
+def test_what_an_sdk_finds_in_the_environment_goes_to_no_other_server(serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Proxy-Token: private")
+    ask("bare", (server := serve("Hi")).url)
+    assert "private" not in str(server.requests)

@@ -1,9 +1,11 @@
-"""A scripted model server on loopback. It speaks the three providers' protocols."""
+"""A scripted model server on loopback. It speaks each provider's protocol."""
 
 import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.protocols import Says, encode
 
 
 @dataclass
@@ -41,42 +43,6 @@ def chat(text, *, finish="stop", usage=(100, 50), **more_usage):
     return Raw(200, body)
 
 
-def _native(path, text):
-    if "/messages" in path:
-        return {
-            "id": "msg_1",
-            "type": "message",
-            "role": "assistant",
-            "model": "scripted",
-            "content": [{"type": "text", "text": text}],
-            "stop_reason": "end_turn",
-            "usage": {"input_tokens": 100, "output_tokens": 50},
-        }
-    if ":generateContent" in path:
-        content = {"role": "model", "parts": [{"text": text}]}
-        return {
-            "candidates": [{"content": content, "finishReason": "STOP"}],
-            "usageMetadata": {
-                "promptTokenCount": 100,
-                "candidatesTokenCount": 30,
-                "thoughtsTokenCount": 20,
-            },
-        }
-    if path.endswith("/responses"):
-        part = {"type": "output_text", "text": text, "annotations": []}
-        message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
-        return {
-            "id": "resp_1",
-            "object": "response",
-            "created_at": 1,
-            "model": "scripted",
-            "status": "completed",
-            "output": [{**message, "content": [part]}],
-            "usage": {"input_tokens": 100, "output_tokens": 50, "total_tokens": 150},
-        }
-    return chat(text).body
-
-
 class ScriptedServer:
     """Gives its replies in turn, and repeats the last. A reply may be a function of the request."""
 
@@ -100,7 +66,10 @@ class ScriptedServer:
 
             def answer(self, request, reply):
                 reply = reply(request) if callable(reply) else reply
-                raw = reply if isinstance(reply, Raw) else Raw(200, _native(self.path, reply))
+                if not isinstance(raw := reply, Raw):
+                    says = reply if isinstance(reply, Says) else Says(reply)
+                    kind, body = encode(says, self.path, request.body.get("stream"))
+                    raw = Raw(200, body, {"Content-Type": kind})
                 data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
                 self.send_response(raw.status)
                 headers = {"Content-Type": "application/json", "Content-Length": len(data)}

@@ -95,7 +95,7 @@ def choice(**message):
     ],
 )
 def test_an_odd_response_gives_text_or_a_retry_and_never_a_refund(serve, monkeypatch, odd):
-    monkeypatch.setattr(client, "CLIENT_PAUSES", (0.0,))
+    monkeypatch.setattr(client, "PAUSES", (0.0,))
     settings = Settings(model="openai:gpt-6.2-sol", base_url=serve(odd, "Hi").url)
     state = Bench.of(None).state
     meter = LedgerMeter(state, Budget(Limits()))

@@ -121,7 +121,7 @@ def test_a_huge_response_fails_one_call_and_is_not_asked_for_again(serve, monkey
     server = serve(huge[form], "Hi")
     url, provider = server.url, model.partition(":")[0]
     if known := address._PROVIDERS.get(provider):
-        url, local = None, address._Provider(server.host, "UNSET", known.keys)
+        url, local = None, replace(known, url=server.host)
         monkeypatch.setitem(address._PROVIDERS, provider, local)
         monkeypatch.setenv(known.keys[0], "dummy-key")
     client = make_model(Settings(model=model, base_url=url, price=(1, 1)))

@@ -37,6 +37,11 @@ _TABLE = {
     "sheet": Flag(str, "NAME", "The workbook's sheet that holds the table."),
     "seed": Flag(int, "N", "Seeds the split. Default: 0."),
 }
+_HARNESS = {
+    "harness": Flag(str, "FILE:FUNCTION", "Answers one example of --data, by calling a model."),
+    "input": Flag(str, "KEY", "What the harness gets of each example."),
+    "models": Flag(list[str], "PROVIDER:NAME", "A model that the harness calls. Repeatable."),
+}
 
 
 @command(app, name="import")
@@ -59,9 +64,9 @@ def import_(path: Foreign = Path(), as_json: o.Json = False) -> None:
     return say(f"Next: jumar check {shlex.quote(str(path if path.is_dir() else path.parent))}")
 
 
-@command(app, _CODE, _TABLE)
+@command(app, _CODE, _TABLE, _HARNESS)
 def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -> None:
-    """Write a task for the code in a folder, or for a table. Overwrites nothing."""
+    """Write a task for the code in a folder, for a table, or for a harness. Overwrites nothing."""
     from jumar import _new_task
 
     draft = _new_task.init(
@@ -103,4 +108,4 @@ def _ask(question: "Question") -> "Keys":
         if answer in choices:
             return choices[answer].keys
         if question.key and not answer.isdigit():
-            return {question.key: answer.split() if question.key == "edit" else answer}
+            return {question.key: answer.split() if question.key in ("edit", "models") else answer}

@@ -61,7 +61,8 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         f"\nRun {found.run}: {count(found.trials, 'trial')}{stopped}; "
         f"{count(statuses.total(), 'proposal')}{f' ({tally})' if tally else ''}; "
         f"{duration(found.seconds)}; cost {dollars(found.cost)}"
-        f"{', some of it unmetered' * found.unmetered}."
+        f"{', some of it unmetered' * found.unmetered}"
+        f"{'' if found.cached_share is None else f'; {found.cached_share:.0%} of input cached'}."
     )
 
 

@@ -27,6 +27,7 @@ from jumar._trials.blanking import BlankedMeter
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.slots import is_timed
 from jumar._trials.spending import CountingMeter
+from jumar._trials.traces import with_calls
 
 _BATCH_BYTES = 32 << 20
 _FROM_OUTSIDE = tuple(f"ended by {s.name} " for s in (signal.SIGKILL, signal.SIGTERM))
@@ -127,7 +128,10 @@ class RayMeasure:
             outcome: Outcome = work(check=session.check)
         if session.faults and outcome.status == "timeout":
             raise session.faults[-1]
-        return replace(outcome, metrics={**outcome.metrics, COST: billed.spent})
+        if refused := session.refused():
+            return Outcome(status="invalid", reason=refused, log=outcome.log)
+        outcome = replace(outcome, metrics={**outcome.metrics, COST: billed.spent})
+        return with_calls(outcome, billed, order, self._task, self.environment.secrets)
 
     def _open(self, remote: Remote, meter: Meter) -> None:
         if self._name in remote.tasks:

@@ -45,7 +45,7 @@ def forward(request: TunnelRequest, port: int, session: GatewaySession) -> Tunne
     try:
         reply = httpx2.request(
             request.method,
-            httpx2.URL(f"http://127.0.0.1:{port}").copy_with(path=request.path),
+            httpx2.URL(f"http://127.0.0.1:{port}").copy_with(path=request.path.partition("?")[0]),
             content=request.body,
             headers={"Authorization": f"Bearer {session.variables['OPENAI_API_KEY']}"},
             timeout=None,

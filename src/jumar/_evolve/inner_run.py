@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from jumar._kernel import loop
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.errors import (
     AgentBroken,
     AgentRefused,
@@ -18,7 +19,7 @@ from jumar._kernel.errors import (
 from jumar._kernel.ledger.records import Look, Planned, Returned, SeedsChosen
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import Reserve, TrialCost, original_price
-from jumar._kernel.protocols import AgentHost, Effort, Measure, Meter, Model, Prompt
+from jumar._kernel.protocols import AgentHost, Measure, Meter, Model
 from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.search.search import Search, answers, require_a_reply
 from jumar._kernel.stages import Choice

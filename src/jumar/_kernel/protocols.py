@@ -5,10 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.seeds.calls import Redraw, Seeding
 from jumar._kernel.task import Files, Modes, Split
-
-Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +31,10 @@ class Outcome:
     place: str | None = None
     """What was taken for the metric, which must be the same for every candidate. Empty for its
     plain name on standard output; None if it is not known."""
+    calls: str = ""
+    """For an agent: some of the candidate's own calls to models, of a public trial."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """By id, the text of the best and worst items, until their calls have been found."""
     printed: str = ""
     """If the score is a speed, a hash of what else the candidate printed; empty for nothing."""
     not_finite: bool = False
@@ -139,18 +142,6 @@ class Measure(Protocol):
         """What the user could do about this failure of the original; may be empty."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Prompt:
-    system: str = ""
-    user: str
-    effort: Effort | None = None
-
-    @property
-    def text(self) -> str:
-        """The whole prompt, as the ledger keeps it."""
-        return f"[system]\n{self.system}\n\n[user]\n{self.user}" if self.system else self.user
-
-
 class Model(Protocol):
     """A language model. Called from several threads at once."""
 
@@ -161,6 +152,7 @@ class Model(Protocol):
     def ask(self, prompt: Prompt, meter: Meter) -> str:
         """Return the reply, with every attempt billed through `meter.call` as `prompt.text`.
 
+        If the prompt has tools, the reply is one for `Reply.decode`.
         Raises `LabError` if this prompt got no reply, and `JumarError` if none ever will.
         """
 

@@ -2,8 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import urlsplit
 
 from jumar._kernel.errors import InputError
 from jumar._secrets.text import Secrets
@@ -15,27 +17,72 @@ Named = Literal["for_provider", "by_user", "in_file"]
 and then it gets that provider's key; or just name it, for `OVERRIDING_KEY`. A file gets it none."""
 
 
+Protocol = Literal["chat", "responses", "embeddings", "messages"]
+"""A format of requests: OpenAI's three, or Anthropic's."""
+
+
 @dataclass(frozen=True)
 class _Provider:
     url: str
+    """Empty if each account has its own."""
     url_variable: str
     keys: tuple[str, ...]
-    compatible: str = ""
-    """Where, under its address, it speaks OpenAI's formats."""
+    paths: Mapping[Protocol, str] = field(default_factory=dict)
+    """Where, under its address, it speaks each format that it does."""
+
+
+def _openai(under: str = "", *without: Protocol) -> dict[Protocol, str]:
+    paths: dict[Protocol, str] = {"chat": "chat/completions", "responses": "responses"}
+    paths["embeddings"] = "embeddings"
+    return {name: f"{under}/{path}" for name, path in paths.items() if name not in without}
 
 
 _PROVIDERS = {
-    "openai": _Provider("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "openai": _Provider(
+        "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), _openai()
+    ),
     "anthropic": _Provider(
-        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), "/v1"
+        "https://api.anthropic.com",
+        "ANTHROPIC_BASE_URL",
+        ("ANTHROPIC_API_KEY",),
+        {"messages": "/v1/messages", "chat": "/v1/chat/completions"},
     ),
     "google": _Provider(
         "https://generativelanguage.googleapis.com",
         "GOOGLE_GEMINI_BASE_URL",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-        "/v1beta/openai",
+        _openai("/v1beta/openai", "responses"),
+    ),
+    "azure": _Provider("", "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",), _openai()),
+    "bedrock": _Provider(
+        "https://bedrock-runtime.{region}.amazonaws.com",
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY"),
+    ),
+    "vertex": _Provider(
+        "https://aiplatform.googleapis.com",
+        "GOOGLE_VERTEX_BASE_URL",
+        ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_API_KEY"),
+    ),
+    "openrouter": _Provider(
+        "https://openrouter.ai/api/v1", "OPENROUTER_BASE_URL", ("OPENROUTER_API_KEY",), _openai()
+    ),
+    "ollama": _Provider(
+        "http://localhost:11434/v1", "OLLAMA_BASE_URL", ("OLLAMA_API_KEY",), _openai()
     ),
 }
+
+
+_ENDINGS = {"azure": "/openai/v1", "ollama": "/v1"}
+"""Their users know the address without this."""
+
+
+def aws_region() -> str:
+    return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+
+
+def _home(provider: str) -> str:
+    return _PROVIDERS[provider].url.format(region=aws_region())
 
 
 @dataclass(frozen=True)
@@ -54,7 +101,9 @@ class Address:
         provider, name = (prefix, name) if name and prefix in _PROVIDERS else (None, model)
         known = _PROVIDERS[provider or "openai"]
         in_variable = os.environ.get(known.url_variable)
-        if not (url := base_url or in_variable or (provider and known.url)):
+        if not (url := base_url or in_variable or (provider and _home(provider))):
+            if provider:
+                raise InputError(f"{model} needs its address: export {known.url_variable}=...")
             raise InputError(
                 f"It is unclear where the model {model!r} is. Write provider:name, with "
                 f"one of {', '.join(_PROVIDERS)}; or add --base-url for an OpenAI-style server."
@@ -66,7 +115,10 @@ class Address:
             )
         if same_url(url, in_variable) or (provider and not named):
             named = "for_provider"
-        return cls(provider, name, url.rstrip("/"), named or "by_user")
+        url = url.rstrip("/")
+        if provider in _ENDINGS and not url.endswith("/v1"):
+            url = url.removesuffix("/openai") + _ENDINGS[provider]
+        return cls(provider, name, url, named or "by_user")
 
     @staticmethod
     def names_provider(model: str) -> bool:
@@ -78,11 +130,20 @@ class Address:
     @property
     def is_official(self) -> bool:
         """Whether this is the provider's own service."""
-        return self.provider is not None and self.url == _PROVIDERS[self.provider].url
+        return self.provider is not None and self.url == _home(self.provider)
 
     @property
-    def compatible_url(self) -> str:
-        return self.url + _PROVIDERS[self.provider or "openai"].compatible
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.host in ("localhost", "::1") or bool(re.fullmatch(r"127[\d.]+", self.host))
+
+    def url_for(self, protocol: Protocol) -> str | None:
+        """None if it does not speak that format."""
+        path = _PROVIDERS[self.provider or "openai"].paths.get(protocol)
+        return path and self.url + path
 
     @property
     def key_variable(self) -> str | None:
@@ -110,11 +171,12 @@ class Address:
     @property
     def stores(self) -> bool:
         """Whether it is to be sent `store: false`. Other servers may refuse the field."""
-        return self.provider == "openai" or same_url(self.url, _PROVIDERS["openai"].url)
+        return self.provider in ("openai", "azure") or same_url(self.url, _PROVIDERS["openai"].url)
 
     def key(self) -> str:
         key = os.environ.get(self.key_variable or "", "").strip()
-        if not key and self.is_official:
+        needed = self.is_official or (self.provider == "azure" and not self.is_local)
+        if not key and needed and self.key_variable and self.provider != "ollama":
             raise InputError(
                 f"{self} needs an API key. Set it first: export {self.key_variable}=..."
             )
@@ -123,7 +185,8 @@ class Address:
         return key or "no-key"
 
     def secrets(self) -> Secrets:
-        return Secrets([os.environ.get(self.key_variable or "", "")])
+        names = [self.key_variable or "", *["AWS_SESSION_TOKEN"] * (self.provider == "bedrock")]
+        return Secrets([os.environ.get(name, "") for name in names])
 
     def quote(self, said: object) -> str:
         """A server's words, fit to show and to store: some quote the key back."""

@@ -1,103 +1,36 @@
-"""OpenAI's chat completions, spoken directly.
+"""OpenAI's chat completions, as other servers speak them."""
 
-A server of the user's own can answer in milliseconds, and an SDK would then cost more than a trial.
-"""
+from typing import Any, Self
 
-import json
-import re
-import threading
-from concurrent.futures import Future
-from typing import Any
+from pydantic_ai.models.openai import OpenAIChatModel
 
-import httpx2
-
-from jumar._models.address import Address
-from jumar._models.connection import TIMEOUT, CallFailure, CallRequest, ModelReply, limit_size
-from jumar._models.gateway import openai_format
-
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_FINISHES = ("stop", "length", "tool_calls", "content_filter")
 
 
-class ChatConnection:
-    takes_effort = True
+class ChatModel(OpenAIChatModel):
+    """Many servers leave out fields that say nothing of the reply, or send its text in parts."""
 
-    def __init__(self, address: Address) -> None:
-        self._address = address
-        self._client = httpx2.Client(
-            headers={
-                "Authorization": f"Bearer {address.key()}",
-                "Content-Type": "application/json",
-            },
-            timeout=TIMEOUT,
-            limits=httpx2.Limits(max_connections=None),
-            follow_redirects=True,
-        )
+    @classmethod
+    def at(cls, name: str, provider: Any) -> Self:
+        # Code may well hold `<think>`, so only a reply's opening is taken for reasoning.
+        return cls(name, provider=provider, profile={"thinking_tags": ("\0<", "\0>")})
 
-    def send(self, request: CallRequest) -> Future[ModelReply]:
-        future: Future[ModelReply] = Future()
-        future.set_running_or_notify_cancel()
-
-        def ask() -> None:
-            try:
-                future.set_result(_reply(self._post(self._body(request))))
-            except CallFailure as failure:
-                future.set_exception(failure)
-            except Exception as error:
-                unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-                future.set_exception(CallFailure(str(error) or type(error).__name__, free=unsent))
-
-        threading.Thread(target=ask, daemon=True).start()  # so that Ctrl-C need not wait for it
-        return future
-
-    def close(self) -> None:
-        self._client.close()
-
-    def _body(self, request: CallRequest) -> openai_format.Json:
-        said = (("system", request.prompt.system), ("user", request.prompt.user))
-        return {
-            "model": self._address.name,
-            "messages": [{"role": r, "content": text} for r, text in said if text or r == "user"],
-            "max_tokens" if request.legacy else "max_completion_tokens": request.cap,
-            **({"store": False} if self._address.stores else {}),
-            **({"reasoning_effort": request.effort} if request.effort else {}),
-        }
-
-    def _post(self, body: openai_format.Json) -> bytes:
-        data = bytearray()
-        url = self._address.url + openai_format.CHAT.path
-        with self._client.stream("POST", url, content=json.dumps(body)) as response:
-            for piece in response.iter_bytes():
-                data += piece
-                limit_size(len(data))
-        if response.is_success:
-            return bytes(data)
-        said, pause = data[:4096].decode(errors="replace"), response.headers.get("Retry-After", "")
-        raise CallFailure(
-            said,
-            response.status_code,
-            retry_after=float(pause) if re.fullmatch(r"\d+(\.\d+)?", pause) else None,
-            free=True,
-            no_credit="insufficient_quota" in said,
-        )
-
-
-def _reply(data: bytes) -> ModelReply:
-    try:
-        message = json.loads(data)
-        choice = message["choices"][0]
-        text = _text(choice["message"].get("content"))
-        usable = not message.get("error") and not openai_format.failed(message)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        usable = False
-    if not usable:
-        raise CallFailure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
-    finish = "content_filter" if choice["message"].get("refusal") else choice.get("finish_reason")
-    tokens = openai_format.tokens(message, openai_format.CHAT)
-    return ModelReply(_THOUGHTS.sub("", text), tokens, finish)
-
-
-def _text(content: Any) -> str:
-    """Some servers send a list of parts, with the reasoning as one of them."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    return "".join(part["text"] for part in content if part["type"] == "text")
+    def validate_completion(self, response: Any) -> Any:
+        response.id, response.object = str(response.id), "chat.completion"
+        response.model, response.created = response.model or self.model_name, 1
+        for index, choice in enumerate(response.choices or ()):
+            if choice.finish_reason == "error" or getattr(choice, "error", None):
+                raise ValueError(f"it sent no usable reply: {getattr(choice, 'error', 'an error')}")
+            choice.index, choice.message.role = index, "assistant"
+            if choice.finish_reason not in _FINISHES:
+                choice.finish_reason = "stop"
+            if isinstance(parts := choice.message.content, list):
+                choice.message.content = "".join(p["text"] for p in parts if p["type"] == "text")
+        if usage := response.usage:
+            usage.prompt_tokens = sent = usage.prompt_tokens or 0
+            # Some servers leave reasoning out of the output, and count it only in the total.
+            usage.completion_tokens = max(
+                usage.completion_tokens or 0, (usage.total_tokens or 0) - sent
+            )
+            usage.total_tokens = sent + usage.completion_tokens
+        return super().validate_completion(response)

@@ -47,6 +47,7 @@ class ListedPrice:
         )
         name, provider = self.address.name, self.address.provider
         if provider:
+            provider = {"bedrock": "aws", "vertex": "google"}.get(provider, provider)
             return float(calc_price(usage, name, provider_id=provider).total_price)
         return float(calc_price(usage, name, provider_api_url=self.address.url).total_price)
 
@@ -58,6 +59,8 @@ def find_price(address: Address, given: tuple[float, float] | None) -> Price | N
     """A bare name is priced only by its server's address: any server can call a model `gpt-5`."""
     if given:
         return FlatPrice(*given)
+    if address.provider == "ollama" and address.is_local and "cloud" not in address.name:
+        return FlatPrice(0, 0)
     try:
         if ListedPrice(address).cost(Tokens(input=1000, output=1000)) > 0:
             return ListedPrice(address)

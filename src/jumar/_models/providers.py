@@ -1,129 +1,150 @@
-"""The providers' own protocols, through pydantic-ai. Slow to import, so imported only when used."""
+"""Each provider as one of pydantic-ai's models. Slow to import, so imported only when used.
 
-import asyncio
-import threading
-from collections.abc import AsyncGenerator
-from concurrent.futures import Future
-from typing import Any, cast
+Every key is handed over. An SDK that had none would look for one, also at a metadata address.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any
 
 import httpx2
-from pydantic_ai import exceptions
-from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelRequest, ModelRequestPart, SystemPromptPart, UserPromptPart
-from pydantic_ai.models import Model, create_async_httpx2_client
-from pydantic_ai.settings import ModelSettings
+from pydantic_ai.models import Model
 
-from jumar._models.address import Address
-from jumar._models.connection import TIMEOUT, CallFailure, CallRequest, ModelReply, limit_size
-from jumar._models.prices import Tokens
+from jumar._kernel.errors import InputError
+from jumar._models.address import Address, aws_region
+from jumar._models.connection import TIMEOUT
+
+Http = httpx2.AsyncClient
 
 
-class NativeConnection:
-    def __init__(self, address: Address) -> None:
-        self._provider, self._model = address.provider, _model(address)
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
-
-    @property
-    def takes_effort(self) -> bool:
-        """For Anthropic and Google, effort has a form for each model; for OpenAI, one field."""
-        profile = self._model.profile
-        known = profile.get("supports_thinking") or profile.get("thinking_always_enabled")
-        return self._provider == "openai" or bool(known)
-
-    def send(self, request: CallRequest) -> Future[ModelReply]:
-        return asyncio.run_coroutine_threadsafe(self._ask(request), self._loop)
-
-    def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
-
-    async def _ask(self, request: CallRequest) -> ModelReply:
-        prompt = request.prompt
-        settings: dict[str, Any] = {
-            "max_tokens": request.cap,
-            "timeout": TIMEOUT.read,
-            "max_retries": 0,
-        }
-        if request.effort:
-            field = "openai_reasoning_effort" if self._provider == "openai" else "thinking"
-            settings[field] = request.effort
-        if self._provider == "openai":
-            settings["openai_store"] = False
-        if self._provider == "anthropic":
-            settings["anthropic_cache_instructions"] = True  # the others cache by themselves
-        parts: list[ModelRequestPart] = [SystemPromptPart(prompt.system)] if prompt.system else []
-        messages = [ModelRequest([*parts, UserPromptPart(prompt.user)])]
-        try:
-            response = await model_request(
-                self._model, messages, model_settings=cast(ModelSettings, settings)
-            )
-        except Exception as error:  # the SDKs raise all sorts on a body that they did not expect
-            raise _failure(error) from error
-        usage = response.usage
-        tokens = Tokens(
-            input=usage.input_tokens,
-            output=usage.output_tokens,
-            cache_read=usage.cache_read_tokens,
-            cache_write=usage.cache_write_tokens,
-        )
-        reported = min(vars(tokens).values()) >= 0 and tokens.input + tokens.output > 0
-        return ModelReply(response.text or "", tokens if reported else None, response.finish_reason)
+def model_at(address: Address, http: Http) -> Model:
+    openai = address.provider == "azure" or (address.provider == "openai" and address.is_official)
+    return (_responses if openai else _MODELS.get(address.provider, _chat))(address, http)
 
 
-def _failure(error: Exception) -> CallFailure:
-    inner: BaseException | None = error
-    while inner:  # a hook may have raised one, which an SDK then wrapped
-        if isinstance(inner, CallFailure):
-            return inner
-        inner = inner.__cause__
-    cause, status = error.__cause__, getattr(error, "status_code", None)
-    unsent = getattr(error, "phase", None) in ("pool", "connect")
-    deeper = f"{error} {cause.__cause__ or '' if cause else ''}".strip()
-    return CallFailure(
-        str(getattr(error, "body", None) or error) if status else deeper,
-        status,
-        retry_after=getattr(error, "retry_after", None),
-        free=unsent or (status is not None and not getattr(error, "in_stream", False)),
-        no_credit=isinstance(error, exceptions.ModelQuotaExceededError),
-    )
+def _access(address: Address, http: Http) -> dict[str, Any]:
+    return {"api_key": address.key(), "base_url": address.url, "http_client": http}
 
 
-async def _stay(response: httpx2.Response) -> None:
-    """The library would take Anthropic's and Google's keys along on a redirect."""
-    if response.is_redirect:
-        raise CallFailure("a redirect", response.status_code, free=True)
-
-
-async def _bound(response: httpx2.Response) -> None:
-    """The SDKs read a body whole. It is counted as it is unpacked, whatever length it claims."""
-    parts = response.aiter_bytes
-
-    async def counted(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
-        size = 0
-        async for part in parts(chunk_size):
-            limit_size(size := size + len(part))
-            yield part
-
-    response.aiter_bytes = counted  # type: ignore[method-assign]
-
-
-def _model(address: Address) -> Model:
-    url, key = address.url, address.key()
-    http = create_async_httpx2_client(timeout=TIMEOUT)
-    http.event_hooks["response"] += [_stay, _bound]
-    access: dict[str, Any] = {"api_key": key, "base_url": url, "http_client": http}
-    if address.provider == "anthropic":
-        from pydantic_ai.models.anthropic import AnthropicModel
-        from pydantic_ai.providers.anthropic import AnthropicProvider
-
-        return AnthropicModel(address.name, provider=AnthropicProvider(**access))
-    if address.provider == "google":
-        from pydantic_ai.models.google import GoogleModel
-        from pydantic_ai.providers.google import GoogleProvider
-
-        return GoogleModel(address.name, provider=GoogleProvider(**access))
+def _responses(address: Address, http: Http) -> Model:
+    """Some of OpenAI's models answer only there."""
     from pydantic_ai.models.openai import OpenAIResponsesModel
+    from pydantic_ai.providers.azure import AzureProvider
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(**access)
-    return OpenAIResponsesModel(address.name, provider=provider)  # some models answer only there
+    if address.provider == "openai":
+        return OpenAIResponsesModel(address.name, provider=OpenAIProvider(**_access(address, http)))
+    azure = AzureProvider(azure_endpoint=address.url, api_key=address.key(), http_client=http)
+    return OpenAIResponsesModel(address.name, provider=azure)
+
+
+def _chat(address: Address, http: Http) -> Model:
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    from jumar._models.chat import ChatModel
+
+    if address.provider == "openai":
+        return ChatModel.at(address.name, OpenAIProvider(**_access(address, http)))
+    return ChatModel.at(address.name, OpenAICompatibleProvider("server", **_access(address, http)))
+
+
+def _openrouter(address: Address, http: Http) -> Model:
+    from pydantic_ai.models.openrouter import OpenRouterModel
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    if "/" not in address.name:
+        raise InputError(
+            f"OpenRouter's names have two parts, as in openrouter:maker/{address.name}."
+        )
+    return OpenRouterModel(address.name, provider=OpenRouterProvider(**_access(address, http)))
+
+
+def _anthropic(address: Address, http: Http) -> Model:
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    return AnthropicModel(address.name, provider=AnthropicProvider(**_access(address, http)))
+
+
+def _google(address: Address, http: Http) -> Model:
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    return GoogleModel(address.name, provider=GoogleProvider(**_access(address, http)))
+
+
+def _vertex(address: Address, http: Http) -> Model:
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
+
+    access = _access(address, http)
+    if address.key_variable == "GOOGLE_APPLICATION_CREDENTIALS" and access["api_key"] != "no-key":
+        credentials = _google_credentials(access.pop("api_key"))
+        project = os.environ.get("GOOGLE_CLOUD_PROJECT") or getattr(credentials, "project_id", None)
+        if not project:
+            raise InputError(f"{address} needs a project: export GOOGLE_CLOUD_PROJECT=...")
+        location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
+        access |= {"credentials": credentials, "project": project, "location": location}
+        access |= {"base_url": None} if address.is_official else {}  # it follows from the location
+    return GoogleModel(address.name, provider=GoogleCloudProvider(**access))
+
+
+def _google_credentials(path: str) -> Any:
+    """Of the two kinds that hold their own key. The others fetch one from a metadata address."""
+    from google.oauth2 import credentials, service_account
+
+    try:
+        try:
+            return service_account.Credentials.from_service_account_file(path)  # type: ignore[no-untyped-call]
+        except ValueError:
+            return credentials.Credentials.from_authorized_user_file(path)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError):
+        raise InputError(
+            "GOOGLE_APPLICATION_CREDENTIALS must name a service account's key file, or the file "
+            "that `gcloud auth application-default login` writes."
+        ) from None
+
+
+def _bedrock(address: Address, http: Http) -> Model:
+    try:
+        import boto3
+        import botocore.config
+    except ImportError:
+        raise InputError('Bedrock needs an extra: uv tool install ".[bedrock]"') from None
+    from pydantic_ai.models.bedrock import BedrockConverseModel
+    from pydantic_ai.providers.bedrock import BedrockProvider
+
+    signs, key = address.key_variable == "AWS_SECRET_ACCESS_KEY", address.key()
+    if signs and not os.environ.get("AWS_ACCESS_KEY_ID"):
+        raise InputError("AWS_SECRET_ACCESS_KEY needs AWS_ACCESS_KEY_ID beside it.")
+    config = botocore.config.Config(
+        signature_version="v4" if signs else botocore.UNSIGNED,
+        defaults_mode="legacy",  # `auto` asks the metadata address for its region
+        retries={"total_max_attempts": 1},
+        connect_timeout=TIMEOUT.connect,
+        read_timeout=TIMEOUT.read,
+        max_pool_connections=128,
+        proxies={} if address.is_local else None,
+    )
+    client = boto3.Session(
+        aws_access_key_id=os.environ["AWS_ACCESS_KEY_ID"] if signs else "none",
+        aws_secret_access_key=key if signs else "none",
+        aws_session_token=os.environ.get("AWS_SESSION_TOKEN") if signs else None,
+    ).client("bedrock-runtime", aws_region(), endpoint_url=address.url, config=config)
+
+    def authorise(request: Any, **_: Any) -> None:
+        request.headers["Authorization"] = f"Bearer {key}"
+
+    if not signs:
+        client.meta.events.register("before-send", authorise)
+    return BedrockConverseModel(address.name, provider=BedrockProvider(bedrock_client=client))
+
+
+_MODELS: dict[str | None, Callable[[Address, Http], Model]] = {
+    "anthropic": _anthropic,
+    "google": _google,
+    "vertex": _vertex,
+    "bedrock": _bedrock,
+    "openrouter": _openrouter,
+}

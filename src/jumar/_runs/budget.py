@@ -6,7 +6,7 @@ from dataclasses import replace
 from jumar._hosts.coding.presets import preset_for
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError
-from jumar._models.gateway.relay import Route
+from jumar._models.client import Route
 from jumar._models.prices import FlatPrice, require_price
 from jumar._project.config import Config
 from jumar._runs.parts import make_routes, model_route

@@ -18,8 +18,8 @@ from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.search.search import Search
 from jumar._kernel.task import Task
 from jumar._models.address import Address, Named, same_url
-from jumar._models.client import ModelClient
-from jumar._models.gateway.relay import Route
+from jumar._models.asking import AskedModel
+from jumar._models.client import Route
 from jumar._models.gateway.server import Gateway
 from jumar._models.prices import find_price
 from jumar._project.config import Config
@@ -81,14 +81,14 @@ def model_route(settings: Settings) -> Route | None:
     return Route((), address, find_price(address, settings.price))
 
 
-def make_model(settings: Settings) -> ModelClient | None:
+def make_model(settings: Settings) -> AskedModel | None:
     if not (route := model_route(settings)):
         return None
-    return ModelClient(route.address, route.price, settings.effort, settings.max_tokens)
+    return AskedModel(route, settings.effort, settings.max_tokens)
 
 
 @contextmanager
-def model_of(settings: Settings) -> Iterator[ModelClient | None]:
+def model_of(settings: Settings) -> Iterator[AskedModel | None]:
     model = make_model(settings)
     with closing(model) if model else nullcontext():
         yield model

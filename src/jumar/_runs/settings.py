@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from jumar._kernel.budget import Limits
+from jumar._kernel.conversation import Effort
 from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import Effort
 from jumar._project.config import (
     BaseUrl,
     BudgetTable,

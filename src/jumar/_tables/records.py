@@ -13,6 +13,7 @@ from jumar._tables.csv import BLOCK_CELLS, Block, Stream
 
 RECORDS = (".jsonl", ".ndjson", ".json")
 _MOST_COLUMNS = 20_000
+_PLAIN = json.JSONDecoder()
 
 
 def stream_records(path: Path) -> Stream:
@@ -37,9 +38,15 @@ def _blocks(path: Path, names: list[str]) -> Iterator[Block]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    as_written = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+    return ((number, dict(_flat(record, ""))) for number, record in read_records(path, as_written))
+
+
+def read_records(
+    path: Path, decoder: json.JSONDecoder = _PLAIN
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """One for each line, or for each entry of a list that is the whole file."""
     opener, number = gzip.open if path.suffix.lower() == ".gz" else open, 1
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             listed = file.read(1000).lstrip().startswith("[")
@@ -48,7 +55,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                 if listed or entry.strip():
                     if not isinstance(record := entry if listed else decoder.decode(entry), dict):
                         raise InputError(f"{path}, row {number}: this is not a JSON object.")
-                    yield number, dict(_flat(record, ""))
+                    yield number, record
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (json.JSONDecodeError, RecursionError) as error:

@@ -76,7 +76,7 @@ class Slot:
                     **variables,
                     **command.variables,
                     **self.environment.command_variables(command.line),
-                    **(session.variables if session else {}),
+                    **(self._to_the_gateway(session.variables) if session else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
                 grants=self._grants(command),
@@ -99,9 +99,16 @@ class Slot:
         if command.name == "score":
             log = without_truth(log, [*finished.lines, *finished.error_lines])
         finished = replace(finished, log=self.environment.secrets.blank(log))
+        if refused := session and session.refused():
+            raise Failed(Outcome(status="invalid", reason=refused, log=finished.log))
         if failure := failure_of(command.name, job, finished):
             raise Failed(replace(failure, seconds=finished.seconds))
         return finished
+
+    def _to_the_gateway(self, variables: dict[str, str]) -> dict[str, str]:
+        """A task that passes on Anthropic's key calls Anthropic itself."""
+        own = "ANTHROPIC_API_KEY" in self.environment.snapshot.config.env
+        return {k: v for k, v in variables.items() if not (own and k.startswith("ANTHROPIC"))}
 
     def _grants(self, command: Command) -> Grants:
         layers = []

@@ -29,6 +29,7 @@ _DEFAULTS = {
     "MPLBACKEND": "agg",
     "HF_HUB_OFFLINE": "1",
     "HF_DATASETS_OFFLINE": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "WANDB_MODE": "offline",
     "CARGO_NET_OFFLINE": "true",
     # Without these, `uv run` would silently build another environment in each workspace.

@@ -13,7 +13,7 @@ from jumar._kernel import usage
 from jumar._kernel.errors import InfrastructureError
 from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task, Version
-from jumar._models.gateway.server import GatewayAccess
+from jumar._models.gateway.server import Gateway, GatewayAccess
 from jumar._project.workspace import (
     RUN_SEES,
     SCORE_SEES,
@@ -37,6 +37,7 @@ from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
 from jumar._trials.spending import CountingMeter
 from jumar._trials.testing import lay_own_tests, run_tests, with_its_tests
+from jumar._trials.traces import with_calls
 from jumar._trials.trust_checks import verify
 from jumar._trials.warm_start import plan_warm_start, script_of
 
@@ -246,7 +247,10 @@ class LocalMeasure:
             usage.COST: own.spent,
         }
         shown = {name: getattr(ran, name) for name in ("seconds", "printed", "not_finite")}
-        return replace(outcome, log=log, metrics=metrics, seeds=seeds, **shown)
+        outcome = replace(outcome, log=log, metrics=metrics, seeds=seeds, **shown)
+        if isinstance(slot.gateway, Gateway) or not slot.gateway:  # a node's calls are the driver's
+            return with_calls(outcome, own, order, self._task, self.environment.secrets)
+        return outcome
 
     def _redrawn(self, run: Command, order: TrialRequest) -> Command:
         """With the luck that a plain rerun would repeat drawn anew."""

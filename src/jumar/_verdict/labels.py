@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.conversation import Prompt
 from jumar._kernel.edits.diff import unified_diff
 from jumar._kernel.errors import JumarError, LabError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.ledger.records import Labelled
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Model, Prompt
+from jumar._kernel.protocols import Model
 from jumar._kernel.trials import Trials
 
 RUN_SIDE = {

@@ -119,6 +119,8 @@ class Result(_Json):
     """US dollars; None if a price is unknown, or if all spending was unmetered."""
     unmetered: bool
     """Whether trials or a coding agent held a key of their own, whose spending is not in `cost`."""
+    cached_share: float | None = None
+    """Of all input tokens, those that a provider's cache gave; None if no tokens were counted."""
     seconds: float
     stopped_by: StoppedBy | None
     seed: int
@@ -184,6 +186,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         if state.unmetered_calls or (state.task.unmetered and not state.cost)
         else state.cost,
         unmetered=state.task.unmetered or state.unmetered_calls,
+        cached_share=_cached_share(state),
         seconds=round(state.recorded_seconds, 3),
         stopped_by=state.submission.stopped_by if state.submission else None,
         seed=state.started.seed,
@@ -205,6 +208,14 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         ),
         **verdict,
     )
+
+
+def _cached_share(state: State) -> float | None:
+    sent, cached = (
+        sum(bill.tokens.get(key, 0) for bill in state.bills.values())
+        for key in ("input", "cache_read")
+    )
+    return min(cached / sent, 1.0) if sent else None
 
 
 def _label(state: State, candidate: int) -> Label | None:

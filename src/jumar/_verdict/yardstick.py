@@ -5,13 +5,14 @@ import re
 from contextlib import suppress
 
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.conversation import Prompt
 from jumar._kernel.edits.diff import unified_diff
 from jumar._kernel.errors import JumarError, LabError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Model, Prompt
+from jumar._kernel.protocols import Model
 from jumar._text import escape_controls
 from jumar._verdict.audit import Sign
 

@@ -1,5 +1,6 @@
 from jumar._kernel import loop, trials
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.conversation import Prompt, Reply, Tool, Turn
 from jumar._kernel.edits import apply, parse
 from jumar._kernel.edits.apply import MAX_EDIT_BYTES, Unusable, apply_edit, modes_in
 from jumar._kernel.edits.classify import Change, change_between
@@ -34,7 +35,7 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.plan import make_plan
 from jumar._kernel.preflight import brief_preflight, preflight
-from jumar._kernel.protocols import Outcome, Prompt, TrialRequest
+from jumar._kernel.protocols import Outcome, TrialRequest
 from jumar._kernel.requirements import Requirement
 from jumar._kernel.search import lab_server, overlap
 from jumar._kernel.search.interventions import Interventions

@@ -31,7 +31,9 @@ def step(lab: Lab) -> None:
     else:
         role, parent = "improve", choose(lab)
     depth = parent.tags.get("depth", 0) + 1 if role == "debug" else 0
-    lab.propose(parent, lab.ask(prompt(lab, role, parent)), tags={"role": role, "depth": depth})
+    solution, heading, rest = prompt(lab, role, parent).rpartition("# Every attempt so far")
+    reply = lab.ask(heading + rest, unchanged=[solution.rstrip()])
+    lab.propose(parent, reply, tags={"role": role, "depth": depth})
 
 
 def choose(lab: Lab) -> Candidate:

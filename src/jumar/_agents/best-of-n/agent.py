@@ -18,6 +18,9 @@ def step(lab: Lab) -> None:
         ),
         files="\n".join(f"{path}\n{lab.quote(text)}" for path, text in original.files.items()),
         edit_format=task.edit_format,
-        attempt=lab.step + 1,
     )
-    lab.propose(original, lab.ask(prompt))
+    attempt = (
+        f"This is attempt {lab.step + 1} of many that cannot see each other, so do not always take "
+        "the most obvious idea."
+    )
+    lab.propose(original, lab.ask(attempt, unchanged=[prompt.rstrip()]))

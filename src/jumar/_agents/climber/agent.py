@@ -6,6 +6,7 @@ import statistics
 from jumar import Candidate, Lab
 
 from . import parents, prompts
+from .listing import listing
 from .parents import View, gain
 
 STRATEGIES = ("conservative", "rewrite", "ensemble", "specialist", "simple")
@@ -59,7 +60,9 @@ def attempt(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool
     system, prompt = prompts.system(lab), prompts.move(lab, role, parent, strategy, stalled)
     retry, tags = "", {"role": role, "strategy": strategy, "line": parents.line_of(parent)}
     for form in ("Send a corrected edit.", "Send each changed file whole, in a fenced block.", ""):
-        reply = lab.ask(prompt + retry, system=system, effort=effort)
+        reply = lab.ask(
+            prompt + retry, system=system, unchanged=listing(lab, parent), effort=effort
+        )
         idea = f"Mended: {parent.idea.removeprefix('Mended: ')}" if role == "debug" else ""
         child = lab.propose(parent, reply, idea=idea, tags=tags)
         if child.status != "unusable":

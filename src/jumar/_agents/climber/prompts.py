@@ -43,7 +43,7 @@ def move(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool) -
     if stalled:
         orders.append(TEXT["parameters" if only_parameters(lab) else "plateau"])
     sections = {
-        "The version to edit": describe(lab, parent, DEBUG_LOG if role == "debug" else LOG),
+        "How it fares": describe(lab, parent, DEBUG_LOG if role == "debug" else LOG),
         "Tried so far": memory(lab, parent),
         "Frequent errors, as data": errors(lab),
         "Hints from the user": "\n".join(f"- {hint}" for hint in lab.hints[-HINTS:]),
@@ -58,7 +58,7 @@ def retry(lab: Lab, reply: str, child: Candidate, form: str) -> str:
 
 def describe(lab: Lab, parent: Candidate, log: int) -> str:
     name = f"Candidate {parent.id}" if parent.id else "The original"
-    parts = [f"{path}\n{lab.quote(text)}" for path, text in parent.files.items()]
+    parts = []
     if parent.ok:
         noise = f"Repeated scores vary by about {lab.noise:.2g}." if lab.noise else ""
         mean = f" on average over {len(parent.scores)} trials" * (len(parent.scores) > 1)
@@ -78,6 +78,7 @@ def describe(lab: Lab, parent: Candidate, log: int) -> str:
     for title, text in (
         ("The evaluator's feedback", parent.feedback[:FEEDBACK]),
         (f"The worst of its {len(items)} items, by id", "\n".join(worst)),
+        ("Some of its calls to a model", parent.calls),
         ("The end of what one trial printed", tail(parent.log, log)),
     ):
         if text.strip():

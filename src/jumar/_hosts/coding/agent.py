@@ -11,10 +11,11 @@ from types import SimpleNamespace
 
 from jumar._hosts.coding.presets import Preset
 from jumar._hosts.coding.workspace import TRY, Changes, CodingWorkspace, CodingWorkspaces
+from jumar._kernel.conversation import Prompt
 from jumar._kernel.errors import AgentFailed, BudgetExhausted, LabError
 from jumar._kernel.lab.history import Candidate
 from jumar._kernel.lab.lab import Lab
-from jumar._kernel.protocols import Bill, EntryPoint, Meter, Prompt, Serve
+from jumar._kernel.protocols import Bill, EntryPoint, Meter, Serve
 from jumar._kernel.task import Version
 from jumar._text import number
 from jumar._trials.failures import ending_of, last_words
@@ -69,7 +70,7 @@ class CodingAgent:
         raise BudgetExhausted("cost")
 
     def _invoke(self, prompt: str, limit: float | None, bill: Bill, meter: Meter) -> str:
-        tried: list[Changes] = []
+        tried: dict[str, str] = {}
         lines: list[str] = []
         lab, parent = self._step.lab, self._step.parent
         version = Version(parent.files, lab._fetch(parent.id, "modes"))
@@ -86,7 +87,11 @@ class CodingAgent:
                 how = ending_of(done.code) if done.ending == "exited" else f"ended ({done.ending})"
                 bill.error = f"The agent's command {how}{last_words(done.log)}"
                 raise LabError(bill.error)
-            reply = {**changes, "tried": changes in tried, "idea": workspace.idea()}
+            reply = {
+                **changes,
+                "tried": json.dumps(changes, sort_keys=True) in tried,
+                "idea": workspace.idea(),
+            }
             return json.dumps({**reply, "log": done.log}, indent=1)
 
 
@@ -95,9 +100,12 @@ def _propose(lab: Lab, parent: Candidate, changes: Changes, idea: str) -> Candid
     return lab.propose(parent, files, idea=idea, tags=tags, executable=executable)
 
 
-def _attempt(lab: Lab, parent: Candidate, workspace: CodingWorkspace, tried: list[Changes]) -> str:
+def _attempt(lab: Lab, parent: Candidate, workspace: CodingWorkspace, tried: dict[str, str]) -> str:
+    """`tried` has the answers so far. The agent may have been cut off before it saw one."""
     try:
         changes = workspace.changes()
+        if (key := json.dumps(changes, sort_keys=True)) in tried:
+            return tried[key]
         child = _propose(lab, parent, changes, workspace.idea())
     except LabError as error:
         return f"No trial was run: {error}"
@@ -105,8 +113,7 @@ def _attempt(lab: Lab, parent: Candidate, workspace: CodingWorkspace, tried: lis
         if spent.limit == "time":
             raise
         return "No trial was run, as the budget has none left. Finish now."
-    tried.append(changes)
-    return _account(lab, child, parent)
+    return tried.setdefault(key, _account(lab, child, parent))
 
 
 def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
@@ -142,9 +149,15 @@ def _prompt(lab: Lab, parent: Candidate) -> str:
         score=_score(parent),
         edit=", ".join(task.edit),
         trial=TRY,
+        seconds=_roughly(parent.seconds),
         data="private data" if task.sealed else "the same data",
         extras="\n".join(extras),
     ).replace("\0", "")
+
+
+def _roughly(seconds: float) -> str:
+    """Equal runs should send equal prompts."""
+    return "ten seconds or less" if seconds < 10 else f"{float(f'{seconds:.1g}'):,.0f} seconds"
 
 
 def _score(candidate: Candidate) -> str:

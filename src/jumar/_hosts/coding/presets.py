@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any, ClassVar
 from jumar._trials.metric.read import read_outcome
 
 COST = "total_cost_usd"
+_PATIENCE = 7 * 24 * 3600
+"""The seconds that an agent is to wait for a command, since one may be a trial."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +36,21 @@ class Preset:
 
 class ClaudeCode(Preset):
     names = ("claude-code", "claude")
-    variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN")
+    variables = (
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_BASE_URL",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    )
     takes_a_limit = True
 
     def line(self, limit: float | None) -> str:
         cap = f" --max-budget-usd {limit:.4f}" if limit else ""
         tools = "--permission-mode acceptEdits --allowedTools Bash,Read,Edit,Write"
-        return (
-            f'claude -p "$JUMAR_PROMPT" {tools} --output-format json{cap} {self.words} </dev/null'
-        )
+        # It would move a command to the background after two minutes, and then finish without it.
+        waits = f"BASH_DEFAULT_TIMEOUT_MS={_PATIENCE}000 CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"
+        flags = f"{tools} --output-format json{cap} {self.words}"
+        return f'{waits} claude -p "$JUMAR_PROMPT" {flags} </dev/null'
 
     def cost(self, lines: Sequence[str], report: Any) -> float | None:
         with suppress(ValueError, IndexError, KeyError, TypeError):
@@ -50,7 +59,7 @@ class ClaudeCode(Preset):
 
 
 class Codex(Preset):
-    """Its events give tokens, and no dollars."""
+    """Its events give tokens, and no dollars. No setting lifts its limit of 10 s for a command."""
 
     names = ("codex-cli", "codex")
     variables = ("CODEX_API_KEY",)
@@ -69,7 +78,10 @@ class MiniSweAgent(Preset):
     def line(self, limit: float | None) -> str:
         cap = f" -l {limit:.4f}" if limit else ""
         flags = '-y --exit-immediately -t "$JUMAR_PROMPT" -o "$JUMAR_REPORT"'
-        return f"MSWEA_CONFIGURED=true mini {flags}{cap} {self.words} </dev/null"
+        # Any -c replaces its default settings, so those are named too, unless the user's are.
+        own = re.search(r"(?:^| )(?:-c|--config)[ =][^\s=]+(?: |$)", self.words)
+        flags += f"{'' if own else ' -c mini.yaml'}{cap} {self.words}"
+        return f"MSWEA_CONFIGURED=true mini {flags} -c environment.timeout={_PATIENCE} </dev/null"
 
     def cost(self, lines: Sequence[str], report: Any) -> float | None:
         with suppress(KeyError, TypeError):

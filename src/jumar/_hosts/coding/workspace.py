@@ -4,9 +4,11 @@ import copy
 import json
 import os
 import re
+import shlex
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -39,6 +41,10 @@ name=$(mktemp '{place}/asked/XXXXXXXX'); answer='{place}/answers/'"${{name##*/}}
 while [ ! -e "$answer" ]; do sleep 0.1; done
 cat "$answer"
 """
+
+
+class _TimeIsUp(Exception):
+    pass
 
 
 class Changes(TypedDict):
@@ -120,6 +126,10 @@ class CodingWorkspace:
         for path in shared.paths:
             if path.is_relative_to(Path.home()) and path != Path.home():
                 mirror(path, Path(own["HOME"], path.relative_to(Path.home())), environment.denied)
+        search = f"{place / 'bin'}{os.pathsep}{search}"
+        for name in (".profile", ".zprofile"):  # Codex starts login shells, which reset PATH
+            if not os.path.lexists(profile := Path(own["HOME"], name)):
+                profile.write_text(f"export PATH={shlex.quote(search)}\n")
         (place / "bin/prompt").write_text(prompt, "utf-8")
         grants = Grants(
             read=[*shared.readable, str(place / "bin"), str(place / "answers")],
@@ -132,24 +142,31 @@ class CodingWorkspace:
             env={
                 **own,
                 **shared.variables,
-                "PATH": f"{place / 'bin'}{os.pathsep}{search}",
+                "PATH": search,
                 "CUDA_VISIBLE_DEVICES": "",
                 "JUMAR_PROMPT": prompt,
                 "JUMAR_REPORT": str(place / "own/report.json"),
             },
             grants=grants,
-            timeout=SECONDS,
             memory=usable_memory() // 2,
             watch=[COST],
         )
 
+        deadline = time.monotonic() + SECONDS
+
         def attend() -> None:
+            """The time that its trials take is not its own."""
+            nonlocal deadline
             check()
+            if (began := time.monotonic()) > deadline:
+                raise _TimeIsUp
             for name in sorted({*os.listdir(place / "asked")} - {*os.listdir(place / "answers")}):
                 (place / "answer").write_text(attempt() + "\n", "utf-8")
                 (place / "answer").rename(place / "answers" / name)
+            deadline += time.monotonic() - began
 
-        with closing(shared.new_runner()) as runner:
+        finished = JobResult(ending="timeout", code=1, seconds=SECONDS, log="")
+        with closing(shared.new_runner()) as runner, suppress(_TimeIsUp):
             finished = runner.run(job, attend)
         log = finished.log.replace(f"{place}/work/", "")
         return replace(finished, log=shared.secrets.blank(log))

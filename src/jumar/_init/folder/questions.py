@@ -9,7 +9,7 @@ Keys = dict[str, Any]
 """Values for a task, by the names of `init`'s keywords."""
 
 _MOST_CHOICES = 12
-_METAVARS = {"eval": '"COMMAND"', "edit": "FILE", "metric": "NAME"}
+_METAVARS = {"eval": '"COMMAND"', "edit": "FILE", "harness": "FILE:FUNCTION"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Question:
         return self.found[:_MOST_CHOICES]
 
     def __str__(self) -> str:
-        own = [f"--{self.key} {_METAVARS[self.key]}"] if self.key else []
+        own = [f"--{self.key} {_METAVARS.get(self.key, 'NAME')}"] if self.key else []
         return "\n  ".join([self.text, *map(str, self.choices), *own])
 
 

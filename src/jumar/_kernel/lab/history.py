@@ -73,6 +73,11 @@ class Candidate:
         return str(self._history.fetch(self.id, "feedback"))
 
     @property
+    def calls(self) -> str:
+        """That trial's calls to models: those behind its worst items, or else a sample."""
+        return str(self._history.fetch(self.id, "calls"))
+
+    @property
     def items(self) -> dict[str, float]:
         """The evaluator's per-example scores from that trial, by id."""
         return dict(self._history.fetch(self.id, "items") or {})

@@ -3,13 +3,14 @@
 import math
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from jumar._kernel.conversation import Effort
 from jumar._kernel.lab.beliefs import MOST_REPEATS
 from jumar._kernel.lab.history import Candidate, Event, History
-from jumar._kernel.protocols import Effort, EntryPoint, Serve
+from jumar._kernel.protocols import EntryPoint, Serve
 from jumar._kernel.task import Direction
 from jumar._kernel.usage import NOTABLE
 from jumar._text import number
@@ -140,9 +141,21 @@ class Lab:
         """Keep a JSON value for later steps."""
         self._act("note", key=key, value=value)
 
-    def ask(self, prompt: str, *, system: str = "", effort: Effort | None = None) -> str:
-        """Ask the run's model. Raises `LabError` if there is none, or it gives no reply."""
-        return str(self._serve("ask", {"prompt": prompt, "system": system, "effort": effort}))
+    def ask(
+        self,
+        prompt: str,
+        *,
+        system: str = "",
+        unchanged: Sequence[str] = (),
+        effort: Effort | None = None,
+    ) -> str:
+        """Ask the run's model. Raises `LabError` if there is none, or it gives no reply.
+
+        `unchanged` are up to two texts that go before `prompt`, and that later prompts will repeat.
+        They are marked for the provider's cache, as `system` is.
+        """
+        said = {"prompt": prompt, "system": system, "unchanged": [*filter(None, unchanged)]}
+        return str(self._serve("ask", {**said, "effort": effort}))
 
     def propose(
         self,

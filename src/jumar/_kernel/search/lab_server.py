@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, JsonValue, ValidationError, validate_call
 
 from jumar._kernel.budget import Budget
+from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.edits.apply import Unusable, apply_edit, modes_in
 from jumar._kernel.edits.classify import change_between
 from jumar._kernel.edits.forms.instructions import edit_format
@@ -20,7 +21,7 @@ from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
 from jumar._kernel.ledger.state import identity
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Effort, Model, Prompt
+from jumar._kernel.protocols import Model
 from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.search.scheduler import Scheduler, StepUsage
 from jumar._kernel.task import Files, Modes, Task
@@ -31,7 +32,8 @@ MAX_NOTE_BYTES = 100_000
 _MAX_IDEA = 400
 
 R = TypeVar("R")
-Part = Literal["files", "modes", "log", "feedback", "items", "seconds", "metrics"]
+Part = Literal["files", "modes", "log", "feedback", "calls", "items", "seconds", "metrics"]
+Unchanged = Annotated[tuple[str, ...], Field(max_length=2)]
 Id = Annotated[int, Field(ge=0, strict=True)]
 
 
@@ -137,11 +139,13 @@ class LabServer:
             return self._state.fetch(self._known(id), part)
 
     @validate_call
-    def _ask(self, prompt: str, system: str, effort: Effort | None) -> str:
+    def _ask(
+        self, prompt: str, system: str, effort: Effort | None, unchanged: Unchanged = ()
+    ) -> str:
         if self._model is None:
             raise AgentRefused("This agent asks a model. Name one with --model, or use `tuner`.")
         origin, state = self._next(), self._state
-        question = Prompt(system=system, user=prompt, effort=effort)
+        question = Prompt(system=system, unchanged=unchanged, user=prompt, effort=effort)
         for call, _ in self._done(origin, CallBegan):
             bill = state.bills.get(call.call)
             if bill and bill.reply and call.prompt == digest(question.text):

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import KW_ONLY, dataclass, field
 
 from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.conversation import Prompt
 from jumar._kernel.errors import (
     AgentBroken,
     AgentFailed,
@@ -19,7 +20,7 @@ from jumar._kernel.ledger.records import StepBegan, StepEnded
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.plan import TrialCost, original_price
-from jumar._kernel.protocols import AgentHost, Meter, Model, Prompt
+from jumar._kernel.protocols import AgentHost, Meter, Model
 from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.search.lab_server import LabServer
 from jumar._kernel.search.margins import Margins

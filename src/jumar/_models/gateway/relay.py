@@ -1,43 +1,23 @@
-"""Passing one of a trial's calls to its model: capped, reserved, retried and billed."""
+"""Passing one of a trial's calls to its model, and the reply back."""
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import AnyStr, Protocol
-
-import httpx2
+from typing import Protocol
 
 from jumar._kernel.errors import BudgetExhausted, InfrastructureError, JumarError
-from jumar._kernel.protocols import Bill, Meter
-from jumar._models.address import Address
-from jumar._models.connection import MAX_RESPONSE_BYTES
-from jumar._models.gateway import openai_format
-from jumar._models.gateway.openai_format import Endpoint, Json, Refused
-from jumar._models.prices import Price, affordable_cap, ceiling
-from jumar._models.retry import LONGEST_RELAY_PAUSE, RELAY_PAUSES, fault_of
-from jumar._secrets.text import Secrets
+from jumar._kernel.protocols import Meter
+from jumar._models.calls import Answer, Attempt, Needs
+from jumar._models.client import ModelClient, Unanswered
+from jumar._models.connection import Connection, reported_cost
+from jumar._models.faults import CallFailure, TooLarge
+from jumar._models.gateway import formats
+from jumar._models.gateway.formats import CHAT, EMBEDDINGS, MESSAGES, Endpoint, Json, Refused
 
 DEFAULT_OUTPUT_CAP = 8192
 _LEAST_CAP = 16
-
-
-@dataclass(frozen=True)
-class Route:
-    """A model that trials may call."""
-
-    names: tuple[str, ...]
-    """What they may call it."""
-    address: Address
-    price: Price | None
-
-
-def new_client() -> httpx2.Client:
-    return httpx2.Client(
-        timeout=httpx2.Timeout(600, connect=10),
-        headers={"Content-Type": "application/json"},
-        limits=httpx2.Limits(max_connections=None),
-    )
+_LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
 
 
 def as_prompt(body: Json) -> str:
@@ -52,168 +32,161 @@ class Caller(Protocol):
         """One line of a stream. The first call also sends the headers."""
 
 
-class _Transient(InfrastructureError):
-    def __init__(self, message: str, retry_after: str | None = None) -> None:
-        super().__init__(message)
-        self.pause = float(retry_after) if retry_after and retry_after.isdecimal() else None
-
-
 @dataclass
 class Relay:
-    client: httpx2.Client
-    route: Route
+    """A request in a format that the provider speaks goes on as it is, so that nothing is lost."""
+
+    client: ModelClient
     endpoint: Endpoint
     body: Json
-    meter: Meter
     caller: Caller
     faults: list[InfrastructureError]
-    """The provider's faults that this call has met."""
-    _held = False
+    """The provider's faults that the trial has met."""
+    _messages: list[Json] = field(default_factory=list)
+    _streaming: bool = False
+
+    def run(self, meter: Meter) -> None:
+        """Raises `Refused` for the caller's faults. Anything else voids the trial."""
+        self._prepare()
+        try:
+            answer = self.client.call(self, meter)
+        except Unanswered as no:
+            if no.failure.fault == "transient" or isinstance(no.failure, TooLarge):
+                raise InfrastructureError(no.problem) from None
+            raise self._refusal(no.failure) from None
+        except JumarError as error:  # a candidate may turn to an endpoint that the server lacks
+            cause = error.__cause__
+            if (
+                isinstance(cause, CallFailure)
+                and cause.fault == "not_found"
+                and self.endpoint is not CHAT
+            ):
+                raise self._refusal(cause) from None
+            raise
+        if answer.finish == "length" and answer.by_budget:
+            raise BudgetExhausted("cost")  # the budget cut it short, so the score would be unfair
+        if self.body.get("stream"):
+            self.caller.send_event("data: [DONE]\n" if self.endpoint is CHAT else "")
+        else:
+            self.caller.send(200, self._messages[0])
 
     @cached_property
-    def _secrets(self) -> Secrets:
-        return self.route.address.secrets()
-
-    def run(self) -> None:
-        """Raises `Refused` for the caller's faults. Anything else voids the trial."""
-        pauses = iter(RELAY_PAUSES)
-        while True:
-            affordable = self.meter.affordable()
-            try:
-                return self._attempt()
-            except BudgetExhausted as spent:
-                # A call beside it may have settled while it waited; a smaller cap may still fit.
-                if spent.limit != "cost" or self._held or self.meter.affordable() == affordable:
-                    raise
-            except _Transient as fault:
-                self.faults.append(fault)
-                if (pause := next(pauses, None)) is None:
-                    raise
-                self.meter.sleep(min(fault.pause or pause, LONGEST_RELAY_PAUSE))
-
-    def _attempt(self) -> None:
-        self._held = False
-        address, price, body = self.route.address, self.route.price, self.body
+    def needs(self) -> Needs:
+        body, text = self.body, as_prompt(self.body)
         asked = [body[key] for key in self.endpoint.cap_fields if key in body]
-        cap = wanted = min(asked, default=DEFAULT_OUTPUT_CAP)
-        prompt, replies, held = as_prompt(body), body.get("n", 1), None
-        if price:
-            size = len(prompt.encode()) + openai_format.IMAGE_TOKENS * openai_format.images(body)
-            fits = affordable_cap(
-                price, size, cap * replies, _LEAST_CAP * replies, self.meter.affordable()
-            )
-            cap = fits // replies
-            held = ceiling(price, size, cap * replies)
-        with self.meter.call(str(address), prompt, held) as bill:
-            self._held = True
-            bill.sent = {"url": address.compatible_url, "output_cap": cap}
-            try:
-                messages = self._exchange(cap, bill)
-            except (Refused, JumarError) as error:
-                bill.error = str(error)
-                raise
-            bill.reply = json.dumps(messages)
-            usages = (openai_format.tokens(one, self.endpoint) for one in reversed(messages))
-            if usage := next(filter(None, usages), None):
-                bill.tokens, bill.cost = asdict(usage), price.cost(usage) if price else None
-        if cap < wanted and any(map(openai_format.cut_off, messages)):
-            # The budget cut this answer short, so the score would not be fair.
-            raise BudgetExhausted("cost")
-        if body.get("stream"):
-            self.caller.send_event("data: [DONE]\n" if self.endpoint is openai_format.CHAT else "")
-        else:
-            self.caller.send(200, messages[0])
+        cap = min(asked, default=DEFAULT_OUTPUT_CAP if self.endpoint.cap_fields else 0)
+        spoken = sum(len(said) for _, said in formats.said(body)) * bool(cap)
+        return Needs(
+            text=text,
+            size=len(text.encode()) + formats.IMAGE_TOKENS * formats.images(body),
+            plain_size=spoken,
+            cap=cap,
+            least_cap=cap if body.get("thinking") else _LEAST_CAP,
+            own_cap=bool(asked),
+            replies=body.get("n", 1),
+        )
 
-    def _exchange(self, cap: int, bill: Bill) -> list[Json]:
-        address = self.route.address
-        url, content = address.compatible_url + self.endpoint.path, json.dumps(self._request(cap))
-        headers = {"Authorization": f"Bearer {address.key()}"}
-        try:
-            with self.client.stream("POST", url, content=content, headers=headers) as reply:
-                if reply.status_code != 200:
-                    bill.cost = 0.0
-                    raise self._refusal(reply)
-                if self.body.get("stream"):
-                    return list(self._stream(reply))
-                return [self._message(b"".join(self._bounded(reply.iter_bytes())), _Transient)]
-        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            bill.cost = 0.0
-            raise _Transient(f"{address} cannot be reached: {address.quote(error)}") from error
-        except httpx2.HTTPError as error:
-            # Part of a stream is out already.
-            fault = InfrastructureError if self.body.get("stream") else _Transient
-            raise fault(f"{address} broke off: {address.quote(error)}") from error
+    def send(self, connection: Connection, attempt: Attempt) -> Answer:
+        self._messages = []
+        for message in self._exchange(connection, attempt):
+            self._messages.append(formats.anonymise(message, self.body["model"]))
+            if self.body.get("stream"):
+                self._pass_on(message)
+        messages = self._messages
+        kept = (
+            [{**one, "data": []} for one in messages] if self.endpoint is EMBEDDINGS else messages
+        )
+        cut = any(map(formats.cut_off, kept))
+        cost = reported_cost(json.dumps({"usage": formats.inner(kept[-1]).get("usage")}).encode())
+        return Answer(json.dumps(kept), self.endpoint.tokens(kept), "length" if cut else None, cost)
 
-    def _request(self, cap: int) -> Json:
-        address, fields = self.route.address, self.endpoint.cap_fields
+    def failed(self, problem: str) -> None:
+        self.faults.append(fault := InfrastructureError(problem))
+        if self._streaming:  # part of the reply is out already
+            raise fault
+
+    def _prepare(self) -> None:
+        """Raises `Refused` for what cannot be sent, before any money is held."""
+
+    def _exchange(self, connection: Connection, attempt: Attempt) -> Iterator[Json]:
+        address, ended = connection.address, False
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {address.key()}"}
+        if self.endpoint is MESSAGES:
+            del headers["Authorization"]
+            headers |= {"x-api-key": address.key(), "anthropic-version": "2023-06-01"}
+        url, body = (
+            address.url_for(self.endpoint.protocol) or "",
+            json.dumps(self._request(attempt)),
+        )
+        lines = connection.lines(url, headers, body.encode(), attempt.check)
+        if not self.body.get("stream"):
+            yield self._message(b"\n".join(lines), self.endpoint.reply_field)
+            return
+        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            if data == b"[DONE]":
+                ended = bool(self._messages)
+                continue
+            yield (message := self._message(data))
+            ended |= message.get("type") in _LAST_EVENTS
+            ended |= any(choice.get("finish_reason") for choice in message.get("choices") or [])
+        if not ended:
+            raise CallFailure("its stream ended before its last event")
+
+    def _request(self, attempt: Attempt) -> Json:
+        address, fields = self.client.route.address, self.endpoint.cap_fields
         request = {key: value for key, value in self.body.items() if key not in (*fields, "store")}
-        # OpenAI itself wants the newer name for the cap; many other servers know only the older.
-        openai = address.is_official and address.provider == "openai"
-        field = fields[0] if openai or (fields[0] in self.body and address.provider) else fields[-1]
-        request |= {"model": address.name, field: cap}
-        if self.endpoint is openai_format.RESPONSES or address.stores:
+        request["model"] = address.name
+        if fields:
+            request[attempt.cap_field if self.endpoint is CHAT else fields[0]] = attempt.cap
+        if self.endpoint is formats.RESPONSES or (self.endpoint is CHAT and address.stores):
             request["store"] = False
-        if self.endpoint is openai_format.CHAT and request.get("stream"):
+        if self.endpoint is CHAT and request.get("stream"):
             request["stream_options"] = {**request.get("stream_options", {}), "include_usage": True}
         return request
 
-    def _stream(self, reply: httpx2.Response) -> Iterator[Json]:
-        wants_usage = self.body.get("stream_options", {}).get("include_usage")
-        ended = False
-        for line in self._bounded(reply.iter_lines()):
-            data = line.removeprefix("data:").strip()
-            if not line.startswith("data:") or data == "[DONE]":
-                ended |= data == "[DONE]"
-                continue
-            message = self._message(data, InfrastructureError)
-            kind = message.get("type")
-            ended |= kind in ("response.completed", "response.incomplete")
-            ended |= any(choice.get("finish_reason") for choice in message.get("choices") or [])
-            if wants_usage or message.get("choices") != []:  # an unasked-for usage chunk has none
-                self.caller.send_event(
-                    f"event: {kind}\n" * bool(kind) + f"data: {json.dumps(message)}\n"
-                )
-            yield message
-        if not ended:
-            raise InfrastructureError(f"{self.route.address} ended a stream before its last event")
+    def _pass_on(self, message: Json) -> None:
+        wants_usage, kind = (
+            self.body.get("stream_options", {}).get("include_usage"),
+            message.get("type"),
+        )
+        if wants_usage or message.get("choices") != []:  # an unasked-for usage chunk has none
+            self._streaming = True
+            self.caller.send_event(
+                f"event: {kind}\n" * bool(kind) + f"data: {json.dumps(message)}\n"
+            )
 
-    def _bounded(self, pieces: Iterator[AnyStr]) -> Iterator[AnyStr]:
-        size, address = 0, self.route.address
-        for piece in pieces:
-            if (size := size + len(piece)) > MAX_RESPONSE_BYTES:
-                raise InfrastructureError(f"{address} sent over {MAX_RESPONSE_BYTES >> 20} MB")
-            yield piece
-
-    def _message(self, data: str | bytes, fault: type[InfrastructureError]) -> Json:
+    def _message(self, data: bytes, needed: str | None = None) -> Json:
+        address = self.client.route.address
         try:
-            text = data if isinstance(data, str) else data.decode("utf-8-sig")
-            message = json.loads(self._secrets.blank_code(text))
+            message = json.loads(address.secrets().blank_code(data.decode("utf-8-sig")))
         except ValueError:
             message = None
-        address = self.route.address
-        whole = self.body.get("stream") or self.endpoint is not openai_format.CHAT
-        if (
-            not isinstance(message, dict)
-            or message.get("error")
-            or not (whole or message.get("choices"))
-            or openai_format.failed(message)
-        ):
-            raise fault(f"{address} sent no usable reply: {address.quote(data)}")
-        return openai_format.anonymise(message, self.body["model"])
+        whole = isinstance(message, dict) and (not needed or needed in message)
+        if not whole or formats.failed(message) or (needed == "choices" and not message[needed]):
+            raise CallFailure(f"it sent no usable reply: {data[:500].decode(errors='replace')}")
+        return dict(message)
 
-    def _refusal(self, reply: httpx2.Response) -> Exception:
-        address, status, fault = self.route.address, reply.status_code, fault_of(reply.status_code)
-        said = address.quote(next(reply.iter_bytes(4096), b"").decode(errors="replace"))
-        problem = f"{address} at {address.url} answered a trial with HTTP {status}: {said}"
-        # These come of what the candidate sent, and must not stop the run each time it is resumed.
-        flagged = status == 403 and ("moderation" in said or "flagged" in said)
-        if not (flagged or (fault == "not_found" and self.endpoint is not openai_format.CHAT)):
-            if fault in ("key", "credit") or "insufficient_quota" in said:
-                return JumarError(f"{problem}\n{address.key_advice}, and its credit.")
-            if fault == "redirect":
-                return JumarError(f"{problem}\nIt redirects. Give the final address.")
-            if status == 404:
-                return JumarError(f"{problem}\nCheck its name in `models`, and its address.")
-        if fault != "transient":
-            return Refused(status, said.replace(address.name, self.body["model"]))
-        return _Transient(problem, reply.headers.get("retry-after"))
+    def _refusal(self, failure: CallFailure) -> Refused:
+        address = self.client.route.address
+        said = address.quote(failure.said).replace(address.name, self.body["model"])
+        by_content = failure.fault in ("too_long", "filtered")
+        return Refused(failure.status or 400, said, by_content=by_content)
+
+
+def relay(
+    client: ModelClient,
+    endpoint: Endpoint,
+    body: Json,
+    caller: Caller,
+    faults: list[InfrastructureError],
+) -> Relay:
+    if client.route.address.url_for(endpoint.protocol):
+        return Relay(client, endpoint, body, caller, faults)
+    if endpoint not in (CHAT, MESSAGES):
+        raise Refused(
+            404, f"The provider of {body['model']} has no `{endpoint.protocol}` endpoint."
+        )
+    from jumar._models.gateway import translating
+
+    kind = translating.ChatRelay if endpoint is CHAT else translating.MessagesRelay
+    return kind(client, endpoint, body, caller, faults)

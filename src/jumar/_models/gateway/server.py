@@ -1,6 +1,7 @@
-"""An OpenAI-compatible endpoint on loopback, through which trials call the task's `models`.
+"""An endpoint on loopback that speaks OpenAI's and Anthropic's formats.
 
-It holds the real keys. A command gets a token of its own, which works only while it runs.
+Trials call the task's `models` through it. It holds the real keys, and a command gets a token of
+its own, which works only while it runs.
 """
 
 import json
@@ -15,12 +16,15 @@ from typing import Any
 
 from jumar._kernel.errors import BudgetExhausted, Cancelled, InfrastructureError, JumarError
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway.openai_format import ENDPOINTS, Json, Refused, validate
-from jumar._models.gateway.relay import Relay, Route, new_client
+from jumar._models.client import ModelClient, Route
+from jumar._models.gateway.formats import ENDPOINTS, Json, Refused, validate
+from jumar._models.gateway.relay import relay
+from jumar._text import count
 
 MAX_REQUEST_BYTES = 16 << 20
 MAX_CALLS_AT_ONCE = 128
 _GRACE_SECONDS = 2
+_PREFIX = "jumar-"
 
 
 @dataclass
@@ -33,7 +37,10 @@ class GatewaySession:
     """Why the trial cannot count: an outage, a refused key, or the end of the budget."""
     faults: list[InfrastructureError] = field(default_factory=list)
     """Those of the provider that were retried. They cost the command time."""
+    refusals: list[Refused] = field(default_factory=list)
+    asked: int = 0
     calls: int = 0
+    """In flight."""
     changed: threading.Condition = field(default_factory=threading.Condition)
 
     def check(self) -> None:
@@ -41,6 +48,18 @@ class GatewaySession:
         if self.void:
             raise self.void
         self.meter.check()
+
+    def refused(self) -> str | None:
+        """Why the command's score cannot count, as some call of it was not made as it was meant."""
+        calls = count(self.asked, "call")
+        if fatal := [refusal for refusal in self.refusals if not refusal.by_content]:
+            return f"{len(fatal):,} of its {calls} to a model were refused: {fatal[0]}"
+        if self.refusals:  # the provider's words may quote a sealed input
+            self.meter.warn(
+                f"The provider refused {len(self.refusals):,} of a trial's {calls} as too long, or "
+                "by its content filter. The harness's score for those stands."
+            )
+        return None
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -73,8 +92,12 @@ class GatewayAccess(ThreadingHTTPServer, ABC):
 
     def new_session(self, meter: Meter) -> tuple[str, GatewaySession]:
         """With its token."""
-        url, token = f"http://127.0.0.1:{self.server_port}/v1", f"jumar-{secrets.token_hex(16)}"
-        variables = {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": token}
+        url, token = f"http://127.0.0.1:{self.server_port}", f"{_PREFIX}{secrets.token_hex(16)}"
+        variables = {
+            **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{url}/v1"),
+            **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"), url),
+            **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), token),
+        }
         return token, GatewaySession(meter, variables)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -86,7 +109,8 @@ class BaseHandler(BaseHTTPRequestHandler):
 
     @property
     def token(self) -> str:
-        return self.headers.get("Authorization", "").removeprefix("Bearer ")
+        bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        return self.headers.get("x-api-key") or bearer
 
     def respond(self, status: int, kind: str, data: bytes) -> None:
         with suppress(OSError):
@@ -102,9 +126,9 @@ class BaseHandler(BaseHTTPRequestHandler):
 
 class Gateway(GatewayAccess):
     def __init__(self, routes: Sequence[Route]) -> None:
-        self.routes = {name: route for route in routes for name in route.names}
+        clients = [*map(ModelClient, routes)]
+        self.clients = {name: client for client in clients for name in client.route.names}
         self.sessions: dict[str, GatewaySession] = {}
-        self.client = new_client()
         super().__init__(_GatewayHandler)
 
     @contextmanager
@@ -125,7 +149,8 @@ class Gateway(GatewayAccess):
     def close(self) -> None:
         self.shutdown()
         self.server_close()
-        self.client.close()
+        for client in self.clients.values():
+            client.close()
 
 
 class _GatewayHandler(BaseHandler):
@@ -135,30 +160,50 @@ class _GatewayHandler(BaseHandler):
     def do_GET(self) -> None:
         with self._answering():
             self._session()
-            if self.path != "/v1/models":
-                raise Refused(404, f"Jumar's gateway has no {self.path}.")
-            models = [{"id": name, "object": "model"} for name in self.server.routes]
-            self.send(200, {"object": "list", "data": models})
+            path = self.path.partition("?")[0]
+            models = [{"id": name, "object": "model"} for name in self.server.clients]
+            listed: dict[str, Json] = {f"/v1/models/{model['id']}": model for model in models}
+            if not (
+                found := {"/v1/models": {"object": "list", "data": models}, **listed}.get(path)
+            ):
+                raise Refused(404, f"Jumar's gateway has no {path}.")
+            self.send(200, found)
 
     def do_POST(self) -> None:
-        with self._answering():
+        with self._answering(), self._counted():
             size = self.headers.get("Content-Length", "")
             if not size.isdecimal() or int(size) > MAX_REQUEST_BYTES:
                 raise Refused(413, f"A request needs a length, of at most {MAX_REQUEST_BYTES:,}.")
             data, session = self.rfile.read(int(size)), self._session()
-            if not (endpoint := ENDPOINTS.get(self.path)):
-                raise Refused(404, f"Jumar's gateway has only {' and '.join(ENDPOINTS)}.")
+            if not (endpoint := ENDPOINTS.get(self.path.partition("?")[0])):
+                raise Refused(404, f"Jumar's gateway has only {', '.join(ENDPOINTS)}.")
             try:
                 body = validate(json.loads(data), endpoint)
             except (ValueError, RecursionError):
                 raise Refused(400, "The body is not JSON.") from None
-            gateway, model = self.server, str(body.get("model"))
-            if not (route := gateway.routes.get(model)):
-                known = ", ".join(gateway.routes)
-                raise Refused(404, f"{model} is not among the task's `models`: {known}.")
+            clients, model = self.server.clients, str(body.get("model"))[:200]
+            if model not in clients:
+                raise Refused(
+                    404, f"{model} is not among the task's `models`: {', '.join(clients)}."
+                )
             with session.calling():
-                meter, faults = session.meter, session.faults
-                Relay(gateway.client, route, endpoint, body, meter, self, faults).run()
+                relay(clients[model], endpoint, body, self, session.faults).run(session.meter)
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        """A key of the harness's own says nothing of its trial, unless only one is running."""
+        sessions = self.server.sessions.copy()
+        alone = len(sessions) == 1 and not self.token.startswith(_PREFIX)
+        session = next(iter(sessions.values())) if alone else sessions.get(self.token)
+        if session:
+            with session.changed:
+                session.asked += 1
+        try:
+            yield
+        except Refused as refused:
+            if session and not session.void:
+                session.refusals.append(refused)
+            raise
 
     def send(self, status: int, body: Json) -> None:
         self.respond(status, "application/json", json.dumps(body).encode())
@@ -174,7 +219,7 @@ class _GatewayHandler(BaseHandler):
 
     def _session(self) -> GatewaySession:
         if not (session := self.server.sessions.get(self.token)):
-            raise Refused(401, "Use the key in this trial's own OPENAI_API_KEY variable.")
+            raise Refused(401, "Use the key in this trial's OPENAI_API_KEY or ANTHROPIC_API_KEY.")
         return session
 
     @contextmanager
@@ -182,8 +227,8 @@ class _GatewayHandler(BaseHandler):
         try:
             yield
         except Refused as refused:
-            error = {"error": {"message": str(refused), "type": "jumar_gateway"}}
+            error = {"type": "error", "error": {"message": str(refused), "type": "jumar_gateway"}}
             if self._streaming:
-                self.send_event(f"data: {json.dumps(error)}\n")
+                self.send_event(f"event: error\ndata: {json.dumps(error)}\n")
             else:
                 self.send(refused.status, error)

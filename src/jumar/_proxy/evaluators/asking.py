@@ -14,8 +14,9 @@ from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import MeterWrapper
 from jumar._kernel.protocols import Bill, Meter
-from jumar._models.gateway import openai_format
-from jumar._models.gateway.relay import Relay, Route, as_prompt, new_client
+from jumar._models.client import ModelClient, Route
+from jumar._models.gateway import formats
+from jumar._models.gateway.relay import as_prompt, relay
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Asker:
     """No model is paid twice for one request, in this invocation or a later one."""
 
     def __init__(self, state: State) -> None:
-        self._state, self._client = state, new_client()
+        self._state, self._clients = state, dict[Route, ModelClient]()
         self._calls: dict[str, list[int]] = {}
         self._indexed = 0
         self._turns: dict[str, threading.Lock] = {}
@@ -45,13 +46,15 @@ class Asker:
         }
         with self._turns.setdefault(digest(as_prompt(body)), threading.Lock()):
             while not (reply := self._recall(body)):
-                Relay(self._client, route, openai_format.CHAT, body, meter, _Nobody(), []).run()
+                client = self._clients.setdefault(route, ModelClient(route))
+                relay(client, formats.CHAT, body, _Nobody(), []).run(meter)
         return reply
 
     def close(self) -> None:
-        self._client.close()
+        for client in self._clients.values():
+            client.close()
 
-    def _recall(self, body: openai_format.Json) -> Reply | None:
+    def _recall(self, body: formats.Json) -> Reply | None:
         state = self._state
         with state.lock:
             for call in state.calls[self._indexed :]:
@@ -61,7 +64,7 @@ class Asker:
         for bill in bills:
             if bill and bill.reply:
                 (message,) = json.loads(state.ledger.get(bill.reply))
-                truncated = openai_format.cut_off(message)
+                truncated = formats.cut_off(message)
                 if truncated and bill.sent["output_cap"] < body["max_tokens"]:
                     continue  # the budget cut it short, not its allowance
                 tokens = bill.tokens.get("input", 0), bill.tokens.get("output", 0)
@@ -83,7 +86,7 @@ def _text_of(choices: Any) -> str:
 class _Nobody:
     """The reply is read back from the ledger."""
 
-    def send(self, status: int, body: openai_format.Json) -> None:
+    def send(self, status: int, body: formats.Json) -> None:
         pass
 
     def send_event(self, line: str) -> None:

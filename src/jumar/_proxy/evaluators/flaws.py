@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway.openai_format import Refused
-from jumar._models.gateway.relay import Route
+from jumar._models.client import Route
+from jumar._models.gateway.formats import Refused
 from jumar._models.prices import Tokens
 from jumar._proxy.evaluators.evaluator import Evaluator
 from jumar._proxy.evaluators.questions import Question

@@ -8,8 +8,8 @@ from typing import Protocol
 from jumar._kernel.errors import InputError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway.openai_format import Refused
-from jumar._models.gateway.relay import Route
+from jumar._models.client import Route
+from jumar._models.gateway.formats import Refused
 from jumar._proxy.evaluators import answers
 from jumar._proxy.evaluators.asking import Asker
 from jumar._proxy.evaluators.code_runner import CodeRunner

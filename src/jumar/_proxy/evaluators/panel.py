@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jumar._kernel.errors import InputError
 from jumar._models.address import Address, Named, same_url
-from jumar._models.gateway.relay import Route
+from jumar._models.client import Route
 from jumar._models.prices import find_price
 from jumar._project.config import Prices, StrictModel
 from jumar._tables.table import read_table

@@ -14,8 +14,8 @@ from jumar._kernel.errors import BudgetExhausted, InfrastructureError, InputErro
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Meter
-from jumar._models.gateway.openai_format import Refused
-from jumar._models.gateway.relay import Route
+from jumar._models.client import Route
+from jumar._models.gateway.formats import Refused
 from jumar._proxy.evaluators.answers import final, is_labelled
 from jumar._proxy.evaluators.asking import Account, AccountMeter, Asker
 from jumar._proxy.evaluators.code_runner import CodeRunner

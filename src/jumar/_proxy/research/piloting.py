@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.errors import BudgetExhausted, InputError, JumarError
 from jumar._kernel.ledger.state import State
-from jumar._kernel.protocols import Effort, Meter, Model, Outcome, Prompt, TrialRequest
-from jumar._models.gateway.relay import Route
+from jumar._kernel.protocols import Meter, Model, Outcome, TrialRequest
+from jumar._models.client import Route
 from jumar._proxy.assess.agreement import agreement
 from jumar._proxy.assess.references import References
 from jumar._proxy.evaluators import flaws

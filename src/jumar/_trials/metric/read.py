@@ -113,12 +113,20 @@ def _examples(report: dict[str, Any]) -> dict[str, Any]:
     items = _items(given)
     groups = _groups(groups, items)
     if not items or len(items) <= MOST_ITEMS:
-        return {"items": items, "groups": groups}
+        return {"items": items, "groups": groups, "inputs": _inputs(report.get("inputs"), items)}
     ids = in_order(list(items))
     names = groups and [groups[key] for key in ids]
     return _in_blocks(
         np.array([items[key] for key in ids]), names or None, fingerprint(ids, names or [])
     )
+
+
+def _inputs(value: Any, items: dict[str, float] | None) -> dict[str, str]:
+    if not items or not isinstance(value, list | dict):
+        return {}
+    given = dict(zip(items, value, strict=False)) if isinstance(value, list) else value
+    ends = (sorted(items, key=lambda name: way * items[name])[:5] for way in (1, -1))
+    return {name: _text(given[name])[:2000] for end in ends for name in end if name in given}
 
 
 def _in_blocks(values: Array, groups: list[str] | None, name: str) -> dict[str, Any]:

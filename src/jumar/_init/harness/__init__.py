@@ -1,0 +1,1 @@
+"""`init` for a program that calls a model, and its examples."""
