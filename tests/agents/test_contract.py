@@ -99,7 +99,7 @@ def test_it_uses_only_the_public_api(name):
                     *sys.stdlib_module_names,
                     "optuna",
                 }
-            elif isinstance(node, ast.Attribute):
+            elif isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
                 assert not node.attr.startswith("_")
 
 

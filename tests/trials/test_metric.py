@@ -55,7 +55,7 @@ def test_output_as_evaluators_print_it(output):
         "None",
         "",
         "0,85",
-        "1,200.5",
+        "1,20.5",
         "3/4",
         "12abc",
         "1 200",

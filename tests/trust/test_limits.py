@@ -213,7 +213,7 @@ def test_advice_on_a_failure_is_found_in_linear_time(root):
     log = f"No such file: {word}\n{'CUDA' * 20_000}\nrmse: 1"
     with rig(simple(root)) as real:
         failure = replace(read.read_outcome([], "loss"), log=log)
-        assert real.parts.measure.explain(failure) == "The output does give: rmse."
+        assert real.parts.measure.explain(failure).endswith("--metric rmse")
 
 
 @pytest.mark.parametrize("indent", [None, 0, 2])

@@ -64,7 +64,10 @@ def converse(
             async for _ in stream:
                 pass
         response = stream.get()
-        if not (response.provider_details or {}).get("finish_reason") and not response.usage.output_tokens:
+        if (
+            not (response.provider_details or {}).get("finish_reason")
+            and not response.usage.output_tokens
+        ):
             raise CallFailure("its stream ended before its last event")
         return response
 

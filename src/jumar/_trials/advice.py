@@ -153,6 +153,8 @@ def _services(log: str, environment: TrialEnvironment) -> Iterator[str]:
     config = environment.snapshot.config
     if _HUB.search(log):
         yield 'Hugging Face is offline in trials. Download, then: share = ["~/.cache/huggingface"]'
+    elif "tiktoken" in log and _NETWORK.search(log) and config.models:
+        yield "tiktoken downloads its tables. Run the harness once yourself; trials then find them."
     elif _MODEL.search(log) and not config.models:
         yield 'Trials get no key. To let them call a model, metered: models = ["openai:NAME"]'
     elif _NETWORK.search(log) and not config.network:

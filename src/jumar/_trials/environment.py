@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -57,6 +58,9 @@ class TrialEnvironment:
         self.guarded = [(root / path).resolve() for path in layout.guarded]
         self.variables = self._variables(scratch, threads)
         self._shares = list(self._outer_shares())
+        if config.models and (tokenizers := _tokenizers()).is_dir():
+            self._shares.append(tokenizers)
+            self.variables["TIKTOKEN_CACHE_DIR"] = str(tokenizers)
         libraries = [p for p in self.projects if not p.is_relative_to(root)]
         programs = [*system_paths(), *toolchain.program_paths(config.commands, self.variables)]
         self.concealed = concealed_copies(config.conceal, python, programs)
@@ -187,6 +191,12 @@ class TrialEnvironment:
                     yield path
             elif not (inside and any(self.snapshot.home.glob(str(path.relative_to(root))))):
                 raise InputError(f"`share` names {share}, which does not exist.")
+
+
+def _tokenizers() -> Path:
+    """Where tiktoken keeps what it has downloaded. LangChain needs it for embeddings."""
+    named = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
+    return Path(named or Path(tempfile.gettempdir(), "data-gym-cache")).absolute()
 
 
 def _at_most(threads: int, name: str) -> int:

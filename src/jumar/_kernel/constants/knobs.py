@@ -123,7 +123,8 @@ def _is_fixed(one: Constant) -> bool:
         return True
     if one.role == "argument" and one.word in ("dim", "size", "mean", "std", "nargs", "device"):
         return True
-    return is_whole(one) and is_a(names.SHAPE, one)
+    geometry = is_a(names.GEOMETRY, one) and one.role != "variable"
+    return is_whole(one) and (geometry or is_a(names.SHAPE, one))
 
 
 def _knobs(

@@ -22,9 +22,11 @@ SHAPE = _words(
     r"(in|out|input|output|obs|action|state|target|label)_?(size|dims?|features|ch\w*|len\w*)",
     r"(n|num)_?(features?|tokens?|channels?)$|^channels$|^n[cx]$|vocab\w*|ntokens?",
     r"(img|image|crop|frame|patch|kernel)_?(size|dim|width|h|w)|height|resolution|shape",
-    r"stride|padding|dilation|groups|(seq|sequence|max)_?len\w*|sampl(e|ing)_rate|upscale_factor",
+    r"(seq|sequence|max)_?len\w*|sampl(e|ing)_rate|upscale_factor",
     r"axis|axes|ndim|^dims|(start|end)_dim|index|idx|ids?$|diagonal|ignore",
 )
+GEOMETRY = _words(r"stride|padding|dilation|groups")
+"""Shapes, where they are handed to a layer."""
 PLUMBING = _words(
     r"port|(world|local)_(size|rank)|(node|global)_rank|^rank|devices?|n?gpus?|nodes$|nproc\w*",
     r"n_jobs|workers|num_processes|threads|version|precision|timeout|retries|start_epoch",
