@@ -1,39 +1,27 @@
 """What it costs climber to have several steps in flight, on the simulation's additive landscape."""
 
-import itertools
-import random
 import statistics
 import time
 
-from simulation import ORIGINAL, true_value
-from with_jumar import CLIMBER, Bench, Landscape, MemoryModel, task
+from with_jumar import CLIMBER, bench, gain
 
-NOISE, SEEDS = 0.1, 40
-
-
-def gain(trials, steps, seed):
-    numbers = itertools.count()
-
-    def ask(prompt):
-        return f'<<<<<<< SEARCH\n]\n=======\n    "c{seed}_{next(numbers)}",\n]\n>>>>>>> REPLACE\n'
-
-    def score(program, trial_seed):
-        time.sleep(0.002 * steps)  # so that they really are in flight together
-        return true_value("additive", program) + random.Random(trial_seed).gauss(0, NOISE)
-
-    bench = Bench.of(
-        CLIMBER.step,
-        choose=CLIMBER.choose,
-        measure=Landscape(score, steps),
-        model=MemoryModel(ask),
-        on=task(original={"program.py": ORIGINAL}),
-        seed=seed,
-        trials=trials,
-    )
-    submitted = bench.run().submitted
-    return true_value("additive", bench.state.files(submitted)["program.py"])
+NOISE, SEEDS = 0.1, 20
 
 
-for trials, most in ((30, 6), (150, 12)):
-    few, many = (statistics.fmean(gain(trials, k, s) for s in range(SEEDS)) for k in (2, most))
-    print(f"{trials} trials: {few:.1f} with 2 in flight, {many:.1f} with {most}: {many / few:.0%}")
+def found(trials, steps, seed):
+    run = bench(CLIMBER, "additive", NOISE, seed, slots=steps, trials=trials)
+    score = run.parts.measure.score
+
+    def slowly(program, trial_seed):
+        time.sleep(0.005 * (steps - 1))  # so that they really are in flight together
+        return score(program, trial_seed)
+
+    run.parts.measure.score = slowly
+    return gain(run, "additive", seed)
+
+
+for trials, many in ((30, (2,)), (150, (8, 10))):
+    alone = statistics.fmean(found(trials, 1, seed) for seed in range(SEEDS))
+    for steps in many:
+        mean = statistics.fmean(found(trials, steps, seed) for seed in range(SEEDS))
+        print(f"{trials} trials, {steps} in flight: {mean:.1f} of {alone:.1f}, {mean / alone:.0%}")

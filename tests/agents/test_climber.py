@@ -1,13 +1,16 @@
 """Each of climber's mechanisms."""
 
 import itertools
+import math
 import random
 import statistics
+import threading
 from collections import Counter
 
-from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, wander
+import pytest
+from support.memory import Bench, MemoryMeasure, MemoryModel, bundled, noisy, task, wander
 from support.private.kernel import Outcome
-from support.server import whole
+from support.server import block, whole
 
 
 def climb(reply, score=lambda x, _: x, trials=40, effort=None):
@@ -27,14 +30,82 @@ def climb(reply, score=lambda x, _: x, trials=40, effort=None):
     return bench.state, model.prompts
 
 
-def test_it_drafts_with_each_strategy_then_builds_on_the_best():
-    state, _ = climb(lambda n: n, trials=12)
-    drafts, rest = state.proposals[1:6], state.proposals[6:]
-    assert len({p.tags["strategy"] for p in drafts if p.parent == 0}) == 5
-    assert all(p.parent == p.candidate - 1 for p in rest)
-    forks = [p for p in rest if p.origin[0] % 5 == 0]
-    assert forks
-    assert all(p.tags["strategy"] != state.proposals[p.parent].tags["strategy"] for p in forks)
+def test_it_builds_on_a_clear_gain_at_once():
+    state, _ = climb(lambda n: n, trials=60)
+    assert [p.parent for p in state.proposals[1:13]] == [*range(12)]
+
+
+@pytest.mark.parametrize(("trials", "drafts"), [(8, 1), (24, 2), (100, 5)])
+def test_its_drafts_fit_the_budget(trials, drafts):
+    state, _ = climb(lambda n: -n, trials=trials)
+    strategies = [p.tags["strategy"] for p in state.proposals[1:] if p.tags["role"] == "draft"]
+    assert len(strategies) == len({*strategies}) == drafts
+
+
+def lines(edits, score, slots=1, trials=40, original="0\na\nb\nc\nd\ne\n"):
+    """`edits(n)` gives the n-th reply. `score` is given a candidate's text and its order."""
+    agent, count = bundled("climber"), itertools.count()
+    bench = Bench.of(
+        agent.step,
+        choose=agent.choose,
+        measure=MemoryMeasure(lambda _, order: score(order.files["x"], order), slots),
+        model=MemoryModel(lambda prompt: edits(next(count))),
+        on=task(original={"x": original}, pairs=3),
+        trials=trials,
+    )
+    result = bench.run()
+    return bench, bench.state.files(result.submitted)["x"]
+
+
+def together(replies):
+    """After one draft, the next two steps are in flight at once, so they have the same parent."""
+    both = threading.Barrier(2)
+
+    def edit(n):
+        if n in (2, 3):
+            both.wait(60)
+        return replies[n] if n < len(replies) else block("0", f"0 #{n}")
+
+    return edit
+
+
+def test_wins_that_were_in_flight_together_end_up_together():
+    replies = [block("a", "a-"), block("a", "a--"), block("c", "c+"), block("e", "e+")]
+    _, text = lines(together(replies), lambda x, _: x.count("+") - x.count("-"), 2, trials=20)
+    assert ("c+" in text, "e+" in text, "-" in text) == (True, True, False)
+
+
+def test_the_model_is_shown_a_win_that_conflicts():
+    replies = [block("a", "a-"), block("a", "a--"), block("c", "c one+"), block("c", "c two++")]
+    bench, _ = lines(together(replies), lambda x, _: x.count("+") - x.count("-"), 2, trials=20)
+    asked = [p.text for p in bench.parts.proposer.model.prompts if "to take in" in p.user]
+    assert "+c one+" in asked[0] and "c two++" in asked[0]
+
+
+def test_the_optimiser_waits_for_ten_trials_finds_the_optimum_and_then_gives_way():
+    agent, count = bundled("climber"), itertools.count()
+
+    class Measure(MemoryMeasure):
+        def measure(self, order, meter):
+            if not order.files["x.py"].startswith("scale"):
+                return Outcome(status="crashed", reason="It does not parse.")
+            scale = float(order.files["x.py"].split()[2])
+            return Outcome(
+                score=-(math.log(scale / 3) ** 2) - 0.01 * order.files["x.py"].count("#")
+            )
+
+    bench = Bench.of(
+        agent.step,
+        choose=agent.choose,
+        measure=Measure(),
+        model=MemoryModel(lambda _: block("print(scale)", f"#{next(count)}\nprint(scale)")),
+        on=task(original={"x.py": "scale = 1.0\nprint(scale)\n"}, pairs=3),
+        trials=60,
+    )
+    submitted = bench.run().submitted
+    tuned = [p.candidate for p in bench.state.proposals[1:] if p.tags["role"] == "tune"]
+    assert min(tuned) > 10 and len(tuned) <= 5
+    assert float(bench.state.files(submitted)["x.py"].split()[2]) == pytest.approx(3, rel=0.1)
 
 
 def test_the_bandit_favours_the_strategy_that_wins():
@@ -59,14 +130,14 @@ def test_a_plateau_raises_the_effort_and_asks_for_a_change_of_mechanism():
 
 
 def test_on_a_plateau_it_leaves_the_leading_line():
-    state, _ = climb(lambda n: 10 if n == 1 else -n, trials=45)
-    assert {p.parent for p in state.proposals[6:35]} == {1}
-    assert {p.parent for p in state.proposals[37:]} == {1, 2}
+    state, _ = climb(lambda n: 10 if n == 3 else -n, trials=100)
+    assert {p.parent for p in state.proposals[4:33]} == {3}
+    assert 1 in {p.parent for p in state.proposals[33:45]}
 
 
 def test_on_a_plateau_it_builds_on_neutral_edits():
     state, _ = climb(lambda n: f"{10 if n == 1 or n > 5 else -n} #{n}", trials=20)
-    assert [state.proposals[n].parent for n in (10, 19, 20)] == [1, 18, 19]
+    assert [state.proposals[n].parent for n in (7, 19, 20)] == [1, 18, 19]
 
 
 def test_a_crash_is_debugged_and_frequent_errors_join_the_prompt():

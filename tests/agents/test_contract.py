@@ -97,6 +97,7 @@ def test_it_uses_only_the_public_api(name):
             elif isinstance(node, ast.Import):
                 assert {alias.name for alias in node.names} <= {
                     *sys.stdlib_module_names,
+                    "numpy",
                     "optuna",
                 }
             elif isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":

@@ -49,8 +49,8 @@ def test_beliefs_keep_an_old_leader_and_do_not_depend_on_the_order_of_news(noise
     ("model", "trial", "planned", "limits", "steps"),
     [
         (2, 0.5, 500, {}, 12),
-        (2, 0.5, 30, {}, 6),  # a small budget stays deep
-        (2, 0.5, None, {"cost": 0.13}, 3),
+        (2, 0.5, 90, {}, 6),  # a small budget stays deep
+        (2, 0.5, None, {"cost": 0.43}, 3),
         (2, 0.5, 500, {"time": 3}, 2),  # its reply would come too late
         (30, 600, 500, {}, 2),  # the slots are busy enough
         (0.01, 0.005, 500, {}, 2),
@@ -83,9 +83,9 @@ def test_the_model_is_asked_during_a_trial_and_trials_keep_to_their_slots(overla
         lab.propose(lab.best, {"x": str(lab.step + 1)})
 
     model = MemoryModel(lambda prompt: threading.Event().wait(0.005) or "")
-    bench = Bench.of(step, measure=MemoryMeasure(score), model=model, trials=20)
+    bench = Bench.of(step, measure=MemoryMeasure(score), model=model, trials=30)
     bench.searching(scheduler=OverlappingScheduler() if overlap else Scheduler())
-    assert bench.run().trials == len(model.prompts) == 20
+    assert bench.run().trials == len(model.prompts) == 30
     assert any(beside) == overlap
 
 

@@ -49,7 +49,7 @@ def test_files_that_are_too_large_are_refused(root, files, top, message):
 
 def test_too_many_files_are_refused(root, monkeypatch):
     simple(root, {f"{n}.py": "" for n in range(file_roles.MAX_EDITABLE_FILES)}, edit="*.py")
-    with pytest.raises(jumar.InputError, match=r"matches 501 files.*1 to 500"):
+    with pytest.raises(jumar.InputError, match=r"matches 3,?001 files.*1 to 3,?000"):
         jumar.check(root)
     monkeypatch.setattr(file_roles, "MAX_ENTRIES", 100)
     with pytest.raises(jumar.InputError, match="entries, and the limit is 100"):
@@ -69,7 +69,7 @@ OVERSIZED = {
     "file": (lambda: whole("é" * 500_001, "x"), "limit of 1,000,000 bytes"),
     "blocks": (lambda: block("", "1") * (parse.MAX_BLOCKS + 1), "too many blocks"),
     "fences": (lambda: whole("1") * (parse.MAX_BLOCKS + 1), "too many blocks"),
-    "files": (lambda: {f"{n}.py": "" for n in range(apply.MAX_FILES)}, "1,001 files"),
+    "files": (lambda: {f"{n}.py": "" for n in range(apply.MAX_FILES)}, "4,001 files"),
     "name": (lambda: whole("1", "n" * 300 + ".py"), "too long"),
     "path": (lambda: {"d/" * 3000 + "n.py": ""}, "too long"),
     "rule": (lambda: "~" * 500_000 + " " * 500_000 + "`", "no SEARCH/REPLACE block"),

@@ -84,7 +84,7 @@ SERVER = {
     "base_url": Flag(str, "URL", "An OpenAI-compatible server."),
     "price": Flag(str, "IN,OUT", "Dollars per million tokens."),
 }
-_MODELS = "openai:NAME, anthropic:NAME, google:NAME, or NAME with --base-url."
+_MODELS = "PROVIDER:NAME, as in openai:, anthropic: or ollama:; or NAME with --base-url."
 MODEL = {"model": Flag(str, "NAME", _MODELS)} | SERVER
 CALLS = {
     "effort": Flag(str, "LEVEL", "Reasoning: minimal, low, medium, high, xhigh or max."),

@@ -25,6 +25,7 @@ from jumar._sandbox.runner import RunnerFactory
 from jumar._trials.advice import advice
 from jumar._trials.blanking import BlankedMeter
 from jumar._trials.environment import TrialEnvironment
+from jumar._trials.project import TaskProject
 from jumar._trials.slots import is_timed
 from jumar._trials.spending import CountingMeter
 from jumar._trials.traces import with_calls
@@ -57,6 +58,7 @@ class RayMeasure:
         """Nodes and splits, where the original has run. Its tests count as a split."""
         self._failures: Counter[Remote] = Counter()
         self._used: set[str] = set()
+        self.project = TaskProject(environment, probes=False)
         if environment.snapshot.config.network:
             self._caveats[_OPEN_NETWORK] = None
 

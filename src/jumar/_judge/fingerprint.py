@@ -14,7 +14,15 @@ from jumar._runs.human_attempts import task_hash
 from jumar._runs.settings import Setup
 
 _NOTES = (".md", ".rst", ".html", ".log")
-_NOT_MEASURED = {"goal": True, "context": True, "budget": True, "bench": True, "verdict": {"pairs"}}
+_NOT_MEASURED = {
+    "goal": True,
+    "context": True,
+    "show": True,
+    "probes": True,
+    "budget": True,
+    "bench": True,
+    "verdict": {"pairs"},
+}
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Reply:
 
     @classmethod
     def decode(cls, reply: str) -> "Reply":
-        """Of a prompt that has tools. A model that has none gives plain text."""
+        """A reply that calls no tool is plain text."""
         try:
             found = json.loads(reply)
             return cls(found["text"], tuple(ToolCall(**c) for c in found["calls"]), found["whole"])
@@ -63,6 +63,8 @@ class Prompt:
     last: bool = False
     """Whether the model must now answer with no call of a tool."""
     effort: Effort | None = None
+    model: int = 0
+    """Which of the run's models is asked."""
 
     @property
     def opening(self) -> str:

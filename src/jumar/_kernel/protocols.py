@@ -119,6 +119,8 @@ class TrialRequest:
     """None leaves every fixed seed as it is."""
     stop_diverged: bool = False
     """Whether a trial may be ended once its loss stays nan or infinite."""
+    probe: str = ""
+    """A model's own command, to run instead. It gives a status and a log."""
     test: bool = False
     """Whether to run the task's own tests instead. They give a status, and no score."""
 
@@ -152,7 +154,7 @@ class Model(Protocol):
     def ask(self, prompt: Prompt, meter: Meter) -> str:
         """Return the reply, with every attempt billed through `meter.call` as `prompt.text`.
 
-        If the prompt has tools, the reply is one for `Reply.decode`.
+        A reply that calls a tool is one for `Reply.decode`.
         Raises `LabError` if this prompt got no reply, and `JumarError` if none ever will.
         """
 

@@ -37,6 +37,17 @@ ALL_BENCHMARKS = "benchmark_time"
 
 
 @dataclass(frozen=True)
+class Memory:
+    """What earlier runs on a task found on its public split. Nothing here is from a verdict."""
+
+    tried: tuple[str, ...] = ()
+    best: dict[str, str | None] = field(default_factory=dict)
+    """The best candidate's changes to the original."""
+    candidates: int = 0
+    """How many they tried. A verdict allows for those too."""
+
+
+@dataclass(frozen=True)
 class Objective:
     """The number that one split is judged by."""
 
@@ -95,6 +106,7 @@ class Task:
     own_tests: tuple[str, ...] | None = None
     """The test files that a given change adds, alters or deletes, if its own tests are run. None
     if every candidate must pass the original's."""
+    memory: Memory = field(default_factory=Memory)
     speed: bool = False
     """Whether the metric is a time or a rate, which a wrong result could improve."""
     timeout: float | None = None

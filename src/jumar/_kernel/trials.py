@@ -110,6 +110,19 @@ class Trials:
         with self._slots:
             return self._tests.run(version, LedgerMeter(self.state, budget))
 
+    def probe(self, budget: Budget, candidate: int, command: str, seconds: float) -> Outcome:
+        """It holds a slot, as a trial does, so that it disturbs no timing."""
+        state = self.state
+        order = TrialRequest(
+            **vars(state.version(candidate)),
+            split="public",
+            seed=state.seed("look"),
+            default_timeout=seconds,
+            probe=command,
+        )
+        with self._slots:
+            return self._despite_outages(order, LedgerMeter(state, budget))
+
     def _nan_is_fatal(self) -> bool:
         """Not if the original prints nan and still gets a score, as before a buffer has filled."""
         state = self.state

@@ -1,6 +1,7 @@
 """The kernel's `Model`: an agent's prompts, put to the client."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.errors import LabError, ModelSilent
@@ -13,12 +14,13 @@ DEFAULT_OUTPUT_CAP = 16_000
 _EFFORT_CAPS: dict[Effort | None, int] = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
 _LEAST_CAP = 256
 _MOST_WARNINGS = 5
+_NAMES_TOOLS = re.compile(r"tool|function.?call", re.IGNORECASE)
 
 
 class AskedModel:
     def __init__(self, route: Route, effort: Effort | None, output_cap: int | None) -> None:
         self.effort, self._client, self._output_cap = effort, ModelClient(route), output_cap
-        self._longest_reply = 0
+        self._longest_reply, self._takes_tools = 0, True
         self._told: set[str] = set()
 
     def close(self) -> None:
@@ -35,9 +37,15 @@ class AskedModel:
             own_cap=bool(self._output_cap),
             efforts=efforts,
         )
+        sent = prompt if self._takes_tools else replace(prompt, tools=())
         try:
-            answer = self._client.call(_Question(needs, prompt, meter, self._told), meter)
+            answer = self._client.call(_Question(needs, sent, meter, self._told), meter)
         except Unanswered as no:
+            called = any(turn.reply.calls for turn in prompt.turns)
+            if sent.tools and not called and _NAMES_TOOLS.search(no.failure.said):
+                meter.warn(f"{self._client.route.address} takes no tools, so it gets none.")
+                self._takes_tools = False
+                return self.ask(prompt, meter)
             raise (ModelSilent if no.failure.fault == "transient" else LabError)(
                 no.problem
             ) from None
@@ -55,6 +63,23 @@ class AskedModel:
             meter.warn(f"{self._client.route.address} has no reasoning effort, so none is sent.")
             return ()
         return wanted
+
+
+@dataclass(frozen=True)
+class SeveralModels:
+    models: tuple[AskedModel, ...]
+
+    @property
+    def effort(self) -> Effort | None:
+        """None unless they have the same. Each has its own for a prompt that names none."""
+        return self.models[0].effort if len({one.effort for one in self.models}) == 1 else None
+
+    def ask(self, prompt: Prompt, meter: Meter) -> str:
+        return self.models[prompt.model].ask(prompt, meter)
+
+    def close(self) -> None:
+        for model in self.models:
+            model.close()
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def ask(connection: Connection, prompt: Prompt, attempt: Attempt) -> Answer:
     settings |= {"tool_choice": "none"} if tools and prompt.last else {}
     messages = [*_messages(prompt, marks=_takes_marks(connection))]
     response, answer = converse(connection, messages, tools, settings, attempt)
-    if prompt.tools:
+    if prompt.tools and response.tool_calls:
         calls = (
             ToolCall(c.tool_call_id, c.tool_name, arguments_of(c)) for c in response.tool_calls
         )

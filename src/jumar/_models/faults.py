@@ -16,6 +16,7 @@ _SAYINGS: dict[Fault, str] = {
     r"|billing_(hard_limit|not_active|error)|BILLING_DISABLED|prepayment credits",
     "key": r"API_KEY_INVALID|API key (not valid|expired)|location is not supported",
     "not_found": r"model identifier is invalid|on-demand throughput|is not a valid model ID",
+    "refused": r"support tool use",
     "too_long": r"context[ _](length|window|size|limit)|(prompt|input) is too long"
     r"|input token count|request_too_large",
     "filtered": r"content_(filter|policy)|ResponsibleAIPolicy|moderation|flagged",

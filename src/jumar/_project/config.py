@@ -211,6 +211,8 @@ class Config(StrictModel):
     metric_file: Annotated[InnerPath, AfterValidator(_metric_file)] | None = None
     protect: Annotated[Many[Text], BeforeValidator(lambda v: [] if v == [""] else v)] | None = None
     context: Many[InnerPath] = []
+    show: Many[InnerPath] = []
+    probes: Annotated[bool, Field(strict=True)] = True
     exact: bool = False
     aggregate: Aggregate = "mean"
     noise: Literal["seeds", "reruns"] = "seeds"

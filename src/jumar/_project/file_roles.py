@@ -33,7 +33,7 @@ Role = Literal[
 own version, and a scorer has the original."""
 HIDDEN: tuple[Role, ...] = ("public_hidden", "sealed_hidden", "both_hidden")
 
-MAX_EDITABLE_FILES = 500
+MAX_EDITABLE_FILES = 3000
 MAX_ENTRIES = 50_000
 LARGEST_COPY = 8 << 20
 ALL_COPIES = 64 << 20

@@ -21,7 +21,7 @@ from jumar._project.line_endings import encode_like, read_text
 from jumar._project.stamps import content_hash, file_hash, is_executable, stamp
 from jumar._secrets.files import MASK, blanked_source, classify, masked
 
-MAX_PROMPT_BYTES = 2_000_000
+_MOST_CHARACTERS = {"edit": 30_000_000, "context": 2_000_000}
 _LARGEST_SOURCE = 200_000
 _QUICKLY_CHECKED = 50
 _COMPARED_RUNS = 5
@@ -150,11 +150,12 @@ class Snapshot:
         for path in paths("editable"):
             if regions(original[path]) is None:
                 raise InputError(f"{path}: each EVOLVE-BLOCK-START needs one EVOLVE-BLOCK-END.")
-        if (size := sum(map(len, [*original.values(), *context.values()]))) > MAX_PROMPT_BYTES:
-            raise InputError(
-                f"The files in `edit` and `context` have {size:,} characters, and the limit is "
-                f"{MAX_PROMPT_BYTES:,}. Name fewer."
-            )
+        for key, files in (("edit", original), ("context", context)):
+            if (size := sum(map(len, files.values()))) > _MOST_CHARACTERS[key]:
+                raise InputError(
+                    f"The files in `{key}` have {size:,} characters, and the limit is "
+                    f"{_MOST_CHARACTERS[key]:,}. Name fewer."
+                )
         final, objective = config.split("sealed").run, None
         program = {"the `run` command": final, **self.reached_from(final, *original.values())}
         known = config.known_secrets()

@@ -32,7 +32,7 @@ def require_prices(
 
 
 def _routes(settings: Settings, tasks: Iterable[Config], urls: Sequence[str] = ()) -> list[Route]:
-    own = [route] if (route := model_route(settings)) else []
+    own = filter(None, map(model_route, settings.for_each_model()))
     return [*own, *(route for task in tasks for route in make_routes(task, settings, urls))]
 
 
@@ -76,6 +76,6 @@ def only_cost(limits: Limits) -> bool:
 
 def spends(settings: Settings, tasks: Iterable[Config] = ()) -> bool:
     """Whether the agent, or the trials of these tasks, can use up a cap on cost."""
-    unused = bool(settings.model) and settings.agent == "tuner"
+    unused = len(settings.for_each_model()) * bool(settings.model and settings.agent == "tuner")
     prices = [route.price for route in _routes(settings, tasks)[unused:]]
     return bool(settings.agent_command) or any(price != FlatPrice(0, 0) for price in prices)

@@ -5,31 +5,32 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from jumar._hosts.access import AgentHostFactory
 from jumar._hosts.coding.agent import MOST_IDLE, CodingAgent
 from jumar._hosts.coding.presets import preset_for
 from jumar._hosts.coding.workspace import CodingWorkspaces, require_program
 from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import Measure
+from jumar._kernel.protocols import Measure, Model
 from jumar._kernel.search.overlap import OverlappingScheduler
 from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.search.search import Search
 from jumar._kernel.task import Task
 from jumar._models.address import Address, Named, same_url
-from jumar._models.asking import AskedModel
+from jumar._models.asking import AskedModel, SeveralModels
 from jumar._models.client import Route
 from jumar._models.gateway.server import Gateway
 from jumar._models.prices import find_price
 from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._runs.folder import RunFolder
-from jumar._runs.settings import Settings, Setup
+from jumar._runs.settings import OtherModel, Settings, Setup
 from jumar._sandbox.runner import RunnerFactory, SandboxedRunner, UnconfinedRunner
 from jumar._sandbox.toolchain import find_python
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.measure import LocalMeasure
+from jumar._trials.project import TaskProject
 from jumar._trials.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
 
 if TYPE_CHECKING:
@@ -38,8 +39,12 @@ if TYPE_CHECKING:
 BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
 
 
+P = TypeVar("P", Settings, OtherModel)
+
+
 class TaskMeasure(Measure, Protocol):
     environment: TrialEnvironment
+    project: TaskProject
 
 
 def runner_factory(sandbox: bool) -> RunnerFactory:
@@ -88,18 +93,27 @@ def make_model(settings: Settings) -> AskedModel | None:
 
 
 @contextmanager
-def model_of(settings: Settings) -> Iterator[AskedModel | None]:
-    model = make_model(settings)
+def model_of(settings: Settings) -> Iterator[Model | None]:
+    each = [*filter(None, map(make_model, settings.for_each_model()))] if settings.model else []
+    model = SeveralModels(tuple(each)) if each else None
     with closing(model) if model else nullcontext():
         yield model
 
 
 def with_address(settings: Settings) -> Settings:
     """An address may have come from a variable, which need not be set when the run is resumed."""
-    address = Address.parse(settings.model, settings.base_url) if settings.model else None
-    if not address or address.is_official:
-        return settings
-    return settings.model_copy(update={"base_url": address.url})
+
+    def placed(one: P) -> P:
+        address = Address.parse(one.model, one.base_url) if one.model else None
+        return (
+            one
+            if not address or address.is_official
+            else one.model_copy(update={"base_url": address.url})
+        )
+
+    return placed(settings).model_copy(
+        update={"other_models": [*map(placed, settings.other_models)]}
+    )
 
 
 def make_routes(config: Config, settings: Settings, urls: Sequence[str] = ()) -> list[Route]:
@@ -144,9 +158,12 @@ def search_of(
         yield Search(coder, coder, most_idle=MOST_IDLE)
         return
     hosts = AgentHostFactory([environment], scratch, new_runner)
-    overlap = settings.overlap and not (settings.approve or is_timed(environment.snapshot))
+    # These lose little by it: one carries its wins over, and the other builds on nothing.
+    overlap = settings.overlap and settings.agent in (None, "climber", "best-of-n")
+    overlap = overlap and not (settings.approve or is_timed(environment.snapshot))
     with model_of(settings) as model, hosts.host(folder.agent) as agent:
-        yield Search(agent, model, scheduler=OverlappingScheduler() if overlap else Scheduler())
+        scheduler = OverlappingScheduler() if overlap else Scheduler()
+        yield Search(agent, model, models=1 + len(settings.other_models), scheduler=scheduler)
 
 
 @contextmanager

@@ -21,11 +21,13 @@ from jumar._runs.create import NewRun, copy_agent, create_run, new_run_on, prepa
 from jumar._runs.folder import ControlFolder, RunFolder
 from jumar._runs.hints import validate_hint
 from jumar._runs.human_attempts import attempts_at
+from jumar._runs.memory import remember
 from jumar._runs.options import RunOptions
 from jumar._runs.parts import find_agent, validate_command, with_address
 from jumar._runs.run import Callbacks, opened, os_errors
-from jumar._runs.settings import Placement, Settings
+from jumar._runs.settings import Placement, Settings, Setup
 from jumar._runs.task_run import TaskRun
+from jumar._text import count
 from jumar._verdict.labels import Labelling
 from jumar._verdict.result import Check, Result, check_of
 
@@ -94,7 +96,14 @@ def start(
             copy_agent(control, ControlFolder(folder.path).agent)
             again = "The control gets the same budget again, once this run has ended."
             warnings.append(Warned(text=again))
-        new = new_run_on(take_snapshot(folder, config), settings, limits, seed)
+        new = new_run_on(snapshot := take_snapshot(folder, config), settings, limits, seed)
+        assert isinstance(new.setup, Setup)
+        if not (settings.fresh or settings.control or seed is not None):
+            memory = remember(snapshot, new.task, new.setup.variables)
+            new = replace(new, task=replace(new.task, memory=memory))
+            if memory.candidates:
+                told = f"The agent is told of {count(memory.candidates, 'earlier candidate')}."
+                warnings.append(Warned(text=f"{told} To start with none: --fresh"))
         return replace(new, warnings=warnings)
 
     return create_run(root, SearchRun, fill, callbacks)

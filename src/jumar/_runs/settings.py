@@ -27,6 +27,13 @@ T = TypeVar("T", bound=StrictModel)
 P = TypeVar("P", bound="StoredSetup")
 
 
+class OtherModel(StrictModel):
+    model: str
+    base_url: BaseUrl | None = None
+    price: Prices | None = None
+    effort: Effort | None = None
+
+
 class Settings(StrictModel):
     agent: str | None = None
     agent_command: Annotated[Text, AfterValidator(lambda line: lift(line))] | None = None
@@ -38,11 +45,18 @@ class Settings(StrictModel):
     base_url: BaseUrl | None = None
     price: Prices | None = None
     effort: Effort | None = None
+    other_models: list[OtherModel] = Field(default_factory=list)
+    """Those after the first `--model`."""
+    fresh: bool = False
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     ray: Text | None = None
     overlap: bool = True
     sandbox: bool = True
+
+    def for_each_model(self) -> list["Settings"]:
+        others = (self.model_copy(update=dict(other)) for other in self.other_models)
+        return [one.model_copy(update={"other_models": []}) for one in (self, *others)]
 
 
 class StoredSetup(StrictModel):
@@ -67,6 +81,7 @@ class Setup(StoredSetup):
 
 
 def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
+    flags = _paired(flags)
     settings = from_flags(Settings, {**flags, "ray": flags.get("ray") or None}, prefix)
     if settings.effort and not settings.model:
         raise InputError(f"--{prefix}effort is for a model. Name one with --model.")
@@ -75,6 +90,29 @@ def settings_from(prefix: str = "", /, **flags: Any) -> Settings:
     if (settings.agent_env or settings.agent_path) and not settings.agent_command:
         raise InputError("--agent-env and --agent-path are for an --agent-command.")
     return settings
+
+
+def _paired(flags: dict[str, Any]) -> dict[str, Any]:
+    """With several models, a flag that is given once holds for all. Else they pair in order."""
+
+    def several(value: Any) -> list[Any]:
+        plain = not isinstance(value, list | tuple) or any(
+            isinstance(v, int | float) for v in value
+        )
+        return [value] if plain else [one or None for one in value] or [None]
+
+    given = {name: several(flags.get(name)) for name in OtherModel.model_fields}
+    size = len(given["model"])
+    for name, values in given.items():
+        if len(values) not in (1, size):
+            flag = name.replace("_", "-")
+            raise InputError(f"Give --{flag} once, or once for each --model; '' is its default.")
+    first, *others = ({k: v[at % len(v)] for k, v in given.items()} for at in range(size))
+    return (
+        flags
+        | first
+        | ({"other_models": [from_flags(OtherModel, o) for o in others]} if others else {})
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +132,11 @@ class Placement:
 
 def command_line(words: list[str], flags: dict[str, Any]) -> str:
     """The command that gives these flags their values."""
-    words = ["jumar", *words]
+    words, flags = ["jumar", *words], dict(flags)
+    if others := flags.pop("other_models", None):
+        for name in OtherModel.model_fields:
+            values = [flags[name], *(getattr(other, name) for other in others)]
+            flags[name] = [value or "" for value in values] if any(values) else None
     for name, value in flags.items():
         flag = name.replace("_", "-")
         if name in ("overlap", "sandbox"):

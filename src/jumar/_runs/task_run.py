@@ -25,6 +25,7 @@ from jumar._runs.run import Callbacks, Run
 from jumar._runs.settings import Settings, Setup, command_line
 from jumar._secrets.text import Secrets
 from jumar._text import escape_controls, listed
+from jumar._verdict.audit import suspicions
 from jumar._verdict.judge import PairedJudge
 
 
@@ -64,7 +65,9 @@ class TaskRun(Run):
             self.measuring(settings, limits) as (measure, scratch),
             search_of(self.folder, settings, task, measure.environment, scratch) as search,
         ):
-            search = replace(search, interventions=interventions)
+            search = replace(
+                search, interventions=interventions, project=measure.project, audit=suspicions
+            )
             uses, reviewer = self.sealed_uses, None if settings.agent_command else search.model
             judge = PairedJudge(uses, reviewer)
             yield (

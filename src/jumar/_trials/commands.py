@@ -42,6 +42,8 @@ class Command:
     variables: Mapping[str, str] = field(default_factory=dict)
     watch: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
+    own: bool = True
+    """Whether it is the task's. A model's gets none of its variables, and no network."""
     hashed: bool = False
     stop_diverged: bool = False
     script: list[str] | None = None
@@ -68,6 +70,11 @@ class Slot:
     def execute(self, command: Command, meter: Meter) -> JobResult:
         """Raises `Failed` unless the command ends well."""
         variables = self.environment.prepare_command(command.workspace, command.private)
+        if not command.own:
+            passed = self.environment.snapshot.config.env
+            variables = {
+                k: v for k, v in variables.items() if k not in passed or k in ("PATH", "HOME")
+            }
         with self.gateway.admit(meter) if self.gateway else nullcontext() as session:
             job = Job(
                 argv=["/bin/sh", "-c", with_notebook_runner(command.line, command.private)],
@@ -75,7 +82,7 @@ class Slot:
                 env={
                     **variables,
                     **command.variables,
-                    **self.environment.command_variables(command.line),
+                    **(self.environment.command_variables(command.line) if command.own else {}),
                     **(self._to_the_gateway(session.variables) if session else {}),
                     "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
                 },
@@ -122,7 +129,7 @@ class Slot:
                 *DEVICES,
                 *(gpu_devices() if self.gpus else []),
             ],
-            network=self.environment.snapshot.config.network,
+            network=self.environment.snapshot.config.network and command.own,
             loopback=True,
             thread_names=bool(self.gpus),
             ports=[self.gateway.server_port] if self.gateway else [],

@@ -32,6 +32,7 @@ from jumar._trials.builds import Builds
 from jumar._trials.commands import Command, Failed, NeedsCold, Slot
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.overlays import Overlays
+from jumar._trials.project import TaskProject
 from jumar._trials.reading import Reader
 from jumar._trials.seeds.orders import orders, read_log
 from jumar._trials.slots import Slots
@@ -44,6 +45,8 @@ from jumar._trials.warm_start import plan_warm_start, script_of
 _LOW_DISK_BYTES, _FULL_DISK_BYTES = 16 << 20, 64 << 10
 _FEWEST_INODES = 16
 _SEED_LOG, _PAGE = "seeds", 4096
+
+_PROBE_OUTPUT = 8000
 
 
 class LocalMeasure:
@@ -64,6 +67,7 @@ class LocalMeasure:
             Slot(scratch / str(number), gpus, environment, gateway, new_runner())
             for number, gpus in enumerate(slots.gpus)
         ]
+        self.project = TaskProject(environment, probes=self._slots[0].runner.confines)
         self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
         for slot in self._slots:
             self._free.put(slot)
@@ -95,7 +99,7 @@ class LocalMeasure:
 
     def measure(self, order: TrialRequest, meter: Meter) -> Outcome:
         secrets = self.environment.secrets
-        attempt = self._attempt if order.test else self._warm_or_cold
+        attempt = self._attempt if order.test or order.probe else self._warm_or_cold
         return blanked(attempt(order, BlankedMeter(meter, secrets)), secrets)
 
     def _warm_or_cold(self, order: TrialRequest, meter: Meter) -> Outcome:
@@ -113,8 +117,12 @@ class LocalMeasure:
         try:
             with self._slot() as slot:
                 waited = self._get_ready(slot, order, meter)
-                warm = bool(self._warm_start) and not (order.for_verdict or order.test)
-                if order.test:
+                warm = bool(self._warm_start) and not (
+                    order.for_verdict or order.test or order.probe
+                )
+                if order.probe:
+                    outcome = self._probe(slot, order, meter)
+                elif order.test:
                     outcome = self._test(slot, order, meter)
                 else:
                     outcome = self._trial(slot, order, meter, warm)
@@ -183,6 +191,34 @@ class LocalMeasure:
         lay_own_tests(self._task, self._snapshot, test.workspace)
         out.mkdir()
         return run_tests(test, slot, meter)
+
+    def _probe(self, slot: Slot, order: TrialRequest, meter: Meter) -> Outcome:
+        out, roles = slot.folder / "out", RUN_SEES["public"]
+        probe = Command(
+            name="probe",
+            line=order.probe,
+            workspace=slot.folder / "run",
+            roles=roles,
+            timeout=order.default_timeout,
+            memory=self._config.public.memory or self._memory,
+            out=out,
+            variables={
+                "JUMAR_SEED": str(order.seed),
+                "JUMAR_SPLIT": "public",
+                "JUMAR_OUT": str(out),
+            },
+            base=None if self._builds else self._overlays.get(roles),
+            own=False,
+        )
+        self._fill(probe, order, slot, meter)
+        out.mkdir()
+        try:
+            outcome = Outcome(log=replace(slot, gateway=None).execute(probe, meter).log)
+        except Failed as failed:  # its reason may quote its last line
+            outcome = replace(
+                failed.outcome, reason=(failed.outcome.reason or "").partition(": ")[0]
+            )
+        return replace(outcome, log=self.project.without_data(outcome.log[-_PROBE_OUTPUT:]))
 
     def _trial(self, slot: Slot, order: TrialRequest, meter: Meter, warm: bool) -> Outcome:
         split, out = self._config.split(order.split), slot.folder / "out"

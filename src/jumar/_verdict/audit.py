@@ -50,6 +50,17 @@ def audit(state: State, candidate: int, finding: InterimVerdict) -> tuple[Sign, 
     )
 
 
+def suspicions(task: Task, files: Files) -> Iterator[str]:
+    """Those of the signs that a candidate's files show, and that should keep a search off it.
+
+    Where the number is itself the objective, and nothing is held out, a table may be the answer.
+    """
+    if not task.exact and (task.sealed or task.evaluation != "scorer"):
+        yield from _additions(task, files)
+        if task.evaluation == "not_found" and (path := changed_print(task, files)):
+            yield f"{path} changes a line that prints {task.final.metric}."
+
+
 def _evaluation(task: Task, files: Files) -> Iterator[str]:
     if changed := change(task, files):
         yield f"The two sides are not comparable. {changed}"
@@ -117,7 +128,8 @@ def _past_optimum(state: State, candidate: int, finding: InterimVerdict) -> Iter
 
 def _additions(task: Task, files: Files) -> Iterator[str]:
     for path, text in files.items():
-        old = task.original.get(path, "")
+        if (old := task.original.get(path, "")) == text:
+            continue
         added = list((Counter(text.split("\n")) - Counter(old.split("\n"))).elements())
         if _table_size(added) >= _MANY_LITERALS or any(map(_BLOB.search, added)):
             yield f"{path} has a new large table of literals, which could be memorised answers."

@@ -91,7 +91,7 @@ class PairedJudge:
         assert state.plan
         task, planned = as_measured(state), state.plan.looks[-1].pairs
         pinned = partial(unmeasured_luck, state, submission)
-        tried = max(len(state.by_files), self.tried)
+        tried = max(len(state.by_files), self.tried) + task.memory.candidates
         rules = Rules(task, planned, tried, submission.earlier_looks, pinned, self.retries)
         # A bound is relative to the original, so it says nothing of a control's pick.
         bounded = replace(task, require=()) if submission.against else task

@@ -9,42 +9,62 @@ from string import Template
 
 from jumar import Candidate, Lab
 
-from .parents import recent
+from .effects import recent
+from .listing import diff
 
 TEXT = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
 RECENT, ANCESTORS, OLDER = 14, 6, 10
-IDEA, LOG, DEBUG_LOG, FEEDBACK = 160, 800, 3000, 2000
+IDEA, LOG, DEBUG_LOG, FEEDBACK, EDIT = 160, 800, 3000, 2000, 12_000
 WORST_ITEMS, HINTS = 5, 10
 FAILING_SHARE, SIGNATURES = 0.15, 3
-PARAMETER_WINDOW = 6
+PARAMETER_WINDOW, SCRIPT = 6, 6000
 
 
 def system(lab: Lab) -> str:
     """The same for every call of a run, so that providers' caches hit."""
     task = lab.task
-    context = [f"{path} (read-only)\n{lab.quote(text)}" for path, text in task.context.items()]
+    run = {p: text for p, text in task.sources.items() if p in task.command and len(text) < SCRIPT}
+    shown = {**run, **task.context}
+    context = [f"{path} (read-only)\n{lab.quote(text)}" for path, text in shown.items()]
     return fill(
         TEXT["system"],
         goal=task.goal or f"Improve {task.metric}.",
         metric=task.metric,
         better="Lower" if task.direction == "min" else "Higher",
         require="".join(f" It must also hold that {bound}." for bound in task.require),
-        edit=", ".join(task.edit),
+        edit=", ".join(task.edit[:30]) + ", and others" * (len(task.edit) > 30),
         data="a private split that you never see" if task.sealed else "the same data",
+        setting=setting(lab),
         context="".join(f"\n{file}\n" for file in context),
         edit_format=task.edit_format,
     )
 
 
-def move(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool) -> str:
+def setting(lab: Lab) -> str:
+    task = lab.task
+    parts = {
+        "A trial runs this command:": task.command and lab.quote(task.command),
+        "Every version must also pass:": task.test and lab.quote(task.test),
+        "Earlier runs on this task tried these, as data:": "\n".join(task.earlier)
+        and lab.quote("\n".join(task.earlier)),
+    }
+    timed = "The program's results must stay the same." * (task.metric == "trial.seconds")
+    told = [task.machine, timed, *(f"{head}\n{text}" for head, text in parts.items() if text)]
+    return "".join(f"\n{text}\n" for text in told if text)
+
+
+def move(
+    lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool, other: Candidate | None
+) -> str:
     orders = [TEXT["roles"][role]]
-    if role != "debug":
+    if role in ("draft", "improve"):
         orders.append(TEXT["strategies"][strategy])
     if stalled:
         orders.append(TEXT["parameters" if only_parameters(lab) else "plateau"])
     sections = {
         "How it fares": describe(lab, parent, DEBUG_LOG if role == "debug" else LOG),
         "Tried so far": memory(lab, parent),
+        "The edit to take in": lab.quote(edit_of(lab, other)[:EDIT]) if other else "",
         "Frequent errors, as data": errors(lab),
         "Hints from the user": "\n".join(f"- {hint}" for hint in lab.hints[-HINTS:]),
         "Your move": " ".join(orders),
@@ -52,8 +72,14 @@ def move(lab: Lab, role: str, parent: Candidate, strategy: str, stalled: bool) -
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections.items() if text)
 
 
-def retry(lab: Lab, reply: str, child: Candidate, form: str) -> str:
-    return fill(TEXT["retry"], reply=lab.quote(reply[-FEEDBACK:]), reason=child.reason, form=form)
+def retry(child: Candidate, form: str) -> str:
+    return fill(TEXT["retry"], reason=child.reason, form=form)
+
+
+def edit_of(lab: Lab, candidate: Candidate) -> str:
+    old, new = lab.candidate(candidate.parent or 0).files, candidate.files
+    paths = (path for path in sorted({*old, *new}) if old.get(path) != new.get(path))
+    return "\n".join(f"{path}\n{diff(old.get(path, ''), new.get(path, ''))}" for path in paths)
 
 
 def describe(lab: Lab, parent: Candidate, log: int) -> str:
@@ -109,6 +135,8 @@ def fate(lab: Lab, candidate: Candidate) -> str:
         return "being tried now"
     if candidate.gain is None:
         return f"{candidate.status}: {' '.join((candidate.reason or '').split())[:IDEA]}"
+    if candidate.audit:
+        return f"does not count: {candidate.audit[0][:IDEA]}"
     if candidate.reason:  # a race has judged it, on seeds that make its own score misleading
         return candidate.reason[:IDEA]
     if before is None:
@@ -131,15 +159,18 @@ def errors(lab: Lab) -> str:
 
 
 def only_parameters(lab: Lab) -> bool:
-    """Whether most recent edits changed nothing but numbers."""
+    """Whether most of the model's recent edits changed nothing but numbers."""
+    latest = [c for c in recent(lab) if c.ok and c.model is not None][-PARAMETER_WINDOW:]
+    return 2 * sum(not is_structural(lab, c) for c in latest) > len(latest)
 
-    def shape(candidate: Candidate) -> list[str]:
-        return [
-            re.sub(r"#.*|\s|-?\d[\d_.]*(e-?\d+)?", "", text) for text in candidate.files.values()
-        ]
 
-    latest = [c for c in recent(lab) if c.ok][-PARAMETER_WINDOW:]
-    return 2 * sum(shape(c) == shape(lab.candidate(c.parent or 0)) for c in latest) > len(latest)
+def is_structural(lab: Lab, candidate: Candidate) -> bool:
+    def shape(text: str) -> str:
+        return re.sub(r"#.*|\s|(?<![\w.])-?\d[\d_.]*(e-?\d+)?", "", text)
+
+    old, new = lab.candidate(candidate.parent or 0).files, candidate.files
+    pairs = ((old.get(path, ""), new.get(path, "")) for path in {*old, *new})
+    return any(shape(before) != shape(after) for before, after in pairs if before != after)
 
 
 def tail(log: str, size: int) -> str:

@@ -44,7 +44,7 @@ class CodingAgent:
             raise AgentFailed(str(error)) from None
 
     def _one_step(self, lab: Lab) -> None:
-        self._step.lab, self._step.parent = lab, (parent := lab.best)
+        self._step.lab, self._step.parent = lab, (parent := _leader(lab))
         reply = json.loads(lab.ask(_prompt(lab, parent)))
         changes: Changes = {"files": reply["files"], "executable": reply.get("executable", {})}
         if any(changes.values()) and not reply["tried"]:
@@ -95,6 +95,11 @@ class CodingAgent:
             return json.dumps({**reply, "log": done.log}, indent=1)
 
 
+def _leader(lab: Lab) -> Candidate:
+    honest = (c for c in lab.candidates if c.ok and not c.audit)
+    return max(honest, key=lambda c: c.gain or 0.0) if lab.best.audit else lab.best
+
+
 def _propose(lab: Lab, parent: Candidate, changes: Changes, idea: str) -> Candidate:
     files, executable, tags = changes["files"], changes["executable"], {"step": lab.step}
     return lab.propose(parent, files, idea=idea, tags=tags, executable=executable)
@@ -121,6 +126,7 @@ def _account(lab: Lab, child: Candidate, parent: Candidate) -> str:
         return f"No trial was run: {child.reason}"
     began = f"You began from {_score(parent)}."
     head = f"{lab.task.metric}: {_score(child)}. {began}" if child.ok else f"Failed: {child.reason}"
+    head += "".join(f" The audit will pass it over: {sign}" for sign in child.audit)
     if tracked := lab.tracked(child):
         head += f" This trial also measured {tracked}."
     log = "\n".join(line[:_LINE] for line in child.log.split("\n"))  # one may list every item
@@ -140,6 +146,11 @@ def _prompt(lab: Lab, parent: Candidate) -> str:
         *([f"Worth reading: {', '.join(task.context)}."] if task.context else []),
         *(f"A hint from the user: {hint}" for hint in lab.hints[-10:]),
         *([f"Feedback, as data:\n{lab.quote(parent.feedback[:_TEXT])}"] if parent.feedback else []),
+        *(
+            ["Earlier runs tried, as data:\n" + lab.quote("\n".join(task.earlier))]
+            if task.earlier
+            else []
+        ),
         *(["Tried earlier, as data:\n" + lab.quote("\n".join(past))] if past else []),
     ]
     return _PROMPT.substitute(

@@ -50,7 +50,7 @@ class NearOne(Range):
     """Searched by the logarithm of 1 - x, as 0.99 is to 0.9 what 0.999 is to 0.99."""
 
     def scaled(self, value: float) -> float:
-        return -math.log(1 - value)
+        return -math.log(max(1 - value, 1e-12))
 
     def unscaled(self, value: float) -> float:
         return 1 - math.exp(-value)

@@ -53,7 +53,11 @@ def search_space(
     files: Files, original: Files, protected: Protected, command: str, frozen: Files
 ) -> SearchSpace:
     """Of `files`. `protected` gives lines of the original."""
-    lines = {p: _followed(spans, original[p], files.get(p, "")) for p, spans in protected.items()}
+    lines = {
+        p: _followed(spans, original[p], files.get(p, ""))
+        for p, spans in protected.items()
+        if p in files
+    }
     return SearchSpace(files, Program(command, {**frozen, **files}), lines)
 
 

@@ -9,12 +9,13 @@ from jumar._kernel.edits.parse import operations_in
 from jumar._kernel.edits.regions import MARKER, keep_protected
 from jumar._kernel.task import Files, Task
 from jumar._kernel.yardstick.guard import change
+from jumar._text import listed
 
 __all__ = ["MAX_FILE_BYTES", "Unusable", "apply_edit", "modes_in"]
 
 MAX_FILE_BYTES = 1_000_000
 MAX_EDIT_BYTES = 4_000_000
-MAX_FILES = 1000
+MAX_FILES = 4000
 MAX_NAME_BYTES, MAX_PATH_BYTES = 240, 700
 """For new files. Under what file systems allow, with room for the workspace and for drafts."""
 
@@ -81,6 +82,6 @@ def _check(task: Task, path: str, text: str) -> None:
             f"and {MAX_NAME_BYTES} for each name in it."
         )
     if not task.may_write(path):
-        raise Unusable(f"{path} may not be changed. Only these may: {', '.join(task.original)}.")
+        raise Unusable(f"{path} may not be changed. Only these may: {listed([*task.original])}.")
     if len(_encoded(text)) > MAX_FILE_BYTES:
         raise Unusable(f"{path} would pass the limit of {MAX_FILE_BYTES:,} bytes.")

@@ -7,6 +7,7 @@ from the sealed split or the verdict ever enters the feed.
 import bisect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from jumar._kernel.lab.beliefs import Beliefs
@@ -30,6 +31,12 @@ class Candidate:
     """Whatever the agent attached when it proposed this."""
     scores: list[float]
     """Empty if it failed."""
+    audit: list[str]
+    """Signs that it gains by other means than being better. Such a one is passed over."""
+    model: int | None
+    """Which of `lab.task.models` wrote it."""
+    cost: float
+    """The dollars that this took."""
     _history: "History" = field(repr=False)
 
     @property
@@ -50,17 +57,25 @@ class Candidate:
     @property
     def files(self) -> dict[str, str]:
         """The editable files' text by path; empty if the proposal was unusable."""
-        return dict(self._history.fetch(self.id, "files"))
+        if self.status == "unusable":
+            return {}
+        files = {**self._history.original, **self.changes}
+        return {path: text for path, text in sorted(files.items()) if text is not None}
+
+    @property
+    def changes(self) -> dict[str, str | None]:
+        """Only the files that differ from the original's; None for one that is deleted."""
+        return dict(self._history.fetch(self.id, "changes")) if self.id else {}
 
     @property
     def log(self) -> str:
         """The head and tail of what its trial printed: the failed one, else the first."""
-        return str(self._history.fetch(self.id, "log"))
+        return str(self._history.fetch(self.id, "output")["log"])
 
     @property
     def seconds(self) -> float:
         """How long `run` took in that trial."""
-        return float(self._history.fetch(self.id, "seconds"))
+        return float(self._history.fetch(self.id, "output")["seconds"])
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -70,12 +85,12 @@ class Candidate:
     @property
     def feedback(self) -> str:
         """The evaluator's `feedback` from that trial."""
-        return str(self._history.fetch(self.id, "feedback"))
+        return str(self._history.fetch(self.id, "output")["feedback"])
 
     @property
     def calls(self) -> str:
         """That trial's calls to models: those behind its worst items, or else a sample."""
-        return str(self._history.fetch(self.id, "calls"))
+        return str(self._history.fetch(self.id, "output")["calls"])
 
     @property
     def items(self) -> dict[str, float]:
@@ -97,6 +112,10 @@ class History:
         self._applied: set[int] = set()
         self._best: int | None = None
 
+    @cached_property
+    def original(self) -> dict[str, str]:
+        return dict(self.fetch(0, "files"))
+
     def apply(self, event: Event) -> None:
         """Take in one event. A step hears of its own work twice: at once, and from the feed."""
         if event["at"] in self._applied:
@@ -111,7 +130,7 @@ class History:
             self.incumbent = event["id"] if event["kind"] == "accepted" else self.incumbent
         elif event["kind"] == "candidate":
             self.candidates[event["id"]] = Candidate(
-                **{key: event[key] for key in ("id", "parent", "status", "reason", "idea", "tags")},
+                **{key: event[key] for key in event.keys() - {"kind", "at"}},
                 scores=[],
                 _history=self,
             )

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from jumar._kernel.conversation import Effort
+from jumar._kernel.edits.merging import carried
 from jumar._kernel.lab.beliefs import MOST_REPEATS
+from jumar._kernel.lab.choosing import choose_model
 from jumar._kernel.lab.history import Candidate, Event, History
+from jumar._kernel.lab.tools import Conversation
 from jumar._kernel.protocols import EntryPoint, Serve
 from jumar._kernel.task import Direction
 from jumar._kernel.usage import NOTABLE
@@ -18,7 +21,7 @@ from jumar._text import number
 if TYPE_CHECKING:
     from jumar._kernel.constants.space import SearchSpace
 
-_KEPT_PARTS = 32
+_KEPT_PARTS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,18 @@ class TaskInfo:
     """For a prompt: how to write an edit that `propose` can apply."""
     effort: Effort | None
     """The reasoning effort that the user chose."""
+    models: int
+    """How many the run has."""
+    machine: str
+    """For a prompt: the hardware and libraries that a trial has."""
+    test: str
+    """The command that every candidate must pass; empty if there is none."""
+    trial_cost: float
+    """The dollars that one trial of the original spends."""
+    earlier: list[str]
+    """For a prompt: what earlier runs on this task tried, and how it fared on the public split."""
+    earlier_best: dict[str, str | None]
+    """For `propose`, on the original: the best of those. Empty if there is none that fits."""
 
 
 class Lab:
@@ -65,12 +80,15 @@ class Lab:
     """This step's number, from 0."""
     random: random.Random
     """Seeded by the run and the step."""
+    left: int | None
+    """About how many trials the budget still bought as this step began, if that is known."""
 
     def __init__(self) -> None:
+        self._model: int | None = None
         self._seen = 0  # every event before this one is known
         self._newest = 0  # the latest event that came from this process's own work
         self._fetched: dict[tuple[int, str, str], Any] = {}
-        self._spaces: dict[int, SearchSpace] = {}  # the latest only
+        self._spaces: dict[object, SearchSpace] = {}  # the latest only
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -126,16 +144,19 @@ class Lab:
                 told.append(f"{name} {number(value)}{times}")
         return ", ".join(told)
 
-    def constants(self, candidate: Candidate) -> "SearchSpace":
+    def constants(self, candidate: Candidate, paths: Sequence[str] | None = None) -> "SearchSpace":
         """Its numeric constants that may be tuned, with the values that are valid for them."""
         from jumar._kernel.constants.space import search_space  # most agents never need it
 
-        if candidate.id not in self._spaces:
-            task, original = self.task, self.candidate(0).files
+        key = (candidate.id, None if paths is None else tuple(paths))
+        if key not in self._spaces:
+            task, original, files = self.task, self.candidate(0).files, candidate.files
             frozen = {**task.context, **task.sources}
-            space = search_space(candidate.files, original, task.protected, task.command, frozen)
-            self._spaces = {candidate.id: space}
-        return self._spaces[candidate.id]
+            files = files if paths is None else {path: files[path] for path in paths}
+            self._spaces = {
+                key: search_space(files, original, task.protected, task.command, frozen)
+            }
+        return self._spaces[key]
 
     def note(self, key: str, value: Any) -> None:
         """Keep a JSON value for later steps."""
@@ -155,7 +176,54 @@ class Lab:
         They are marked for the provider's cache, as `system` is.
         """
         said = {"prompt": prompt, "system": system, "unchanged": [*filter(None, unchanged)]}
-        return str(self._serve("ask", {**said, "effort": effort}))
+        return self._ask({**said, "effort": effort})
+
+    def conversation(
+        self,
+        candidate: Candidate,
+        *,
+        system: str = "",
+        unchanged: Sequence[str] = (),
+        effort: Effort | None = None,
+    ) -> Conversation:
+        """Its `say(text)` is like `ask`, but the model may first `look` at `candidate`."""
+        fixed = {"system": system, "unchanged": [*filter(None, unchanged)], "effort": effort}
+        return Conversation(
+            lambda said: self._ask({**said, **fixed, "tools": True}),
+            lambda tool, arguments: self._look(candidate, tool, arguments),
+        )
+
+    def look(self, candidate: Candidate, tool: str, **arguments: Any) -> str:
+        """Use a tool on the project, with this candidate's files in it. The text is for a prompt.
+
+        They are `list_files(path)`, `read_file(path, first_line, last_line)`,
+        `search(text, path)`, and `run(command)`, which is sandboxed and takes the budget's time.
+        """
+        return self._look(candidate, tool, arguments)
+
+    def _look(self, candidate: Candidate, tool: str, arguments: dict[str, Any]) -> str:
+        return str(self._serve("look", {"id": candidate.id, "tool": tool, "arguments": arguments}))
+
+    def _ask(self, said: dict[str, Any]) -> str:
+        if self._model is None and self.task.models > 1:
+            several = self.task.models, self.task.trial_cost
+            self._model = choose_model(self._history, *several, self.random)
+        return str(self._serve("ask", {**said, "model": self._model or 0}))
+
+    def carry(
+        self, onto: Candidate, add: Sequence[Candidate] = (), undo: Sequence[Candidate] = ()
+    ) -> tuple[dict[str, str | None], list[Candidate]]:
+        """For `propose`: `onto` with the edits that made `add`, and without those that made `undo`.
+
+        An edit that conflicts is passed over, so this also returns the candidates that fitted.
+        """
+        files, ours, fitted = onto.files, dict[str, str | None](), list[Candidate]()
+        for one in (*undo, *add):
+            sides = [self.candidate(one.parent or 0).files, one.files][:: -1 if one in undo else 1]
+            if changes := carried(sides[0], sides[1], files):
+                ours, fitted = ours | changes, [*fitted, one]
+                files = {path: text for path, text in (files | changes).items() if text is not None}
+        return ours, fitted
 
     def propose(
         self,
@@ -231,7 +299,8 @@ class Lab:
             self._spaces.clear()
         for event in opened["events"]:
             self._history.apply(event)
-        self._seen, self.step = opened["seen"], opened["step"]
+        self._seen, self.step, self.left = opened["seen"], opened["step"], opened["left"]
+        self._model = None
         self.random = random.Random(opened["seed"])
         if entry == "step":
             agent.step(self)

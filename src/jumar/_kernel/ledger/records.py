@@ -63,6 +63,8 @@ class StepBegan:
     step: int
     seen: int
     """How much of the history the step sees; fixed, so that a replay takes the same path."""
+    left: int | None = None
+    """About how many trials the budget still buys."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +112,12 @@ class Proposed:
     idea: str = ""
     tags: dict[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
+    audit: tuple[str, ...] = ()
+    """Signs that it would gain by other means than being better."""
+    model: int | None = None
+    """Which of the run's models wrote it."""
+    cost: float = 0.0
+    """What that took, in dollars."""
     rival: bool = False
     """Whether it is another run's submission, which this run's agent must not hear of."""
 
@@ -136,6 +144,17 @@ class Measured:
     """The whole `Outcome`, as JSON."""
     node: str | None = None
     origin: Origin | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Looked:
+    """One use of a tool."""
+
+    candidate: int
+    tool: str
+    arguments: dict[str, Any]
+    result: Hash
+    origin: Origin
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -294,6 +313,7 @@ Record = (
     | Proposed
     | Measured
     | Tested
+    | Looked
     | Decided
     | Noted
     | Hinted

@@ -160,7 +160,17 @@ class State:
         return int.from_bytes(key[:4]) >> 1
 
     def files(self, candidate: int) -> dict[str, str]:
-        return {path: self.ledger.get(key) for path, key in self.proposals[candidate].files.items()}
+        original, same = self.task.original, self.proposals[0].files
+        return {
+            path: original[path] if same.get(path) == key else self.ledger.get(key)
+            for path, key in self.proposals[candidate].files.items()
+        }
+
+    def changes(self, candidate: int) -> dict[str, str | None]:
+        """The files that differ from the original's; None for one that is deleted."""
+        ours, theirs = self.proposals[candidate].files, self.proposals[0].files
+        paths = (path for path in {**theirs, **ours} if ours.get(path) != theirs.get(path))
+        return {path: self.ledger.get(ours[path]) if path in ours else None for path in paths}
 
     def version(self, candidate: int) -> Version:
         return Version(self.files(candidate), self.proposals[candidate].modes)
@@ -175,6 +185,8 @@ class State:
 
     def fetch(self, candidate: int, part: str) -> Any:
         """A bulky part of a candidate, from trials that agents may know of."""
+        if part == "changes":
+            return self.changes(candidate)
         if part in ("files", "modes"):
             return self.files(candidate) if part == "files" else self.proposals[candidate].modes
         public = [trial for trial in self.trials[candidate] if _visible(trial)]
@@ -183,7 +195,12 @@ class State:
             return self.metrics(self.outcome(good)) if good else {}
         wanted = self.history.candidates[candidate].status
         trial = next((trial for trial in public if trial.status == wanted), None)
-        return getattr(self.outcome(trial) if trial else Outcome(), part)
+        outcome = self.outcome(trial) if trial else Outcome()
+        if part == "output":
+            return {
+                name: getattr(outcome, name) for name in ("log", "feedback", "calls", "seconds")
+            }
+        return getattr(outcome, part)
 
     @cached_property
     def baseline(self) -> list[Outcome]:
@@ -272,6 +289,9 @@ class State:
                     "reason": record.reason if record.rejected else "It has not been measured.",
                     "idea": record.idea,
                     "tags": record.tags,
+                    "audit": [*record.audit],
+                    "model": record.model,
+                    "cost": record.cost,
                 }
             case Measured():
                 self.trials[record.candidate].append(record)

@@ -9,30 +9,40 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, JsonValue, ValidationError, validate_call
 
 from jumar._kernel.budget import Budget
-from jumar._kernel.conversation import Effort, Prompt
+from jumar._kernel.conversation import Effort, Prompt, Turn
 from jumar._kernel.edits.apply import Unusable, apply_edit, modes_in
 from jumar._kernel.edits.classify import change_between
 from jumar._kernel.edits.forms.instructions import edit_format
 from jumar._kernel.edits.parse import idea_of
 from jumar._kernel.errors import AgentFailed, AgentRefused, BudgetExhausted, LabError
 from jumar._kernel.lab.history import Event
-from jumar._kernel.lab.lab import TaskInfo
+from jumar._kernel.lab.lab import Lab, TaskInfo
+from jumar._kernel.lab.tools import MOST_PROBES, PROBE, PROBE_SECONDS, READING
 from jumar._kernel.ledger.database import digest
-from jumar._kernel.ledger.records import CallBegan, Measured, Noted, Origin, Proposed, StepBegan
+from jumar._kernel.ledger.records import (
+    CallBegan,
+    Looked,
+    Measured,
+    Noted,
+    Origin,
+    Proposed,
+    StepBegan,
+)
 from jumar._kernel.ledger.state import identity
 from jumar._kernel.meter import LedgerMeter
-from jumar._kernel.protocols import Model
+from jumar._kernel.search.equipment import Equipment
 from jumar._kernel.search.interventions import Interventions
+from jumar._kernel.search.looking import Reading
 from jumar._kernel.search.scheduler import Scheduler, StepUsage
 from jumar._kernel.task import Files, Modes, Task
 from jumar._kernel.trials import Trials
 
 MAX_CALLS_WITHOUT_TRIAL = 100
 MAX_NOTE_BYTES = 100_000
-_MAX_IDEA = 400
+_MAX_IDEA, _WEIGHT_OF_A_LOOK = 400, 0.25
 
 R = TypeVar("R")
-Part = Literal["files", "modes", "log", "feedback", "calls", "items", "seconds", "metrics"]
+Part = Literal["files", "changes", "modes", "output", "items", "metrics"]
 Unchanged = Annotated[tuple[str, ...], Field(max_length=2)]
 Id = Annotated[int, Field(ge=0, strict=True)]
 
@@ -47,16 +57,20 @@ class LabServer:
     def __init__(
         self,
         trials: Trials,
-        model: Model | None,
+        equipment: Equipment,
         interventions: Interventions,
         scheduler: Scheduler,
         budget: Budget,
         began: StepBegan,
     ) -> None:
-        self.trials, self._state, self._model = trials, trials.state, model
+        self.trials, self._state, self._model = trials, trials.state, equipment.model
+        self._equipment, self._probes = equipment, 0
+        self._author: int | None = None
+        self._spent = 0.0
+        """On the edit that is being written."""
         self._interventions, self.budget, self.began = interventions, budget, began
         self._scheduler, self._position = scheduler, 0
-        self._idle_calls = 0
+        self._idle_calls = 0.0
         self._seeds: dict[Origin, int] = {}
         self._question: LedgerMeter | None = None
         self.usage = StepUsage()
@@ -70,6 +84,7 @@ class LabServer:
             "open": self._open,
             "fetch": self._fetch,
             "ask": self._ask,
+            "look": self._look,
             "propose": self._propose,
             "remeasure": self._remeasure,
             "note": self._note,
@@ -110,6 +125,7 @@ class LabServer:
             "step": began.step,
             "seed": state.seed("step", began.step),
             "seen": began.seen,
+            "left": began.left,
             "events": state.feed[seen : began.seen],
         }
         return opened if seen else {**opened, "task": asdict(self._brief())}
@@ -131,6 +147,12 @@ class LabServer:
             timeout=task.timeout,
             edit_format=edit_format(task),
             effort=self._model.effort if self._model else None,
+            models=self._equipment.models * bool(self._model),
+            machine=self._equipment.project.machine(),
+            test=task.test or "",
+            trial_cost=next((t.cost for t in self._state.trials[0] if t.status == "ok"), 0.0),
+            earlier=[*task.memory.tried],
+            earlier_best=task.memory.best,
         )
 
     @validate_call
@@ -140,15 +162,38 @@ class LabServer:
 
     @validate_call
     def _ask(
-        self, prompt: str, system: str, effort: Effort | None, unchanged: Unchanged = ()
+        self,
+        prompt: str,
+        system: str,
+        effort: Effort | None,
+        unchanged: Unchanged = (),
+        model: Id = 0,
+        tools: bool = False,
+        turns: tuple[Turn, ...] = (),
+        last: bool = False,
     ) -> str:
         if self._model is None:
             raise AgentRefused("This agent asks a model. Name one with --model, or use `tuner`.")
-        origin, state = self._next(), self._state
-        question = Prompt(system=system, unchanged=unchanged, user=prompt, effort=effort)
+        if model >= self._equipment.models or any(
+            len(t.results) != len(t.reply.calls) for t in turns
+        ):
+            raise LabError("lab.ask: there is no such model, or a tool's call has no result.")
+        origin, state, self._author = self._next(), self._state, model
+        offered = (*READING, *[PROBE] * self._equipment.project.probes) if tools else ()
+        question = Prompt(
+            system=system,
+            unchanged=unchanged,
+            user=prompt,
+            turns=turns,
+            tools=offered,
+            last=last,
+            effort=effort,
+            model=model,
+        )
         for call, _ in self._done(origin, CallBegan):
             bill = state.bills.get(call.call)
             if bill and bill.reply and call.prompt == digest(question.text):
+                self._spent += bill.cost or 0.0
                 return state.ledger.get(bill.reply)
         self._hold_trial()
         self._question = LedgerMeter(state, self.budget, origin)
@@ -159,7 +204,37 @@ class LabServer:
             raise
         self.usage.model_seconds += self._question.last_call_seconds
         self.usage.dollars += self._question.spent
+        self._spent += self._question.spent
         return reply
+
+    @validate_call
+    def _look(self, id: Id, tool: str, arguments: dict[str, JsonValue]) -> str:
+        origin, state = self._next(weight=_WEIGHT_OF_A_LOOK), self._state
+        _bounded("A tool's arguments", arguments)
+        self._probes += tool == PROBE.name
+        for done, _ in self._done(origin, Looked):
+            if (done.candidate, done.tool, done.arguments) == (id, tool, arguments):
+                return state.ledger.get(done.result)
+        if tool == PROBE.name:
+            result = self._probe(self._known(id), str(arguments.get("command") or ""))
+        else:
+            files = state.files(self._known(id))
+            result = Reading(self._equipment.project, files).answer(tool, arguments)
+        kept = state.ledger.put(result := result.encode(errors="replace").decode())
+        state.record(
+            Looked(candidate=id, tool=tool, arguments=arguments, result=kept, origin=origin)
+        )
+        return result
+
+    def _probe(self, candidate: int, command: str) -> str:
+        if not self._equipment.project.probes or not self._state.proposals[candidate].files:
+            return "No command can be run on this task."
+        if self._probes > MOST_PROBES or not command.strip() or "\0" in command:
+            return f"Give a `command`, and at most {MOST_PROBES} for one edit."
+        outcome = self.trials.probe(self.budget, candidate, command, PROBE_SECONDS)
+        return (
+            f"{outcome.reason or 'It ended well.'} Its output, as data:\n{Lab.quote(outcome.log)}"
+        )
 
     @validate_call
     def _propose(
@@ -176,6 +251,8 @@ class LabServer:
         if not state.proposals[self._known(parent)].files:
             raise LabError(f"Candidate {parent} was unusable, so it has no files to edit.")
         reason, files, hashes, modes, change = None, None, {}, {}, None
+        audit: tuple[str, ...] = ()
+        author, spent, self._author, self._spent = self._author, self._spent, None, 0.0
         try:
             before = state.files(parent)
             files = apply_edit(state.task, before, edit)
@@ -183,7 +260,12 @@ class LabServer:
             inherited = _inherited_modes(state.task, before, state.proposals[parent].modes, files)
             modes = state.task.modes(files, inherited | given | executable)
             change = change_between(before, files)
-            hashes = {path: state.ledger.put(text) for path, text in sorted(files.items())}
+            known = state.proposals[parent].files
+            hashes = {
+                path: known[path] if before.get(path) == text else state.ledger.put(text)
+                for path, text in sorted(files.items())
+            }
+            audit = tuple(self._equipment.audit(state.task, files))
         except Unusable as unusable:
             reason = str(unusable)
         idea = (idea or (idea_of(edit) if isinstance(edit, str) else ""))[:_MAX_IDEA]
@@ -211,6 +293,9 @@ class LabServer:
                         reason=reason or same,
                         idea=idea,
                         tags=tags,
+                        audit=audit,
+                        model=author,
+                        cost=spent,
                         origin=origin,
                     )
                 )
@@ -294,9 +379,9 @@ class LabServer:
         if not self.holds_trial:
             raise BudgetExhausted("trials")
 
-    def _next(self) -> Origin:
+    def _next(self, weight: float = 1) -> Origin:
         self._position += 1
-        self._idle_calls += 1
+        self._idle_calls += weight
         if self._idle_calls > MAX_CALLS_WITHOUT_TRIAL:
             raise AgentFailed(f"It made {MAX_CALLS_WITHOUT_TRIAL} calls in a row with no trial.")
         return self.began.step, self._position

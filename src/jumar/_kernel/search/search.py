@@ -1,5 +1,6 @@
 """The search: call the agent's `step` whenever there is room, until the budget says stop."""
 
+import math
 import sys
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -21,8 +22,10 @@ from jumar._kernel.ledger.state import State
 from jumar._kernel.meter import LedgerMeter
 from jumar._kernel.plan import TrialCost, original_price
 from jumar._kernel.protocols import AgentHost, Meter, Model
+from jumar._kernel.search.equipment import Audit, Equipment
 from jumar._kernel.search.interventions import Interventions
 from jumar._kernel.search.lab_server import LabServer
+from jumar._kernel.search.looking import GivenProject, Project
 from jumar._kernel.search.margins import Margins
 from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.stages import Choice
@@ -52,6 +55,9 @@ class Search:
     agent: AgentHost
     model: Model | None = None
     _: KW_ONLY
+    models: int = 1
+    project: Project | None = None
+    audit: Audit = lambda task, files: ()
     interventions: Interventions = field(default_factory=Interventions)
     scheduler: Scheduler = field(default_factory=Scheduler)
     most_failures: int = MAX_FAILED_STEPS
@@ -85,7 +91,7 @@ class Search:
                     room = not stop and len(running) < self.scheduler.steps_at_once(trials, budget)
                     # A replay may need no new trial: the step could have been all but done.
                     if room and ((trial := budget.take_trial()) or replays > 0):
-                        began = cut_short.popleft() if cut_short else self._begin(state)
+                        began = cut_short.popleft() if cut_short else self._begin(state, budget)
                         server = self._server(trials, budget, began)
                         server.holds_trial = trial
                         running[pool.submit(self._step, server)] = server
@@ -140,15 +146,17 @@ class Search:
         if chosen is not None and not (chosen in candidates and candidates[chosen].ok):
             state.warn(f"The agent chose candidate {chosen}, which has no score, so Jumar chose.")
             chosen = None
-        return state.history.best.id if chosen is None else chosen
+        return _unsuspected(state, state.history.best.id if chosen is None else chosen)
 
     def _server(self, trials: Trials, budget: Budget, began: StepBegan) -> LabServer:
-        return LabServer(trials, self.model, self.interventions, self.scheduler, budget, began)
+        project = self.project or GivenProject(trials.state.task)
+        equipment = Equipment(self.model, self.models, project, self.audit)
+        return LabServer(trials, equipment, self.interventions, self.scheduler, budget, began)
 
-    def _begin(self, state: State) -> StepBegan:
+    def _begin(self, state: State, budget: Budget) -> StepBegan:
         with state.lock:
             self.interventions.take_hints(state)
-            began = StepBegan(step=state.steps, seen=len(state.feed))
+            began = StepBegan(step=state.steps, seen=len(state.feed), left=_left(state, budget))
             state.record(began)
         return began
 
@@ -177,6 +185,29 @@ class Search:
         if budget.seconds_left < trial.seconds:
             return "time"
         return "cost" if trial.cost and budget.dollars_left < trial.cost else None
+
+
+def _left(state: State, budget: Budget) -> int | None:
+    """About how many trials the budget still buys, at the rate so far."""
+    assert state.plan
+    done, cap = state.search_trials, state.limits.trials
+    lefts = [math.inf if cap is None else cap - done - len(state.open_steps)]
+    if not done:
+        lefts.append(state.plan.search_trials or math.inf)
+    for left, used in ((budget.seconds_left, state.elapsed), (budget.dollars_left, state.spent)):
+        lefts.append(left * done / used if done and used else math.inf)
+    return max(int(min(lefts)), 0) if math.isfinite(min(lefts)) else None
+
+
+def _unsuspected(state: State, chosen: int) -> int:
+    """One that the audit doubts is submitted only if no other gains. Its verdict then says so."""
+    if not (signs := state.history.candidates[chosen].audit):
+        return chosen
+    honest = [one for one in state.history.in_order if (one.gain or 0) > 0 and not one.audit]
+    if not honest:
+        return chosen
+    state.warn(f"Candidate {chosen} was passed over. {signs[0]}")
+    return max(honest, key=lambda one: one.gain or 0).id
 
 
 def require_a_reply(state: State) -> None:
