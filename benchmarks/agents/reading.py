@@ -14,7 +14,7 @@ from with_jumar import CLIMBER, Bench, MemoryMeasure, MemoryModel, Outcome, task
 
 from jumar._kernel.task import Memory
 
-IDEAS, FILES, TRIALS, SEEDS, NOISE = 80, 40, 30, 20, 0.3
+IDEAS, FILES, TRIALS, SEEDS, NOISE = 80, 40, 30, 10, 0.3
 FILLER = "".join(f"def helper_{n}(x):\n    return x\n" for n in range(150))
 ORIGINAL = {f"part{n}.py": f"{FILLER}# end of part {n}.\n" for n in range(FILES)}
 

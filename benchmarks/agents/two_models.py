@@ -45,6 +45,4 @@ alone, cost = mean(1, 1, trials=100)
 for skill in SKILLS:
     for limits in ({"trials": 100}, {"trials": 300, "cost": cost / 2}):
         both, paid = mean(skill, 2, **limits)
-        print(
-            f"skill {skill}, {limits}: {both / alone:.0%} of the gain, {paid / cost:.0%} of the cost"
-        )
+        print(f"skill {skill}, {limits}: {both / alone:.0%} of the gain, for {paid / cost:.0%}")

@@ -7,16 +7,30 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from jumar._api import apply, check, diff, hint, report, resume, run, runs, show
+    from jumar._api import (
+        apply,
+        check,
+        diff,
+        explain,
+        hint,
+        recheck,
+        report,
+        resume,
+        run,
+        runs,
+        show,
+    )
     from jumar._kernel.constants.knobs import Knob
     from jumar._kernel.errors import InputError, JumarError, LabError
     from jumar._kernel.lab.history import Candidate
     from jumar._kernel.lab.lab import Lab
+    from jumar._verdict.attribution.explanation import Explanation
     from jumar._verdict.result import Check, Result
 
 __all__ = [
     "Candidate",
     "Check",
+    "Explanation",
     "InputError",
     "JumarError",
     "Knob",
@@ -26,7 +40,9 @@ __all__ = [
     "apply",
     "check",
     "diff",
+    "explain",
     "hint",
+    "recheck",
     "report",
     "resume",
     "run",

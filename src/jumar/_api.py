@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from jumar._explain import explain as explaining
+from jumar._explain import recheck as rechecking
+from jumar._explain.commits import commits_of
 from jumar._handle import RunHandle
 from jumar._judge.candidates import behind, usable, verdict_on
 from jumar._judge.create import judge
@@ -26,6 +29,7 @@ from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.options import Where
 from jumar._runs.run import Callbacks, Run, opened, os_errors
 from jumar._runs.task_run import TaskRun
+from jumar._verdict.attribution.explanation import Explanation, explained
 from jumar._verdict.result import Check, Result
 
 
@@ -69,6 +73,7 @@ def run(
     ray: str | None = None,
     overlap: bool = True,
     fresh: bool = False,
+    trim: bool = False,
     seed: int | None = None,
     sandbox: bool = True,
 ) -> Result:
@@ -192,6 +197,7 @@ def apply(
     *,
     task: Where = ".",
     candidate: int | None = None,
+    trimmed: bool = False,
     force: bool = False,
     branch: str | None = None,
 ) -> list[Path]:
@@ -200,7 +206,12 @@ def apply(
     Needs `force` unless its own verdict is `improved` or `better_here`, the audit does not doubt
     that, and the code around it is as it was judged. Edits made since the run began are never
     overwritten, even then. With `branch`, it is committed to that new git branch instead.
+    `trimmed` takes only the parts that `explain` kept.
     """
+    if trimmed:
+        if candidate is not None:
+            raise InputError("Give --candidate or --trimmed, not both.")
+        return _apply_trimmed(explaining.find_change(run, task), branch, force=force)
     folder = find(run, task, candidate)
     if candidate in (None, 1) and (search := behind(folder)):
         with opened(folder, any_kind) as judged:
@@ -216,6 +227,44 @@ def apply(
         verdict, by = verdict_on(found, candidate) or (None, folder)
         message = exports.commit_message(_result(by), found.called(candidate), verdict)
         return found.apply(candidate, verdict, message, branch, force=force)
+
+
+def _apply_trimmed(folder: RunFolder, branch: str | None, *, force: bool) -> list[Path]:
+    with opened(folder, explaining.with_a_change) as found:
+        if not (parts := explained(found.state)):
+            raise InputError(f"Nothing has been trimmed yet. First: jumar explain {folder.name}")
+        candidate = parts.trimmed or parts.candidate
+        if not parts.trimmed and not all(part.kept for part in parts.parts):
+            raise InputError("No smaller change both runs and gains, so nothing was applied.")
+        verdict, by = verdict_on(found, candidate) or (None, folder)
+        message = exports.commit_message(_result(by), "trimmed change", verdict)
+        steps = commits_of(found.state, parts, message)
+        return found.apply(candidate, verdict, message, branch, force=force, steps=steps)
+
+
+def explain(
+    run: Where | None = None,
+    *,
+    task: Where = ".",
+    trials: int | None = None,
+    cost: float | None = None,
+    time: float | str | None = None,
+    workers: int | None = None,
+) -> Explanation:
+    """Measure what each part of a run's change is worth, and judge the parts that keep its gain."""
+    return explaining.explain(Callbacks(_log), **locals())
+
+
+def recheck(
+    run: Where | None = None,
+    *,
+    task: Where = ".",
+    cost: float | None = None,
+    time: float | str | None = None,
+    workers: int | None = None,
+) -> Result:
+    """Judge whether a run's applied change still helps, in the task's files as they are now."""
+    return _finish(rechecking.recheck, Callbacks(_log), **locals())
 
 
 def _submission(run: Run) -> int:

@@ -106,6 +106,9 @@ class LiveView:
             case Measured(phase="probe", status="unmet", candidate=int(key)) if key:
                 self._leader = state.history.best.id
                 return [(f"  candidate {key}, measured again: {_short(record.reason)}", "dim")]
+            case Measured(phase="explain") if not self._console.is_terminal:
+                said = record.status if record.score is None else number(record.score)
+                return [(f"  with some of the parts: {said}", "dim")]
             case Decided(candidate=key) if key:
                 self._leader, idea = state.history.best.id, state.proposals[key].idea
                 line = f"  candidate {key}: {record.reason} {_short(idea)}"

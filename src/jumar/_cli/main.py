@@ -10,7 +10,7 @@ import typer
 from typer import Option
 from typer.core import TyperGroup
 
-from jumar._cli import evolve, judge, new_task, report, runs, search
+from jumar._cli import evolve, explain, judge, new_task, report, runs, search
 from jumar._cli import options as o
 from jumar._cli.bench import commands as bench
 from jumar._cli.proxy import commands as proxy
@@ -63,7 +63,7 @@ def _common(
     pass
 
 
-for part in (search, runs, judge, new_task, report, evolve):
+for part in (search, runs, judge, explain, new_task, report, evolve):
     app.add_typer(part.app)
 app.add_typer(bench.app, name="bench")
 app.add_typer(proxy.app, name="proxy")

@@ -12,6 +12,7 @@ from jumar._text import count, dollars, duration, number
 from jumar._verdict import wording
 
 if TYPE_CHECKING:
+    from jumar._verdict.attribution.explanation import Explanation
     from jumar._verdict.result import Check, Result
 
 _LONGEST_DIFF = 80
@@ -46,6 +47,8 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         say("")
     for heads, *rows in tables:
         section(heads, rows)
+    if found.explanation:
+        say(wording.about_parts(found.explanation))
     if label := found.label:
         kind = (
             label.change if label.labels is None else ", ".join(label.labels) or "none of the eight"
@@ -64,6 +67,13 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
         f"{', some of it unmetered' * found.unmetered}"
         f"{'' if found.cached_share is None else f'; {found.cached_share:.0%} of input cached'}."
     )
+
+
+def explanation(found: "Explanation") -> None:
+    heads, *rows = wording.parts(found)
+    section(heads, rows)
+    say(wording.about_parts(found))
+    say(f"It took {count(found.trials, 'public trial')}.")
 
 
 def plan(found: "Check") -> list[str]:

@@ -17,6 +17,7 @@ app = Typer()
 Advice = Annotated[str, Argument(help="Advice for the agent.")]
 _APPLY = {
     "candidate": Flag(int, "ID", "Default: the submission."),
+    "trimmed": o.switch("Only the parts that `explain` kept."),
     "force": o.switch("Whatever the verdict, or later edits."),
     "branch": Flag(str, "NAME", "Commit to this new git branch instead."),
 }

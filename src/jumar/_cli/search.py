@@ -26,13 +26,14 @@ _AGENTS = {
     "control": Flag(str, "NAME", "Also run best-of-n or tuner at the same budget, and compare."),
 }
 _OVERLAP = {"no_overlap": o.switch("Ask the model only when a slot is free: slower, but deeper.")}
-_FRESH = {"fresh": o.switch("Tell the agent nothing of earlier runs.")}
+_SWITCHES = {"fresh": o.switch("Tell the agent nothing of earlier runs.")}
+_SWITCHES |= {"trim": o.switch("Drop the parts that do not help, before the verdict.")}
 _MODELS = o.MODEL | o.CALLS
 _MODELS |= {
     name: replace(flag, kind=list[str], help=f"{flag.help} Repeatable.")
     for name, flag in o.only(_MODELS, "model", "base_url", "price", "effort").items()
 }
-_RUN = o.TASK | _AGENTS | o.INTERVENTIONS | _MODELS | o.BUDGET | o.MACHINES | _OVERLAP | _FRESH
+_RUN = o.TASK | _AGENTS | o.INTERVENTIONS | _MODELS | o.BUDGET | o.MACHINES | _OVERLAP | _SWITCHES
 
 
 @command(app, o.only(o.TASK, "require", "pairs"), o.AGENT, _LOCAL)

@@ -70,7 +70,7 @@ def candidate_run(search: RunFolder, candidate: int, options: RunOptions, to: Ru
         )
     with opened(search, SearchRun) as run:
         state = run.state
-        if run.stored_setup.kind != "run":
+        if run.stored_setup.kind != "run" and candidate not in (e.trimmed for e in state.explained):
             raise InputError(f"Run {search.id} is no search. Name one: `jumar runs` lists them.")
         if (candidate := usable(run, candidate)) == 0:
             raise InputError("That candidate is the original, so there is no change to judge.")

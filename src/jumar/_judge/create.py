@@ -54,10 +54,10 @@ def judge(
         )
     search = find_search(base, locate(options.task)[0])
     fill = partial(candidate_run, search, candidate, options)
-    return _create(search.root, fill, callbacks, fresh=fresh)
+    return create_judged(search.root, fill, callbacks, fresh=fresh)
 
 
-def _create(
+def create_judged(
     root: Path, fill: Callable[[RunFolder], NewRun], callbacks: Callbacks, *, fresh: bool
 ) -> RunFolder:
     """Its seed comes from its two sides, so that a retry in another checkout is the same draw."""
@@ -131,7 +131,7 @@ def _judge_revisions(
 
     while True:
         try:
-            return _create(root, fill, callbacks, fresh=fresh)
+            return create_judged(root, fill, callbacks, fresh=fresh)
         except OriginalFails as error:
             if not (missed := _named_in(str(error), withheld)):
                 lacks = f"The base lacks {listed(withheld)}. If it needs that, have git ignore it."

@@ -19,6 +19,7 @@ _NOT_MEASURED = {
     "context": True,
     "show": True,
     "probes": True,
+    "transfer": True,
     "budget": True,
     "bench": True,
     "verdict": {"pairs"},

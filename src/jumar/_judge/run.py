@@ -12,7 +12,7 @@ from jumar._judge.given import GivenChange, Unmeasured
 from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, JumarError
-from jumar._kernel.ledger.records import Attempt
+from jumar._kernel.ledger.records import Attempt, Rechecked
 from jumar._project.config import StrictModel
 from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.human_attempts import leave_attempt
@@ -21,6 +21,7 @@ from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Setup
 from jumar._runs.task_run import TaskRun
+from jumar._runs.transfer import run_transfers
 from jumar._verdict.gate import GateJudge
 from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result
@@ -50,6 +51,8 @@ class JudgeSetup(Setup):
     source: Source | None = None
     gate: Gate | None = None
     """For `--fail-if-worse`."""
+    rechecks: str | None = None
+    """The run whose applied change is taken out of the base."""
     retries: int = 0
     """How many earlier verdicts on this same change showed no gain."""
     pooled: tuple[int, ...] = ()
@@ -103,6 +106,14 @@ class JudgeRun(TaskRun):
     def resume(self, limits: Limits, placement: Placement, user: Callbacks) -> None:
         if not self.state.finished or limits != self.state.limits:
             super().resume(limits, placement, user)
+        if not (self.setup.gate or self.setup.rechecks):
+            run_transfers(self, placement, user)
+        if self.setup.rechecks and (verdict := self.state.verdict):
+            found_now = Rechecked(run=self.folder.id, revision=self.setup.base, verdict=verdict)
+            source = RunFolder(self.folder.path.with_name(self.setup.rechecks))
+            with suppress(FileNotFoundError), source.lock(), opened(source, state_only) as state:
+                if found_now not in state.rechecks:
+                    state.record(found_now)
         if (seconds := self.setup.human_seconds) and (verdict := self.state.verdict):
             found = {key: getattr(verdict, key) for key in ("ruling", "gain", "interval")}
             leave_attempt(self.snapshot, Attempt(run=self.folder.id, seconds=seconds, **found))
@@ -120,6 +131,8 @@ class JudgeRun(TaskRun):
 
     def reproduction(self, *words: str) -> dict[str, str]:
         source, change = self.setup.source, filter(None, [self.setup.change])
+        if self.setup.rechecks:
+            return super().reproduction("recheck", self.setup.rechecks)
         what = ["--candidate", str(source.candidate)] if source else change
         if gate := self.setup.gate:
             given = [] if gate.tolerance is None else ["--tolerance", f"{100 * gate.tolerance:g}%"]

@@ -206,6 +206,7 @@ class _Files:
             "public_hidden": config.public.hidden,
             "sealed_hidden": sealed.hidden if sealed else [],
             "sealed": sealed.files if sealed else [],
+            "transfer": config.transfer_files,
             "editable": config.edit if path != FILE_NAME else [],
         }
         roles = [role for role, globs in guards.items() if matches(path, globs)]

@@ -53,3 +53,13 @@ class FollowUp(Protocol):
 
     def run(self, trials: Trials, budget: Budget) -> None:
         """Do whatever the ledger does not have yet."""
+
+
+@dataclass(frozen=True)
+class KeptBack:
+    """The `FollowUp` for work that is done elsewhere, and only needs its share."""
+
+    share: float
+
+    def run(self, trials: Trials, budget: Budget) -> None:
+        pass

@@ -231,6 +231,7 @@ class Config(StrictModel):
     models: Many[Annotated[TaskModel, BeforeValidator(_model_table)]] = []
     public: Public
     sealed: Sealed | None = None
+    transfer: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")], Sealed] = {}
     budget: BudgetTable = BudgetTable()
     verdict: VerdictTable = VerdictTable()
     anchors: Anchors = Anchors()
@@ -302,6 +303,16 @@ class Config(StrictModel):
         own = {key: getattr(self.sealed, key) for key in Public.model_fields}
         return self.public.model_copy(update={k: v for k, v in own.items() if v is not None})
 
+    def in_setting(self, name: str) -> "Config":
+        """The task with a transfer as its sealed split. That inherits what it leaves out."""
+        own = {key: value for key, value in self.transfer[name] if value not in (None, [])}
+        sealed = (self.sealed or Sealed()).model_copy(update=own)
+        return self.model_copy(update={"sealed": sealed, "transfer": {}})
+
+    @property
+    def transfer_files(self) -> list[str]:
+        return [glob for one in self.transfer.values() for glob in (*one.files, *one.hidden)]
+
     @property
     def secrets(self) -> list[str]:
         """The variables in `env` that hold a secret, by their names or their values."""
@@ -316,9 +327,9 @@ class Config(StrictModel):
         metrics = [self.metric, *self.track]
         metrics += [Requirement.parse(text).metric for text in self.require]
         known = Secrets(spared=[*metrics, (self.sealed and self.sealed.metric) or ""])
-        known.add(
-            value for line in [self.prepare, *self.commands] for value in held_for(line or "")
-        )
+        lines = [line for one in self.transfer.values() for line in (one.run, one.score)]
+        lines += [self.prepare, *self.commands]
+        known.add(value for line in lines for value in held_for(line or ""))
         known.add_variables({name: os.environ[name] for name in self.env if name in os.environ})
         return known
 

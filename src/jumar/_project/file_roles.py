@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -27,10 +27,17 @@ from jumar._secrets.files import (
 )
 
 Role = Literal[
-    "frozen", "editable", "changed", "sealed", "public_hidden", "sealed_hidden", "both_hidden"
+    "frozen",
+    "editable",
+    "changed",
+    "sealed",
+    "public_hidden",
+    "sealed_hidden",
+    "both_hidden",
+    "transfer",
 ]
 """`changed` is for `judge`: a file outside `edit` that the change touches. The candidate brings its
-own version, and a scorer has the original."""
+own version, and a scorer has the original. `transfer` is in no workspace but a transfer's."""
 HIDDEN: tuple[Role, ...] = ("public_hidden", "sealed_hidden", "both_hidden")
 
 MAX_EDITABLE_FILES = 3000
@@ -78,7 +85,7 @@ class Layout:
     @property
     def guarded(self) -> list[str]:
         """What the search's candidates must never read."""
-        return self.paths("sealed", *HIDDEN)
+        return self.paths("sealed", "transfer", *HIDDEN)
 
 
 def survey(root: Path, config: Config) -> Layout:
@@ -228,7 +235,7 @@ class _Walk:
     def _guarded(self) -> list[str]:
         sealed = self.config.sealed
         globs = [*self.config.public.hidden, *(sealed.hidden + sealed.files if sealed else [])]
-        return _inner(self.root, globs)
+        return _inner(self.root, [*globs, *self.config.transfer_files])
 
     def _guards_below(self, path: str) -> bool:
         return self._names_below(path, self._guarded)
@@ -257,30 +264,51 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
+def _named(root: Path, files: list[str], key: str, globs: list[str]) -> set[str]:
+    found = set()
+    for pattern in globs:
+        place = os.path.normpath(root / os.path.expanduser(pattern))
+        if Path(place).is_relative_to(root):
+            paths = [path for path in files if matches(path, [os.path.relpath(place, root)])]
+        else:
+            paths = [p for end in ("", "/**") for p in glob.glob(place + end, recursive=True)]
+        if not (paths := [path for path in paths if (root / path).is_file()]):
+            raise InputError(no_match(key, pattern, files))
+        found.update(paths)
+    if key == "edit":
+        return found
+    targets = (os.path.relpath((root / path).resolve(), root) for path in found)
+    return found | set(files).intersection(targets)  # guarding a link alone guards nothing
+
+
+def in_setting(root: Path, layout: Layout, config: Config) -> Layout:
+    """For `Config.in_setting`: its sealed files are in reach, and no other setting's are."""
+    assert config.sealed
+    named = partial(_named, root, layout.guarded, "transfer")
+    hidden, inputs = named(config.sealed.hidden), named(config.sealed.files)
+
+    def role(entry: FileEntry) -> Role:
+        if entry.role in ("public_hidden", "both_hidden"):
+            return "both_hidden" if entry.path in hidden else "public_hidden"
+        if entry.role not in ("sealed", "sealed_hidden", "transfer"):
+            return entry.role
+        if entry.path in hidden:
+            return "sealed_hidden"
+        return "sealed" if entry.path in inputs else "transfer"
+
+    return replace(layout, entries=tuple(replace(e, role=role(e)) for e in layout.entries))
+
+
 def _roles(root: Path, files: list[str], config: Config) -> dict[str, Role]:
     """The role of every file that is not simply frozen."""
 
-    def named(key: str, globs: list[str]) -> set[str]:
-        found = set()
-        for pattern in globs:
-            place = os.path.normpath(root / os.path.expanduser(pattern))
-            if Path(place).is_relative_to(root):
-                paths = [path for path in files if matches(path, [os.path.relpath(place, root)])]
-            else:
-                paths = [p for end in ("", "/**") for p in glob.glob(place + end, recursive=True)]
-            if not (paths := [path for path in paths if (root / path).is_file()]):
-                raise InputError(no_match(key, pattern, files))
-            found.update(paths)
-        if key == "edit":
-            return found
-        targets = (os.path.relpath((root / path).resolve(), root) for path in found)
-        return found | set(files).intersection(targets)  # guarding a link alone guards nothing
-
+    named = partial(_named, root, files)
     editable = named("edit", config.edit) - {FILE_NAME}
     public = named("public.hidden", config.public.hidden)
     sealed = named("sealed.hidden", config.sealed.hidden if config.sealed else [])
     inputs = named("sealed.files", config.sealed.files if config.sealed else []) - sealed
-    if both := sorted(editable & (public | sealed | inputs)):
+    others = named("transfer", config.transfer_files)
+    if both := sorted(editable & (public | sealed | inputs | others)):
         raise InputError(f"{both[0]} is both editable and hidden or sealed. Narrow `edit`.")
     if both := sorted(inputs & public):
         raise InputError(f"{both[0]} is in both `sealed.files` and `public.hidden`. Choose one.")
@@ -293,6 +321,7 @@ def _roles(root: Path, files: list[str], config: Config) -> dict[str, Role]:
         )
     groups: dict[Role, set[str]] = {
         "editable": editable,
+        "transfer": others,
         "sealed": inputs,
         "public_hidden": public,
         "sealed_hidden": sealed,

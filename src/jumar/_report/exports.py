@@ -23,6 +23,8 @@ def markdown(result: Result, diff: str) -> str:
     for heads, *rows in wording.tables(result):
         cells = [heads, ["---"] * len(heads), *([*map(_text, row)] for row in rows)]
         lines += ["", *(f"| {' | '.join(row)} |" for row in cells)]
+    if result.explanation:
+        lines += ["", _text(wording.about_parts(result.explanation))]
     lines += ["", _spent(result), ""]
     if diff:
         lines += [Lab.quote(escape_controls(diff)).replace("\n", "diff\n", 1), ""]

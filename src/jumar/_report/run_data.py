@@ -30,6 +30,7 @@ def run_data(run: Run) -> Json:
         "headline": wording.headline(result) if result.verdict else "No verdict yet",
         "metrics": [wording.METRICS_HEADS, *wording.metrics_rows(result)],
         "benchmarks": wording.tables(result)[0] if result.benchmarks else [[]],
+        "about_parts": wording.about_parts(result.explanation) if result.explanation else "",
         "median": result.claim == "typical" or mean_gain not in (None, result.gain),
         "goal": state.task.goal,
         "public_metric": state.task.public.metric,

@@ -13,6 +13,7 @@ from jumar._kernel.ledger.records import Warned
 from jumar._kernel.ledger.state import Watch
 from jumar._kernel.preflight import brief_preflight
 from jumar._kernel.protocols import Outcome
+from jumar._kernel.stages import FollowUp, KeptBack
 from jumar._kernel.trials import Trials
 from jumar._project.config import Config
 from jumar._runs.budget import budget_of
@@ -27,7 +28,9 @@ from jumar._runs.parts import find_agent, validate_command, with_address
 from jumar._runs.run import Callbacks, opened, os_errors
 from jumar._runs.settings import Placement, Settings, Setup
 from jumar._runs.task_run import TaskRun
+from jumar._runs.transfer import kept_back, run_transfers
 from jumar._text import count
+from jumar._verdict.attribution import trimming
 from jumar._verdict.labels import Labelling
 from jumar._verdict.result import Check, Result, check_of
 
@@ -40,12 +43,18 @@ class SearchRun(TaskRun):
         settings = placement.applied_to(self.setup).settings
         with self.searching(settings, limits, callbacks) as (parts, search):
             model = None if settings.agent_command else search.model
-            yield replace(parts, after=[Labelling(model)] if model else [])
+            after: list[FollowUp] = [Labelling(model)] if model else []
+            after += kept_back(self.setup.config)
+            if settings.trim:
+                parts = replace(parts, proposer=trimming.Trimming(search))
+                after.append(KeptBack(trimming.SHARE))
+            yield replace(parts, after=after)
 
     def resume(self, limits: Limits, placement: Placement, callbacks: Callbacks) -> None:
         callbacks = self.take_hint(callbacks)
         if not self.state.finished or limits != self.state.limits:
             super().resume(limits, placement, callbacks)
+        run_transfers(self, placement, callbacks)
         self.compare_with_people()
         if self.setup.settings.control:
             run_control(self, limits, placement, callbacks)

@@ -48,6 +48,7 @@ class Settings(StrictModel):
     other_models: list[OtherModel] = Field(default_factory=list)
     """Those after the first `--model`."""
     fresh: bool = False
+    trim: bool = False
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     ray: Text | None = None

@@ -1,6 +1,6 @@
 """What `run` and `judge` have in common: a snapshot of the user's files, and applying to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -12,7 +12,7 @@ from jumar._kernel.errors import InputError
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.records import Judged
 from jumar._kernel.search.search import Search
-from jumar._kernel.task import Files
+from jumar._kernel.task import Files, Version
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
 from jumar._project.drift import drift, drift_in_head
@@ -93,8 +93,10 @@ class TaskRun(Run):
         branch: str | None,
         *,
         force: bool,
+        steps: Sequence[tuple[Version, str]] = (),
     ) -> list[Path]:
-        """`verdict` is the candidate's. `message` is for the commit, if there is a `branch`."""
+        """`verdict` is the candidate's. `message` is for the commit, if there is a `branch`;
+        or `steps` are several commits that lead to the candidate."""
         state, folder, snapshot = self.state, self.folder, self.snapshot
         if not force:
             self._require_a_gain(candidate, verdict)
@@ -114,12 +116,14 @@ class TaskRun(Run):
         if branch is None:
             return [folder.root / path for path in apply_files(snapshot, wanted, earlier)]
         if unjudged := [path for path in beside if path in in_head]:
+            steps = ()
             message = (
                 f"Apply Jumar's {self.called(candidate)} to code that it was not judged with\n\n"
                 f"The verdict of run {folder.id} does not cover this commit. These have changed "
                 f"since: {escape_controls(listed(unjudged))}.\n"
             )
-        return [folder.root / path for path in commit_to_branch(snapshot, wanted, branch, message)]
+        written = commit_to_branch(snapshot, steps or [(wanted, message)], branch)
+        return [folder.root / path for path in written]
 
     def called(self, candidate: int) -> str:
         verdict = self.state.verdict

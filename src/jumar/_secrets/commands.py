@@ -54,7 +54,11 @@ def lift_table(table: dict[str, Any], root: Path | None) -> dict[str, Any]:
         lines = {key: part[key] for key in _COMMANDS if isinstance(part.get(key), str)}
         return part | {key: lift(line.strip(), root, taken) for key, line in lines.items()}
 
-    splits = {key: lifted(table[key]) for key in ("public", "sealed") if key in table}
+    splits: dict[str, Any] = {
+        key: lifted(table[key]) for key in ("public", "sealed") if key in table
+    }
+    if isinstance(settings := table.get("transfer"), dict):
+        splits["transfer"] = {name: lifted(one) for name, one in settings.items()}
     return {**lifted(table), **splits}
 
 

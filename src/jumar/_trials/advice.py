@@ -123,7 +123,7 @@ def _about(
         (e for e in layout.entries if e.kind != "folder" and matches(inner or str(path), [e.path])),
         None,
     )
-    if entry and entry.role in (*HIDDEN, "sealed") and not os.path.isabs(word):
+    if entry and entry.role in (*HIDDEN, "sealed", "transfer") and not os.path.isabs(word):
         who = "sealed trials" if entry.role == "sealed" else "its own split's `score`"
         return f"{shown} is there only for {who}. JUMAR_SPLIT says which split a trial is on."
     if entry and entry.role == "editable" and scoring:

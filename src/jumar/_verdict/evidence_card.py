@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from jumar._kernel.ledger.records import Judged
 from jumar._kernel.ledger.state import State
 from jumar._kernel.preflight import as_measured
 from jumar._text import count, duration, number
@@ -44,17 +45,25 @@ def card_of(state: State, *, sandboxed: bool) -> EvidenceCard:
             "repair": "mixed" if state.hints else "system",
         },
         grounding=grounding,
-        measured_gain=_gain(state),
-        retention=CardAnswer(
-            "not reported", "Nothing measured whether the gain lasts under later changes."
-        ),
+        measured_gain=_gain(state.verdict),
+        retention=_retention(state),
         human_comparison=_against_people(state),
         held_out_transfer=_transfer(state, task.unseen, sandboxed),
     )
 
 
-def _gain(state: State) -> CardAnswer:
-    if not (verdict := state.verdict):
+def _retention(state: State) -> CardAnswer:
+    if not state.rechecks:
+        return CardAnswer("not reported", "`jumar recheck` measures whether the gain has lasted.")
+    last = state.rechecks[-1]
+    found = _gain(last.verdict)
+    return CardAnswer(
+        found.answer, f"Rechecked at {last.revision}, in run {last.run}. {found.reason}"
+    )
+
+
+def _gain(verdict: Judged | None) -> CardAnswer:
+    if not verdict:
         return CardAnswer("not reported", "The run has no verdict yet.")
     said = f"The verdict is {verdict.ruling}, on {count(verdict.pairs, 'pair')}."
     if verdict.ruling == "better_here":
@@ -78,7 +87,7 @@ def _against_people(state: State) -> CardAnswer:
     )
     if not matched:
         return CardAnswer("not reported", f"{said} The person had less time.")
-    if _gain(state).answer == "not reported" or not theirs.interval:
+    if _gain(state.verdict).answer == "not reported" or not theirs.interval:
         return CardAnswer("not reported", f"{said} One of the two cannot be told from luck.")
     ahead = ours.ruling == "improved" and ours.interval and ours.interval[0] > theirs.interval[1]
     return (
@@ -87,13 +96,21 @@ def _against_people(state: State) -> CardAnswer:
 
 
 def _transfer(state: State, unseen: bool, sandboxed: bool) -> CardAnswer:
-    if not unseen:
+    if (settings := state.transfers[state.shown]) and sandboxed:
+        found = {one.verdict for one in settings.values()}
+        said = "; ".join(f"{name}: {one.verdict or 'no verdict'}" for name, one in settings.items())
+        said = f"In settings that the search never saw, {said}."
+        if found & {"worse", "not_shown"}:
+            return CardAnswer("no", said)
+        shown = found == {"improved"} and _gain(state.verdict).answer != "not reported"
+        return CardAnswer("yes" if shown else "not reported", said)
+    if not unseen and not settings:
         return CardAnswer("not reported", "No data was held out from the search.")
     if not sandboxed:
         return CardAnswer(
             "not reported", "The sandbox was off, so the sealed split was not protected."
         )
-    gain = _gain(state)
+    gain = _gain(state.verdict)
     # Strata are the tasks of `evolve`, whose card goes by a test across them.
     narrow = state.verdict and state.verdict.holds_for == "this_data" and not state.task.strata
     if narrow and gain.answer == "yes":

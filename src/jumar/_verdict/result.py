@@ -1,17 +1,19 @@
 """What a run reports: the public, typed view of its ledger."""
 
-import json
 import statistics
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from jumar._kernel.edits.classify import Change, change_between
 from jumar._kernel.errors import StoppedBy
-from jumar._kernel.ledger.records import Benchmark, Claim, Scope, Tracked, Verdict
+from jumar._kernel.ledger.records import Benchmark, Claim, Scope, Tracked, Transfer, Verdict
 from jumar._kernel.ledger.state import State
 from jumar._kernel.plan import original_price
 from jumar._kernel.preflight import as_measured
 from jumar._kernel.task import Direction
+from jumar._text import listed
+from jumar._verdict.as_json import Json
+from jumar._verdict.attribution.explanation import Explanation, explanation_of
 from jumar._verdict.costs import preflight_notes
 from jumar._verdict.evidence_card import EvidenceCard, card_of
 from jumar._verdict.labels import LEARNING_SIDE
@@ -20,13 +22,6 @@ from jumar._verdict.statistics.pairs import Side
 from jumar._verdict.yardstick import unguarded
 
 _EXTENDED = "The run was extended after this verdict, and has no later one yet."
-
-
-class _Json:
-    def to_dict(self: Any) -> dict[str, Any]:
-        """As `--json` prints it."""
-        plain: dict[str, Any] = json.loads(json.dumps(asdict(self), allow_nan=False))
-        return plain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +70,7 @@ class ControlResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(_Json):
+class Result(Json):
     """A run as it stands. What the verdict gives is None until the run has one."""
 
     run: str
@@ -100,6 +95,8 @@ class Result(_Json):
     """For `judge --fail-if-worse`, whether the change passed."""
     benchmarks: dict[str, Benchmark] = field(default_factory=dict)
     """For `judge --fail-if-worse` with no metric, each benchmark by name."""
+    transfers: dict[str, Transfer] = field(default_factory=dict)
+    explanation: Explanation | None = None
     verdict_number: int | None = None
     submitted: int | None = None
     original: float | None = None
@@ -135,7 +132,7 @@ class Result(_Json):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(_Json):
+class Check(Json):
     """What preflight found."""
 
     metric: str
@@ -169,6 +166,10 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         del verdict["against"], verdict["mean_gain"]
         verdict["metrics"] = state.verdict.metrics
         verdict["benchmarks"] = state.verdict.benchmarks
+        verdict["transfers"] = state.transfers[state.verdict.candidate]
+        verdict["message"] = _with_transfers(state.verdict.message, verdict["transfers"])
+        verdict["caveats"] = (*_unjudged(verdict["transfers"]), *verdict["caveats"])
+        verdict["explanation"] = explanation_of(state)
         verdict["label"] = _label(state, verdict["candidate"])
         for old, new in (
             ("ruling", "verdict"),
@@ -176,15 +177,15 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
             ("number", "verdict_number"),
         ):
             verdict[new] = verdict.pop(old)
+    costs = [state.cost, *(one.cost for of in state.transfers.values() for one in of.values())]
+    cost = None if None in costs else sum(one or 0.0 for one in costs)
     return Result(
         run=run,
         metric=state.task.final.metric,
         direction=state.task.final.direction,
         sealed=state.task.sealed is not None,
         trials=state.search_trials,
-        cost=None
-        if state.unmetered_calls or (state.task.unmetered and not state.cost)
-        else state.cost,
+        cost=None if state.unmetered_calls or (state.task.unmetered and not cost) else cost,
         unmetered=state.task.unmetered or state.unmetered_calls,
         cached_share=_cached_share(state),
         seconds=round(state.recorded_seconds, 3),
@@ -208,6 +209,19 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         ),
         **verdict,
     )
+
+
+def _with_transfers(message: str, transfers: dict[str, Transfer]) -> str:
+    """A gain that reverses is said straight after the first sentence."""
+    if not (worse := [f"`{name}`" for name, one in transfers.items() if one.verdict == "worse"]):
+        return message
+    first, _, rest = f"{message} ".partition(". ")
+    return f"{first}. But it is worse in the setting {listed(worse)}. {rest}".strip()
+
+
+def _unjudged(transfers: dict[str, Transfer]) -> list[str]:
+    missing = ((name, one.message) for name, one in transfers.items() if not one.verdict)
+    return [f"The setting `{name}` could not be judged. {why}" for name, why in missing]
 
 
 def _cached_share(state: State) -> float | None:

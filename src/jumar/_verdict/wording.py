@@ -1,14 +1,17 @@
 """What the terminal, the exports and the report all say of a result."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jumar._text import number
 
 if TYPE_CHECKING:
+    from jumar._verdict.attribution.explanation import Explanation
     from jumar._verdict.result import Result
 
 METRICS_HEADS = ("Also measured", "Original", "Result", "Change, 95% interval")
+_BAR = 16
 _HOW = {"average": "on average", "typical": "on a typical seed", "exact": "by an exact measure"}
 _WHERE = {"new_data": "on new data", "this_data": "on this data only"}
 _OTHERS = {
@@ -45,8 +48,62 @@ def tables(result: "Result") -> list[list[Sequence[str]]]:
     ]
     interval = f"{100 * result.confidence:.4g}% interval" if result.confidence else "Interval"
     heads = ("Benchmark", "Original", "Result", "Change", interval, "Status")
-    both = (heads, benchmarks), (METRICS_HEADS, metrics_rows(result))
-    return [[heads, *rows] for heads, rows in both if rows]
+    found = [[heads, *benchmarks], [METRICS_HEADS, *metrics_rows(result)], transfers(result)]
+    found += [parts(result.explanation)] if result.explanation else []
+    return [table for table in found if len(table) > 1]
+
+
+def transfers(result: "Result") -> list[Sequence[str]]:
+    rows = [
+        [name, one.metric, *_measured(one.gain, one.interval), one.verdict or "no verdict"]
+        for name, one in result.transfers.items()
+    ]
+    for row, one in zip(rows, result.transfers.values(), strict=True):  # their metrics may differ
+        row.append(_bars([(one.gain, one.interval)])[0])
+    return [("Setting", "Metric", "Gain", "Interval", "Verdict", "Against 0"), *rows]
+
+
+def parts(explanation: "Explanation") -> list[Sequence[str]]:
+    bars = _bars([(part.effect, part.interval) for part in explanation.parts])
+    rows = [
+        [
+            f"{part.id}. {textwrap.shorten(part.idea, 60, placeholder=' ...')}",
+            *_measured(part.effect, part.interval),
+            bar,
+            part.label,
+            ("kept" if part.kept else "dropped")
+            + f", needs {', '.join(map(str, part.needs))}" * bool(part.needs),
+        ]
+        for part, bar in zip(explanation.parts, bars, strict=True)
+    ]
+    return [("Part", "Effect", "Interval", "Against 0", "Kind", "Fate"), *rows]
+
+
+def about_parts(explanation: "Explanation") -> str:
+    shares = sorted(explanation.shares.items(), key=lambda item: -item[1])
+    said = ", ".join(f"{share:.0%} from {label}" for label, share in shares)
+    trimmed = explanation.trimmed
+    verdict = (
+        f"Trimmed: {trimmed.verdict}. {trimmed.message}" if trimmed and trimmed.verdict else ""
+    )
+    return " ".join(filter(None, [explanation.message, said and f"The gain is {said}.", verdict]))
+
+
+def _measured(size: float | None, interval: tuple[float, float] | None) -> list[str]:
+    return ["none" if size is None else f"{size:+.3g}" if size else "0", _span(interval)]
+
+
+def _bars(found: Sequence[tuple[float | None, tuple[float, float] | None]]) -> list[str]:
+    """Each estimate with its interval, in characters, on one scale that includes 0."""
+    ends = [0.0, *(end for size, span in found for end in (size or 0.0, *(span or ())))]
+    low, width = min(ends), max(ends) - min(ends) or 1.0
+
+    def bar(size: float, span: tuple[float, float]) -> str:
+        zero, at, first, last = (round((x - low) / width * (_BAR - 1)) for x in (0, size, *span))
+        marks = dict.fromkeys(range(first, last + 1), "─") | {zero: "┼", at: "●"}
+        return "".join(marks.get(place, "·") for place in range(_BAR))
+
+    return ["" if size is None else bar(size, span or (size, size)) for size, span in found]
 
 
 def percent(value: float) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.conversation import Prompt
 from jumar._kernel.edits.diff import unified_diff
-from jumar._kernel.errors import JumarError, LabError
+from jumar._kernel.errors import BudgetExhausted, JumarError, LabError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
@@ -58,6 +58,8 @@ def review(state: State, candidate: int, model: Model, budget: Budget) -> list[S
         return []
     try:
         answer = _answer(_ask(state, _question(state, candidate), model, budget))
+    except BudgetExhausted as spent:
+        reason = f"its {spent.limit} ran out"
     except (LabError, JumarError) as error:
         reason = f"it failed ({str(error).partition(chr(10))[0][:_LONGEST_REASON].rstrip('.')})"
     else:

@@ -16,10 +16,13 @@ from jumar._kernel.task import Split, Task
 Hash = str
 Origin = tuple[int, int]
 """A step's number, and the position of a call within that step."""
-Phase = Literal["preflight", "probe", "search", "verdict", "lineage", "retiming", "control"]
+Phase = Literal[
+    "preflight", "probe", "search", "verdict", "lineage", "retiming", "control", "explain"
+]
 Verdict = Literal["improved", "better_here", "not_shown", "worse"]
 Claim = Literal["average", "typical", "exact"]
 Scope = Literal["new_data", "this_data"]
+Kind = Literal["mechanism", "parameters", "compute", "cosmetic"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +130,7 @@ class Measured:
     """One finished trial."""
 
     candidate: int | None
-    """None for preflight's broken candidate."""
+    """None for files that are no candidate's, such as preflight's broken ones."""
     phase: Phase
     split: Split
     seed: int
@@ -302,6 +305,70 @@ class Attempt:
     interval: tuple[float, float] | None
 
 
+@dataclass(frozen=True)
+class Part:
+    id: int
+    idea: str
+    diff: str
+    effect: float | None
+    """Positive when it helps. None if it could not be measured apart."""
+    interval: tuple[float, float] | None
+    needs: tuple[int, ...]
+    """The parts without which it does not run."""
+    kept: bool
+    label: Kind
+
+
+@dataclass(frozen=True)
+class Commit:
+    """Kept parts that do not depend on any others."""
+
+    parts: tuple[int, ...]
+    changes: dict[str, Hash | None]
+    """Against the original, with the earlier commits'. None deletes a file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained:
+    candidate: int
+    parts: tuple[Part, ...]
+    message: str
+    trials: int = 0
+    trimmed: int | None = None
+    """The candidate that has only the kept parts, if any was dropped."""
+    commits: tuple[Commit, ...] = ()
+    verdict: Judged | None = None
+    """On `trimmed`, if another run gave it."""
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A verdict in another setting. It is None if that setting could not be judged."""
+
+    verdict: Verdict | None
+    message: str
+    metric: str
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    cost: float | None = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transferred:
+    candidate: int
+    name: str
+    found: Transfer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rechecked:
+    """Another run's verdict on whether this run's change still helps."""
+
+    run: str
+    revision: str
+    verdict: Judged
+
+
 Record = (
     Started
     | SeedsChosen
@@ -324,4 +391,7 @@ Record = (
     | Returned
     | Labelled
     | Attempt
+    | Explained
+    | Transferred
+    | Rechecked
 )

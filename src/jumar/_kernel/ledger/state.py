@@ -20,6 +20,7 @@ from jumar._kernel.ledger.records import (
     CallBegan,
     CallEnded,
     Decided,
+    Explained,
     Hash,
     Hinted,
     Judged,
@@ -29,6 +30,7 @@ from jumar._kernel.ledger.records import (
     Origin,
     Planned,
     Proposed,
+    Rechecked,
     Record,
     Returned,
     Reviewed,
@@ -38,6 +40,8 @@ from jumar._kernel.ledger.records import (
     StepEnded,
     Submitted,
     Tested,
+    Transfer,
+    Transferred,
     Warned,
 )
 from jumar._kernel.protocols import Outcome
@@ -94,6 +98,10 @@ class State:
         self.verdicts: list[Judged] = []
         self.labels: dict[int, tuple[str, ...]] = {}
         self.attempts: list[Attempt] = []
+        self.explained: list[Explained] = []
+        self.transfers: dict[int, dict[str, Transfer]] = defaultdict(dict)
+        """By candidate and name."""
+        self.rechecks: list[Rechecked] = []
         self.unmetered_calls = False
         self.finished = False
         """Whether the latest search has its verdict."""
@@ -330,6 +338,12 @@ class State:
                 self.submissions.append(record)
             case Attempt():
                 self.attempts.append(record)
+            case Explained():
+                self.explained.append(record)
+            case Transferred():
+                self.transfers[record.candidate][record.name] = record.found
+            case Rechecked():
+                self.rechecks.append(record)
             case Labelled():
                 self.labels[record.candidate] = record.labels
             case Judged():
@@ -346,4 +360,5 @@ def identity(files: Mapping[str, Hash], modes: Modes) -> object:
 def _visible(trial: Measured) -> bool:
     """The one rule for which trials an agent may know of."""
     failed_check = trial.phase == "probe" and trial.candidate and trial.status != "ok"
-    return trial.split == "public" and bool(trial.phase in ("preflight", "search") or failed_check)
+    own = trial.candidate is not None and trial.phase in ("preflight", "search", "explain")
+    return trial.split == "public" and bool(own or failed_check)

@@ -12,6 +12,8 @@ const wording = {
   goal: run.goal,
 };
 
+const settings = Object.entries(run.transfers), parts = run.explanation?.parts ?? [];
+
 function patch(text) {
   const styles = { "+": "added", "-": "removed" };
   const block = make("pre", "");
@@ -43,6 +45,14 @@ function summary() {
   const notes = [...run.caveats, ...(control ? [control] : [])];
   $("caveats").append(...run.audit.map((text) => make("li", "audit", `Audit: ${text}`)));
   $("caveats").append(...(notes.length ? notes : ["None."]).map((text) => make("li", "", text)));
+  $("settings-section").hidden = !settings.length;
+  $("settings-said").append(...settings.map(([name, one]) => make("li", "", `${name}, by ${one.metric}: ${(one.verdict ?? "no verdict").replace("_", " ")}. ${one.message}`)));
+  $("parts-section").hidden = !parts.length;
+  $("about-parts").append(run.about_parts);
+  for (const part of parts) {
+    const fate = [part.label, part.kept ? "kept" : "dropped", ...part.needs.map((id) => `needs ${id}`)].join(", ");
+    $("part-diffs").append(make("details", "", make("summary", "", `${part.id}. ${part.idea} ${spread(part.effect, part.interval)}; ${fate}`), patch(part.diff)));
+  }
   $("paired-section").hidden = !run.paired.length;
   const band = run.noise ? `The band is the ${wording.original}'s, with two standard deviations of noise.` : `The line is the ${wording.original}'s.`;
   $("score-title").append(wording.score);
@@ -70,7 +80,19 @@ function scoreRange(band) {
   return high > low ? [low - 0.15 * (high - low), high + 0.15 * (high - low)] : undefined;
 }
 
+// Each row is a name, an estimate, its interval and a colour.
+function estimates(id, rows, title) {
+  if (!rows.length) return;
+  $(id).style.height = `${70 + 30 * rows.length}px`;
+  const marks = rows.flatMap(([, size, interval, name], at) => [strokes(interval ?? [], [at, at], name, 2), dots([size], [at], name, { hoverinfo: "x" })]);
+  chart(id, marks, { xaxis: titled(title, { zeroline: true, zerolinecolor: colour("quiet"), rangemode: "tozero" }), yaxis: named(rows.map((row) => row[0])) });
+}
+
 function pairs() {
+  const tone = (verdict) => ({ improved: "good", worse: "bad" })[verdict] ?? "quiet";
+  const all = settings.length ? [["this task", run], ...settings] : [];
+  estimates("settings", all.map(([name, one]) => [name, one.gain, one.interval, tone(one.verdict)]), "gain, in each setting's metric");
+  estimates("parts", parts.map((part) => [`${part.id}. ${part.idea}`, part.effect, part.interval, part.kept ? "good" : "quiet"]), "effect; positive helps");
   if (run.paired.length) {
     const side = (at, name) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), name);
     const joins = strokes(run.paired.flatMap(() => [0, 1, null]), run.paired.flatMap((pair) => [...pair, null]), "quiet", 1);

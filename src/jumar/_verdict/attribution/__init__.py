@@ -1,0 +1,1 @@
+"""Splitting a change into parts, and measuring what each is worth."""
