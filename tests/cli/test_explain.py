@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.browser import CHROMIUM, browser_page
 from support.server import block
 from support.tasks import jumar, simple, write
 
@@ -66,10 +67,11 @@ def test_explain_trim_apply_and_recheck(root, serve):
     ]
     assert found["shares"]["parameters"] == pytest.approx(2 / 3, abs=0.02)
     assert (found["trimmed"]["verdict"], round(found["trimmed"]["gain"])) == ("improved", 6)
+    assert "+BAD = 1" in jumar(root, "diff").out
     again = jumar(root, "explain", "--json")
     assert again.json == found and "with some of the parts" not in again.err
 
-    assert jumar(root, "report", "1", "-o", root.parent / "r.md").status == 0
+    assert jumar(root, "report", "-o", root.parent / "r.md").status == 0
     assert "●" in (root.parent / "r.md").read_text()
     assert jumar(root, "apply", "--trimmed", "--branch", "parts").status == 0
     assert git(root, "log", "--format=%s", "parts").split("\n")[:3] == [
@@ -86,11 +88,11 @@ def test_explain_trim_apply_and_recheck(root, serve):
     write(root, {"train.py": text.replace("loss = 20", "loss = 30")})
     git(root, "commit", "-qam", "Later")
     assert round(jumar(root, "recheck", "--json").json["gain"]) == 6
-    card = jumar(root, "show", "1", "--json").json["evidence"]["retention"]
+    card = jumar(root, "show", "--json").json["evidence"]["retention"]
     assert card["answer"] == "yes" and git(root, "rev-parse", "HEAD")[:10] in card["reason"]
     write(root, {"train.py": text.replace("- 4 * size", "+ 4 * size")})
     assert jumar(root, "recheck", "--json").json["verdict"] == "worse"
-    assert jumar(root, "show", "1", "--json").json["evidence"]["retention"]["answer"] == "no"
+    assert jumar(root, "show", "--json").json["evidence"]["retention"]["answer"] == "no"
     write(root, {"train.py": text.replace("GOOD = 1", "GOOD = 7")})
     assert "cannot be taken out cleanly" in jumar(root, "recheck").err
 
@@ -141,3 +143,16 @@ def test_each_setting_gets_a_verdict_and_a_reversal_comes_first(root, serve):
     assert result["message"].split(". ")[1] == "But it is worse in the setting `large`"
     assert result["evidence"]["held_out_transfer"]["answer"] == "no"
     assert any("`broken` could not be judged" in text for text in result["caveats"])
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="this needs Chromium")
+def test_the_page_draws_the_parts_and_the_settings(root, serve):
+    large = '[transfer.large]\nrun = "python train.py --large"'
+    search(simple(root, {"train.py": TRAIN}, rest=large), serve, "--trim")
+    assert jumar(root, "report", "-o", file := root.parent / "page.html").status == 0
+    with browser_page(viewport={"width": 390, "height": 800}) as page:
+        page.goto(file.as_uri())
+        for chart, points in (("parts", 4), ("settings", 2)):
+            page.wait_for_selector(f"#{chart} .point", state="attached")
+            assert page.locator(f"#{chart} .point").count() == points
+        assert "needs 1" in page.inner_text("#part-diffs") and not page.problems

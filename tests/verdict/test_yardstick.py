@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from support.memory import Bench, MemoryMeasure, MemoryModel, judged, noisy, proposing, task
-from support.private.kernel import CallEnded, LabError, Objective
+from support.private.kernel import BudgetExhausted, CallEnded, LabError, Objective
 from support.private.verdict import PairedJudge
 from support.tasks import git, jumar, write
 
@@ -151,6 +151,15 @@ def test_a_search_that_spends_all_it_can_leaves_enough_for_the_review():
     bench.parts = replace(bench.parts, judge=PairedJudge(reviewer=model))
     result = bench.run()
     assert result.stopped_by == "cost" and result.doubted and result.cost <= 3
+
+
+def too_slow(prompt):
+    raise BudgetExhausted("time")
+
+
+def test_a_review_that_runs_out_of_time_costs_no_verdict():
+    result = reviewed(MemoryModel(too_slow)).run()
+    assert result.verdict == "improved" and any("time ran out" in c for c in result.caveats)
 
 
 def refuse(prompt):

@@ -9,7 +9,7 @@ from jumar._judge.create import judge
 from jumar._judge.run import JudgeRun
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import Cancelled, InputError
-from jumar._kernel.ledger.records import Explained, Warned
+from jumar._kernel.ledger.records import Explained, Judged, Warned
 from jumar._kernel.ledger.state import State
 from jumar._kernel.trials import Trials
 from jumar._project.config import locate
@@ -21,6 +21,9 @@ from jumar._runs.settings import Placement, limits_from
 from jumar._runs.task_run import TaskRun
 from jumar._verdict.attribution.attribute import Attribution
 from jumar._verdict.attribution.explanation import Explanation, explained, explanation_of
+
+_FOR_THE_PARTS = 0.7
+"""Of the time and the money. The rest is for the verdict on the trimmed change."""
 
 
 def with_a_change(folder: RunFolder, state: State) -> TaskRun:
@@ -50,21 +53,37 @@ def explain(
         if state.verdict and state.verdict.passed is not None:
             raise InputError("This run is a regression gate. Judge the change first, without it.")
         limits = limits_from(Limits(cost=state.limits.cost), **flags)
-        known = explained(state)
+        known, began, spent = explained(state), state.elapsed, state.spent
         if not known or (any(flags.values()) and known.candidate == state.shown):
-            state.record(known := _measured(found, limits, Placement(workers), callbacks))
-        if known.trimmed not in (None, state.shown) and not known.verdict:
-            assert known.trimmed
-            if not verdict_on(found, known.trimmed):
-                callbacks.watch(state, Warned(text="Now the verdict on the trimmed change."))
-                own: dict[str, Any] = {"task": folder.root, "sandbox": found.setup.settings.sandbox}
-                quiet = replace(callbacks, watch=lambda *_: None)
-                judge(quiet, str(folder.path), candidate=known.trimmed, workers=workers, **own)
-            verdict, _ = verdict_on(found, known.trimmed) or (None, None)
-            state.record(replace(known, verdict=verdict))
+            own = limits.times(_FOR_THE_PARTS)
+            state.record(known := _measured(found, own, Placement(workers), callbacks))
+        if known.trimmed and known.trimmed != state.shown and not known.verdict:
+            left = {
+                "time": limits.time and max(limits.time - (state.elapsed - began), 1e-3),
+                "cost": limits.cost and max(limits.cost - (state.spent - spent), 1e-6),
+            }
+            if verdict := _verdict(found, known.trimmed, callbacks, workers=workers, **left):
+                state.record(replace(known, verdict=verdict))
         result = explanation_of(state)
         assert result
         return result
+
+
+def aside(callbacks: Callbacks) -> Callbacks:
+    return replace(callbacks, began=RunFolder.set_aside)
+
+
+def _verdict(run: TaskRun, trimmed: int, user: Callbacks, **flags: Any) -> Judged | None:
+    if not verdict_on(run, trimmed):
+        user.watch(run.state, Warned(text="Now the verdict on the trimmed change."))
+        flags |= {"task": run.folder.root, "sandbox": run.setup.settings.sandbox}
+        quiet = replace(aside(user), watch=lambda *_: None)
+        try:
+            judge(quiet, str(run.folder.path), candidate=trimmed, **flags)
+        except InputError as error:  # the effects still stand
+            user.watch(run.state, Warned(text=f"It could not be judged. {error}"))
+    found = verdict_on(run, trimmed)
+    return found[0] if found else None
 
 
 def _measured(run: TaskRun, limits: Limits, placement: Placement, user: Callbacks) -> Explained:
@@ -72,8 +91,8 @@ def _measured(run: TaskRun, limits: Limits, placement: Placement, user: Callback
     if work.size < 2:
         return work.single()
     with run.measuring(placement.applied_to(run.setup).settings, limits) as (measure, _):
-        trials = Trials(run.state, measure)
-        user.watch(run.state, Warned(text=work.estimate(measure.slots)))
+        trials, then = Trials(run.state, measure), "If any is dropped, the rest get a verdict."
+        user.watch(run.state, Warned(text=f"{work.estimate(measure.slots)} {then}"))
         budget = Budget(replace(limits, trials=None), user.parent)
         try:
             trials.verify()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from jumar._explain.explain import find_change, with_a_change
+from jumar._explain.explain import aside, find_change, with_a_change
 from jumar._judge.create import create_judged
 from jumar._judge.run import JudgeSetup
 from jumar._kernel.budget import Limits
@@ -58,7 +58,7 @@ def recheck(
             given={f"The change of run {folder.id}": Version(files)},
         )
 
-    return create_judged(folder.root, fill, callbacks, fresh=False)
+    return create_judged(folder.root, fill, aside(callbacks), fresh=False)
 
 
 def _taken_out(run: TaskRun) -> tuple[dict[str, str | None], dict[str, str | None]]:

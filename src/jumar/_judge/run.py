@@ -21,7 +21,7 @@ from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, Setup
 from jumar._runs.task_run import TaskRun
-from jumar._runs.transfer import run_transfers
+from jumar._runs.transfer import kept_back, run_transfers
 from jumar._verdict.gate import GateJudge
 from jumar._verdict.judge import PairedJudge
 from jumar._verdict.result import Result
@@ -94,6 +94,8 @@ class JudgeRun(TaskRun):
             parts = loop.Parts(
                 measure=measure, proposer=given, judge=judge, sealed_uses=self.sealed_uses
             )
+            if not (setup.gate or setup.rechecks):
+                parts = replace(parts, after=kept_back(setup.config))
             if gate := setup.gate:
                 parts = replace(
                     parts,
@@ -111,8 +113,8 @@ class JudgeRun(TaskRun):
         if self.setup.rechecks and (verdict := self.state.verdict):
             found_now = Rechecked(run=self.folder.id, revision=self.setup.base, verdict=verdict)
             source = RunFolder(self.folder.path.with_name(self.setup.rechecks))
-            with suppress(FileNotFoundError), source.lock(), opened(source, state_only) as state:
-                if found_now not in state.rechecks:
+            with suppress(FileNotFoundError), source.lock(), opened(source, state_only) as theirs:
+                for state in (s for s in (theirs, self.state) if found_now not in s.rechecks):
                     state.record(found_now)
         if (seconds := self.setup.human_seconds) and (verdict := self.state.verdict):
             found = {key: getattr(verdict, key) for key in ("ruling", "gain", "interval")}

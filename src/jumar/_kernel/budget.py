@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jumar._kernel.errors import BudgetExhausted, Cancelled
 
@@ -19,6 +19,12 @@ class Limits:
     trials: int | None = None
     cost: float | None = None
     time: float | None = None
+
+    def times(self, share: float) -> "Limits":
+        """That share of the time and the money."""
+        return replace(
+            self, cost=self.cost and share * self.cost, time=self.time and share * self.time
+        )
 
 
 class Budget:

@@ -54,6 +54,8 @@ def plan(
 
     def divide(unmeasured: int = 0) -> Planned:
         reserve = parts.judge.plan(trials, limits)
+        if reserve.alone and kept_back:  # with no search, what follows takes from the verdict
+            reserve = parts.judge.plan(trials, limits.times(1 - kept_back))
         return make_plan(trials, limits, reserve, unmeasured=unmeasured, kept_back=kept_back)
 
     trials.verify()

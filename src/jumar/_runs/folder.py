@@ -55,7 +55,7 @@ class RunFolder:
         """What to type for this run, from the current folder."""
         if self.root == Path.cwd():
             return self.id
-        latest = list_runs(self.root)[-1:] == [self]
+        latest = _latest(list_runs(self.root)) == self
         path = self.root if latest else self.path
         return shlex.quote(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
 
@@ -74,6 +74,10 @@ class RunFolder:
     @property
     def agent(self) -> Path:
         return self.path / "agent"
+
+    def set_aside(self) -> None:
+        """It only answers a question about another run, which stays the one that commands mean."""
+        (self.path / "aside").touch()
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -170,13 +174,18 @@ def find_run(run: str | Path | None, root: Path) -> RunFolder:
         if not Path(run).is_dir():
             raise InputError(f"There is no run {run} in {root.resolve()}. `jumar runs` lists them.")
         return find_run(None, Path(run))
-    if not runs:
+    if not (latest := _latest(runs)):
         nearby = sorted(path.parent.name for path in root.glob(f"*/{FOLDER}"))
         hint = (
             f"Name the task's folder, such as {nearby[0]}." if nearby else "Start with `jumar run`."
         )
         raise InputError(f"There are no runs in {root.resolve()}. {hint}")
-    return runs[-1]
+    return latest
+
+
+def _latest(runs: list[RunFolder]) -> RunFolder | None:
+    own = [run for run in runs if not (run.path / "aside").exists()] or runs
+    return own[-1] if own else None
 
 
 def _number(path: Path) -> int:
