@@ -11,8 +11,8 @@ from jumar._explain import explain as explaining
 from jumar._explain import recheck as rechecking
 from jumar._explain.commits import commits_of
 from jumar._handle import RunHandle
+from jumar._judge import create as judging
 from jumar._judge.candidates import behind, usable, verdict_on
-from jumar._judge.create import judge
 from jumar._kernel.conversation import Effort
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Record, Warned
@@ -139,8 +139,17 @@ def resume(
 
 def start(command: Literal["run", "resume", "judge"], /, **keywords: Any) -> RunHandle:
     """Begin a command, with its flags as keywords, and return at once. Not yet public."""
-    operations: dict[str, Any] = {"run": search_run.search, "resume": resume_any, "judge": judge}
+    operations: dict[str, Any] = {
+        "run": search_run.search,
+        "resume": resume_any,
+        "judge": judging.judge,
+    }
     return RunHandle(partial(_finish, operations[command], **keywords))
+
+
+def judge(base: str | None = None, change: str | None = None, **flags: Any) -> Result:
+    """Judge a change that is already made. The keywords are the flags of `jumar judge`."""
+    return _finish(judging.judge, Callbacks(_log), base=base, change=change, **flags)
 
 
 def hint(text: str, run: Where | None = None, *, task: Where = ".") -> None:

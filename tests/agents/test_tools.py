@@ -90,6 +90,12 @@ def test_probes_can_be_off(root, serve, top, flags):
     ]
 
 
+def test_a_task_that_withholds_its_output_has_no_probes(root, serve):
+    public = 'run = "python train.py > $JUMAR_OUT/o; echo >/dev/null"\nscore = "cat $JUMAR_OUT/o"'
+    (answer,) = looked(simple(root, public=public), serve, ("run", {"command": "echo"}))
+    assert answer == "No command can be run on this task."
+
+
 def test_a_model_with_no_tools_can_ask_for_files(root, serve):
     server = serve("READ helper.py", WIN)
     simple(root, {"helper.py": FILES["helper.py"]})

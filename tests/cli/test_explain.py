@@ -7,6 +7,8 @@ from support.browser import CHROMIUM, browser_page
 from support.server import block
 from support.tasks import jumar, simple, write
 
+import jumar as api
+
 TRAIN = """\
 import os
 import random
@@ -111,8 +113,8 @@ def test_a_judged_change_is_explained_and_one_part_needs_no_trials(root):
     found = jumar(root, "explain", "--json").json
     assert (found["trials"], [part["effect"] for part in found["parts"]]) == (0, [gain])
     write(root, {"train.py": TRAIN.replace("GOOD = 0\nIDLE = 0", "GOOD = 1\nIDLE = 1")})
-    assert jumar(root, "judge").status == 0
-    found = jumar(root, "explain", "--json").json
+    assert api.judge(task=root).verdict == "improved"
+    found = api.explain(task=root).to_dict()
     assert [(p["idea"], p["kept"]) for p in found["parts"]] == [
         ("train.py: +GOOD = 1", True),
         ("train.py: +IDLE = 1", False),
@@ -149,7 +151,8 @@ def test_each_setting_gets_a_verdict_and_a_reversal_comes_first(root, serve):
 def test_the_page_draws_the_parts_and_the_settings(root, serve):
     large = '[transfer.large]\nrun = "python train.py --large"'
     search(simple(root, {"train.py": TRAIN}, rest=large), serve, "--trim")
-    assert jumar(root, "report", "-o", file := root.parent / "page.html").status == 0
+    file = root.parent / "page.html"
+    assert jumar(root, "report", "-o", file).status == 0
     with browser_page(viewport={"width": 390, "height": 800}) as page:
         page.goto(file.as_uri())
         for chart, points in (("parts", 4), ("settings", 2)):

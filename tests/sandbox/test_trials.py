@@ -227,6 +227,17 @@ def test_carving_grants_a_folder_less_what_is_denied(tmp_path):
 
 def test_a_smaller_number_of_threads_that_the_user_exported_stands(root, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("MKL_NUM_THREADS", "1")
     with rig(simple(root, top="exclusive = true")) as task:
         code = "import os\nprint('loss:', os.environ['OMP_NUM_THREADS'] + os.environ['MKL_NUM_THREADS'])"
         assert task.trial(code).score == 11
+
+
+def test_nothing_overrules_the_threads_that_a_command_sets(root, monkeypatch):
+    for name in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    with rig(simple(root)) as task:
+        code = (
+            "import os\nprint('loss:', sum(n.startswith(('MKL', 'OPENBLAS')) for n in os.environ))"
+        )
+        assert task.trial(code).score == 0

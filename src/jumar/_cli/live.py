@@ -134,7 +134,7 @@ class LiveView:
             found = state.metrics(state.outcome(trial))
             line += "".join(f", {name} {number(found[name])}" for name in found if name in names)
         if best.id != leader and best.id == trial.candidate:
-            return [(f"{line}, the best so far. {_short(best.idea)}", "green")]
+            return [(f"{line}, now the leader. {_short(best.idea)}", "green")]
         return [] if self._console.is_terminal else [line]
 
     def _status(self) -> Spinner:

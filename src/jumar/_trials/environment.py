@@ -20,10 +20,12 @@ from jumar._trials.python_path import Imports, concealed_copies, projects
 from jumar._trials.seeds.orders import SeedHook
 
 _THREADS = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     *("RAYON_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
     *("LOKY_MAX_CPU_COUNT", "PYTHON_CPU_COUNT", "NPROC", "GOMAXPROCS"),  # XLA reads NPROC
 )
+_AHEAD_OF_OPENMP = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+"""Set only if the user has, as they would overrule an OMP_NUM_THREADS in the command."""
 _DEFAULTS = {
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",  # so that the log of a trial that is killed has its last lines
@@ -174,6 +176,7 @@ class TrialEnvironment:
             **toolchain.harmless_variables(),
             **toolchain.toolchain_variables(python),
             **{name: str(_at_most(threads, name)) for name in _THREADS},
+            **{n: str(_at_most(threads, n)) for n in _AHEAD_OF_OPENMP if n in os.environ},
             "PATH": toolchain.search_path(
                 python, config.commands, self.snapshot.home, scratch / "bin"
             ),

@@ -36,7 +36,9 @@ peft einops timm networkx sympy ortools cvxpy openai anthropic langchain dspy py
 class TaskProject:
     def __init__(self, environment: TrialEnvironment, *, probes: bool) -> None:
         self._environment, self._snapshot = environment, environment.snapshot
-        self.probes = probes and self._snapshot.config.probes
+        config = self._snapshot.config
+        withheld = re.search(r"(?<!2)>\s*/dev/null", config.public.run)
+        self.probes = probes and config.probes and not withheld
         self._texts: dict[str, str] = {}
 
     def machine(self) -> str:
