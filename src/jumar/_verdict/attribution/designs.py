@@ -72,7 +72,7 @@ class RandomSubsets:
             for group, effect in found.effects.items():
                 lead = (effect.size - bar) / (effect.error or 1e-300) if effect else 0
                 for piece in group:
-                    chances[piece] = 0.85 if lead > 1 else 0.5 if lead < -1 else 0.65
+                    chances[piece] = 0.75 if lead > 1 else 0.5 if lead < -1 else 0.65
         found = evidence.fit()
         return found.effects, evidence.needs.with_needed(_worth_keeping(found))
 
@@ -85,18 +85,18 @@ class RandomSubsets:
 
 
 def _bar(found: Fit) -> float:
-    """What a piece must gain: one trial's noise, or half the usual clear gain if that is less."""
-    clear = [e.size for e in found.effects.values() if e and e.size > 3 * e.error]
+    """What a piece must gain: one trial's noise, or 60% of the usual clear gain if that is less."""
+    clear = [e.size for e in found.effects.values() if e and e.size > 2.5 * e.error]
     if not clear:
         return 0.0
     trifle = min(_TRIFLE * sum(clear), 3 * found.noise)
-    return max(min(found.noise, statistics.median(clear) / 2), trifle)
+    return max(min(found.noise, 0.6 * statistics.median(clear)), trifle)
 
 
 def _worth_keeping(found: Fit) -> set[int]:
     """A piece is dropped only on evidence, and so are several small ones together."""
     bar, known = _bar(found), {group: e for group, e in found.effects.items() if e}
-    small = [group for group, e in known.items() if e.size + e.error / 2 < bar]
+    small = [group for group, e in known.items() if e.size + e.error / 4 < bar]
     small.sort(key=lambda group: known[group].size)
     gain = sum(max(effect.size, 0) for effect in known.values())
     while small:
