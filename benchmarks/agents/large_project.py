@@ -8,9 +8,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 from support.server import ScriptedServer, block
-from support.tasks import jumar, simple
+from support.tasks import TRAIN, jumar, simple
 
-STEPS = 20
+STEPS = 14
 asked = []
 
 
@@ -26,9 +26,12 @@ def module(n):
 
 with tempfile.TemporaryDirectory() as folder:
     files = {f"lib/p{n % 40}/m{n}.py": module(n) for n in range(2000)}
-    root, server = simple(Path(folder), files, edit="**/*.py"), ScriptedServer(reply)
+    files["train.py"] = f"# PROTECT-START\n{TRAIN}# PROTECT-END\n"
+    root = simple(Path(folder), files, top="# protect: by its marks", edit="**/*.py")
+    server, began = ScriptedServer(reply), time.monotonic()
     result = jumar(root, "run", *server.flags, "--trials", STEPS, "--workers", 1, "--json").json
     server.close()
 print(f"{sum(map(len, files.values())) / 1e6:.0f} MB")
-print(f"the first prompt: {len(server.requests[0].text) / 1000:.0f} KB")
+size = len(server.requests[0].text)
+print(f"the first prompt: {size / 1000:.0f} KB, after {asked[0] - began:.0f} s")
 print(f"a step, with its trial: {(asked[-1] - asked[0]) / (result['trials'] - 1):.2f} s")

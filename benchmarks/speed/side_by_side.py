@@ -70,4 +70,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as place:
             ours = jumar(Path(place, "jumar"), int(candidates))
             pairs.append((ours, openevolve(program, Path(place, "other"), int(candidates))))
-    show(f"CPU a candidate over {candidates}", pairs, 0.5)
+    show(f"CPU a candidate over {candidates}", pairs, 0.6)

@@ -59,7 +59,8 @@ def test_explain_trim_apply_and_recheck(root, serve):
     assert "4 parts" in done.err and "32 public trials" in done.err
     found = done.json
     rows = [
-        (p["idea"], round(p["effect"]), p["needs"], p["kept"], p["label"]) for p in found["parts"]
+        (p["idea"].partition(" (")[2][:-1], round(p["effect"]), p["needs"], p["kept"], p["label"])
+        for p in found["parts"]
     ]
     assert rows == [
         ("Gain more.", 0, [], True, "mechanism"),
@@ -76,9 +77,10 @@ def test_explain_trim_apply_and_recheck(root, serve):
     assert jumar(root, "report", "-o", root.parent / "r.md").status == 0
     assert "●" in (root.parent / "r.md").read_text()
     assert jumar(root, "apply", "--trimmed", "--branch", "parts").status == 0
-    assert git(root, "log", "--format=%s", "parts").split("\n")[:3] == [
-        "Be good",
-        "Gain more",
+    titles = git(root, "log", "--format=%s", "parts").splitlines()
+    assert titles == [
+        "train.py: +GOOD = 1 (Be good.)",
+        "train.py: +loss -= more() (Gain more.)",
         "Start",
     ]
     assert "Part 2: an effect of" in git(root, "log", "-1", "parts")

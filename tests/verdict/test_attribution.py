@@ -55,3 +55,20 @@ def test_with_too_few_trials_nothing_is_made_up_or_dropped():
 def test_many_small_gains_are_not_all_dropped():
     found, _ = explained(12, lambda has: 8 * (1 in has) + 0.6 * len(has - {1}), noise=1)
     assert len(kept(found)) >= 7
+
+
+def test_a_part_that_ruins_the_score_without_another_needs_it():
+    def gain(has):
+        return {(): 0, (1,): -50, (2,): -1, (1, 2): 2}[tuple(sorted(has - {3}))]
+
+    found, _ = explained(3, gain, noise=0.05)
+    assert (kept(found), found.parts[0].needs) == ([1, 2], (2,))
+
+
+def test_nothing_is_dropped_if_the_rest_then_lose_the_gain():
+    def gain(has):
+        return {(): 0, (1,): 1, (2,): 1, (1, 2): 1}[tuple(sorted(has - {3}))] + 0.2 * (3 in has)
+
+    for seed in range(5):
+        found, _ = explained(3, gain, noise=0.01, seed=seed)
+        assert {1, 2} & {*kept(found)}

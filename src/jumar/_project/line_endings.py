@@ -53,6 +53,8 @@ def encode_like(text: str, original: bytes, name: str = "") -> bytes:
     if is_notebook(name):
         return as_notebook(text, original)
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    if b"\r" not in original:
+        return mark + text.encode()
     *old, _ = original.removeprefix(mark).split(b"\n")
     *new, last = text.encode().split(b"\n")
     ends = [b"\r\n" if line.endswith(b"\r") else b"\n" for line in old]

@@ -28,6 +28,8 @@ _TAKES_LOSS = re.compile(r"\bloss = \w*(model|net)\(")
 """Frozen code that prints a loss which the editable model computes."""
 _CLOCKS = ("hyperfine", "pyperf")
 """They time the command that follows them, which so prints no metric of its own."""
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ import \([^)]*\)|(?:from|import) .*)")
+_MOST_PARSED = 2_000_000
 _REFLECTION = {"globals", "exec", "eval", "builtins", "__builtins__", "atexit"}
 _STREAMS = {("sys", "stdout"), ("sys", "stderr"), ("sys", "modules")}
 
@@ -46,7 +48,7 @@ def with_guard(
     timed, unmarked = task.final.metric.startswith("trial."), protect is None and not spans
     if timed or not _prints_its_own(files, metric, command, frozen):
         relays = unmarked and not timed and any(map(_TAKES_LOSS.search, frozen.values()))
-        found, _ = _original(_python(files) if relays else (), metric)
+        found, _ = _original(_python(task) if relays else (), metric)
         if found.statements and not found.prints:
             return _with_slice(task)
         return replace(task, evaluation="harness", protected=_merged(spans, files))
@@ -55,7 +57,7 @@ def with_guard(
     if spans or (spans := _outside_evolve_blocks(files, metric)):
         return replace(task, evaluation="marked", protected=_merged(spans, files))
     with suppress(RecursionError):
-        found, _ = _original(_python(files), metric)
+        found, _ = _original(_python(task), metric)
         if found.prints and found.from_model and (not metric.file or writes(found.prints)):
             return _with_slice(task)
     return replace(task, evaluation="not_found")
@@ -63,7 +65,7 @@ def with_guard(
 
 def _with_slice(task: Task) -> Task:
     files = task.original
-    found, held = _original(_python(files), label_of(task))
+    found, held = _original(_python(task), label_of(task))
     spans = [
         (one.scope.file, one.lines)
         for one in (*found.statements, *held.other_halves(found))
@@ -77,12 +79,12 @@ def change(task: Task, files: Files) -> str | None:
     """How these files change what is protected, if they do."""
     if not task.protected or files == task.original:
         return None
-    readable = {file for file, _ in _python(task.original)}
+    readable = {file for file, _ in _python(task)}
     try:
         python = {
             file: text
             for file, text in files.items()
-            if file in readable or (file not in task.original and marks.is_python(file, text))
+            if file in readable or (text != task.original.get(file) and marks.is_python(file, text))
         }
         differences = _found if task.evaluation == "found" else _marked
         return next(differences(task, files, Program(python)), None)
@@ -110,6 +112,8 @@ def changed_print(task: Task, files: Files) -> str | None:
 
 
 def _printed(file: str, text: str, metric: Label) -> list[str]:
+    if metric.words and not metric.file and not _may_print(text, metric):
+        return []
     if marks.is_python(file, text):
         return [one.text for one in prints(Program({file: text}), metric)]
     return quoted_lines(text, metric)
@@ -149,8 +153,32 @@ def _outside_evolve_blocks(files: Files, metric: Label) -> list[tuple[str, Span]
     return spans
 
 
-def _python(files: Files) -> tuple[tuple[str, str], ...]:
+def _python(task: Task) -> tuple[tuple[str, str], ...]:
+    """Of a very large project, only what the command, the marks and the metric's name lead to."""
+    files = task.original
+    if sum(map(len, files.values())) > _MOST_PARSED:
+        starts = tuple(sorted({*task.protected, *(f for f in files if f in task.command)}))
+        files = {f: files[f] for f in _reached(tuple(files.items()), starts, label_of(task))}
     return tuple(item for item in files.items() if marks.is_python(*item))
+
+
+@functools.lru_cache(maxsize=2)
+def _reached(
+    files: tuple[tuple[str, str], ...], starts: tuple[str, ...], metric: Label
+) -> list[str]:
+    new = {file for file, text in files if file in starts or _may_print(text, metric)}
+    found = set[str]()
+    while new:
+        found |= new
+        lines = (line for file, text in files if file in new for line in _IMPORT.findall(text))
+        words = {*re.findall(r"\w+", " ".join(lines))}
+        modules = ((f, f.rpartition(".")[0].removesuffix("/__init__")) for f, _ in files)
+        new = {file for file, name in modules if name.rpartition("/")[2] in words} - found
+    return [file for file, _ in files if file in found]
+
+
+def _may_print(text: str, metric: Label) -> bool:
+    return bool(metric.file and metric.file in text) or bool(re.search(metric.regex, text))
 
 
 @functools.lru_cache(maxsize=8)
@@ -161,7 +189,7 @@ def _original(files: tuple[tuple[str, str], ...], metric: Label) -> tuple[Slice,
 
 def _found(task: Task, files: Files, program: Program) -> Iterator[str]:
     metric = label_of(task)
-    old, held = _original(_python(task.original), metric)
+    old, held = _original(_python(task), metric)
     new = Slice(program, metric, old.models)
     yield from _differing(
         metric,
@@ -208,7 +236,7 @@ def _marked(task: Task, files: Files, program: Program) -> Iterator[str]:
         return
     if changed := changed_print(task, files):
         yield f"In {changed}, a line that prints {metric} was added, changed or removed."
-    original = Program(dict(_python(task.original)))
+    original = Program(dict(_python(task)))
     inside = [
         one
         for one in original.statements

@@ -7,6 +7,7 @@ import shlex
 import shutil
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,16 @@ class SeedHook:
         return re.sub(r"(?<![\w$\"'{])PYTHONPATH=", lambda found: f"{found[0]}{folder}:", line)
 
 
+@lru_cache(maxsize=4096)  # most files are the same in every trial
+def _large_numbers(text: str) -> list[str]:
+    return _LARGE_NUMBER.findall(text)
+
+
 def orders(task: Task, order: TrialRequest, workspace: Path, log: Path) -> str:
     """The value of JUMAR_REDRAW."""
     literals: dict[int, None] = {}
     for text in (*order.files.values(), *task.program.values()):
-        for number in _LARGE_NUMBER.findall(text):
+        for number in _large_numbers(text):
             with suppress(ValueError):
                 literals[int(number, 0)] = None
     redraw = order.redraw or Redraw()

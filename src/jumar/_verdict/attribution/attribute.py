@@ -2,8 +2,10 @@
 
 import math
 import random
+import statistics
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from jumar._kernel.budget import Budget
 from jumar._kernel.edits.classify import change_between
@@ -14,13 +16,21 @@ from jumar._kernel.ledger.state import State, identity
 from jumar._kernel.plan import TrialCost, original_price
 from jumar._kernel.trials import Trials
 from jumar._text import count, dollars, duration
-from jumar._verdict.attribution.designs import Design, Elimination, Evidence, RandomSubsets
+from jumar._verdict.attribution.designs import Elimination, Evidence, RandomSubsets, falls_short
 from jumar._verdict.attribution.fit import Effect, fit
 from jumar._verdict.attribution.needs import Subset
 from jumar._verdict.attribution.pieces import Pieces
 
 TRIALS_FOR_A_PART = 8
+_CHECKS = 3
+"""Trials of the kept parts alone, since effects may not add up."""
+_RUINED = 3
+"""A score so many times the whole gain below the original's counts as a failure."""
 _COSTLIER, _LEAST_SECONDS = 1.2, 0.25
+_INTERACT = (
+    "The parts' effects do not add up: together, those that seem to help lose much of the gain. "
+    "So none is dropped, and each effect is only an average over the subsets that were tried."
+)
 _KINDS: dict[str, Kind] = {"structural": "mechanism", "constants": "parameters"}
 
 
@@ -31,6 +41,7 @@ class Attribution:
         self._repeats = state.history.noise == 0
         usual = 2 * self.size + 2 if self._repeats else TRIALS_FOR_A_PART * self.size
         self._given, self._most = most, most or usual
+        self._floor = -math.inf
         self._done: list[tuple[Subset, Measured]] = []
 
     def estimate(self, slots: int) -> str:
@@ -61,11 +72,22 @@ class Attribution:
         if not evidence.ran:
             why = self._done[0][1].reason if self._done else "The budget is too small."
             raise InputError(f"The whole change could not be measured on the public split. {why}")
-        design: Design = Elimination()
-        if not self._repeats or len({*evidence.values}) > 1:
-            self._most = self._given or TRIALS_FOR_A_PART * self.size
-            design = RandomSubsets(random.Random(self._state.seed("explain", self._candidate)))
-        effects, kept = design.run(evidence)
+        state, whole = self._state, statistics.fmean(evidence.values)
+        original = state.task.public.sign * statistics.fmean(state.history.candidates[0].scores)
+        self._floor = original - max(_RUINED * abs(whole - original), 10 * state.history.noise)
+        if self._repeats and len({*evidence.values}) == 1:
+            effects, kept = Elimination().run(evidence)
+            holds = True
+        else:
+            most = self._given or TRIALS_FOR_A_PART * self.size
+            self._most = most - _CHECKS * (most >= 4 * self.size)
+            rng = random.Random(state.seed("explain", self._candidate))
+            effects, kept = RandomSubsets(rng).run(evidence)
+            self._most = most
+            if 0 < len(kept) < self.size:
+                evidence.add([kept] * _CHECKS)
+            holds = not falls_short(evidence, kept, whole - original)
+        kept = kept if holds else evidence.whole
         if evidence.failed and not any(0 < len(subset) < self.size for subset in evidence.ran):
             effects, kept = {evidence.whole: None}, evidence.whole
         parts = self._parts(evidence, effects, kept)
@@ -73,7 +95,7 @@ class Attribution:
             candidate=self._candidate,
             parts=parts,
             trials=len(self._done),
-            message=_message(parts, evidence),
+            message=_message(parts, evidence) if holds else _INTERACT,
             trimmed=self._propose(trials, budget, kept) if 0 < len(kept) < self.size else None,
             commits=self._commits([*effects], parts),
         )
@@ -93,8 +115,9 @@ class Attribution:
             trials.each(budget, measure, range(min(len(subsets), self._most - first)))
         ended = next(at for at in range(len(subsets) + 1) if at not in results)
         self._done += [(subsets[at], results[at]) for at in range(ended)]
-        scores = (results[at].score for at in range(ended))
-        return [None if score is None else state.task.public.sign * score for score in scores]
+        scores = [results[at].score for at in range(ended)]
+        signed = (None if score is None else state.task.public.sign * score for score in scores)
+        return [None if value is None or value < self._floor else value for value in signed]
 
     def _parts(
         self, evidence: Evidence, effects: dict[Subset, Effect | None], kept: Subset
@@ -106,7 +129,13 @@ class Attribution:
             kind = "compute" if self._costs_more(groups, group) else self._kind(group)
             size, span = (effect.size, effect.interval) if effect else (None, None)
             parts.append(self._part(number, group, size, span, needs, group <= kept, kind))
-        return tuple(parts)
+        ideas = [part.idea for part in parts]
+        return tuple(
+            replace(part, idea=f"{_first_line(part.diff)} ({part.idea})")
+            if ideas.count(part.idea) > 1
+            else part
+            for part in parts
+        )
 
     def _part(
         self,
@@ -199,6 +228,8 @@ def _message(parts: tuple[Part, ...], evidence: Evidence) -> str:
         return "The parts of this change cannot run apart, so it has no separate effects."
     if all(part.effect is None for part in parts):
         return "The budget was too small to measure any part. Give a larger one."
+    if not any(part.interval and not part.interval[0] <= 0 <= part.interval[1] for part in parts):
+        return "These trials show no clear effect of any part. More may: give a larger --trials."
     kept = sum(part.kept for part in parts)
     if not kept:
         return "No part shows a gain on the public split."
@@ -206,4 +237,7 @@ def _message(parts: tuple[Part, ...], evidence: Evidence) -> str:
     rest = f" {count(unknown, 'part')} could not be measured apart, and stayed." * bool(unknown)
     if kept == len(parts):
         return f"No part can be dropped.{rest}"
-    return f"{kept} of the {len(parts)} parts keep{'s' * (kept == 1)} the gain.{rest}"
+    whole = sum(part.effect or 0 for part in parts)
+    share = sum(part.effect or 0 for part in parts if part.kept) / whole if whole > 0 else 1
+    gain = f"about {share:.0%} of the gain" if share < 0.99 else "the gain"
+    return f"{kept} of the {len(parts)} parts keep{'s' * (kept == 1)} {gain}.{rest}"

@@ -4,7 +4,8 @@ import math
 import random
 import statistics
 from collections.abc import Callable, Sequence
-from typing import Protocol
+
+from scipy.special import stdtrit
 
 from jumar._verdict.attribution.fit import Effect, Fit, fit, together
 from jumar._verdict.attribution.needs import Needs, Subset
@@ -54,11 +55,6 @@ Found = tuple[dict[Subset, Effect | None], Subset]
 """The effect of each group of pieces, and the pieces to keep."""
 
 
-class Design(Protocol):
-    def run(self, evidence: Evidence) -> Found:
-        """The whole change has been tried already. Goes on until the budget ends, or it is done."""
-
-
 class RandomSubsets:
     """For scores with noise. Each trial says something of every piece."""
 
@@ -97,6 +93,8 @@ def _worth_keeping(found: Fit) -> set[int]:
     """A piece is dropped only on evidence, and so are several small ones together."""
     bar, known = _bar(found), {group: e for group, e in found.effects.items() if e}
     small = [group for group, e in known.items() if e.size + e.error / 4 < bar]
+    if not any(effect.interval[0] > 0 for effect in known.values()):
+        small = [group for group in small if known[group].interval[1] < 0]
     small.sort(key=lambda group: known[group].size)
     gain = sum(max(effect.size, 0) for effect in known.values())
     while small:
@@ -106,6 +104,19 @@ def _worth_keeping(found: Fit) -> set[int]:
             break
         small.pop()
     return {piece for group in found.effects if group not in small for piece in group}
+
+
+def falls_short(evidence: Evidence, kept: Subset, gain: float) -> bool:
+    """Whether the trials of just these pieces clearly lose over a fifth of the whole's gain."""
+    ours, whole = (
+        [value for ran, value in zip(evidence.ran, evidence.values, strict=True) if ran == subset]
+        for subset in (kept, evidence.whole)
+    )
+    if not kept or (free := len(ours) + len(whole) - 2) < 2 or not ours:
+        return bool(kept) and kept in evidence.failed and not ours
+    spread = math.sqrt(sum(len(side) * statistics.pvariance(side) for side in (ours, whole)) / free)
+    doubt = float(stdtrit(free, 0.99)) * spread * math.sqrt(1 / len(ours) + 1 / len(whole))
+    return statistics.fmean(whole) - statistics.fmean(ours) > max(doubt, 2 * _MOST_LOST * gain)
 
 
 class Elimination:

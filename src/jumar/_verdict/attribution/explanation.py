@@ -40,7 +40,8 @@ def explanation_of(state: State) -> Explanation | None:
     if not (found := explained(state)):
         return None
     gains: dict[str, float] = {}
-    for part in (part for part in found.parts if part.kept and (part.effect or 0) > 0):
+    shown = any(part.interval and part.interval[0] > 0 for part in found.parts)
+    for part in (part for part in found.parts if shown and part.kept and (part.effect or 0) > 0):
         gains[part.label] = gains.get(part.label, 0.0) + (part.effect or 0.0)
     trimmed = None
     if found.trimmed:
