@@ -134,7 +134,7 @@ def test_apply_wants_force_without_a_gain_and_never_overwrites_edits(root, serve
 
 
 def test_resume_with_a_larger_budget_keeps_the_model_and_can_apply_again(root, serve):
-    server = serve(BETTER, block("QUALITY = 1.0", "QUALITY = 4.9"))
+    server = serve(BETTER, block("QUALITY = 4.0", "QUALITY = 4.9"))
     jumar(simple(root), "run", *server.flags, "--price", "1,1", "--trials", 1, *ONE)
     api.apply(task=root)
     assert jumar(root, "resume", "--json").json["trials"] == len(server.requests) == 1

@@ -129,7 +129,7 @@ def test_a_useless_reply_scores_but_a_failed_call_does_not(root, serve, name):
         garbled = task.trial("}]) nonsense")
     assert (scored.status, scored.score) == ("ok", 0)
     assert "cut off by max_tokens: 2" in scored.feedback
-    assert refused.status == garbled.status == "crashed"
+    assert (refused.status, garbled.status) == ("invalid", "crashed")
     assert "HTTP Error 400" in refused.log
     assert (too_long.score, len(server.requests)) == (0, sent)
     assert "over a limit: 10" in too_long.feedback

@@ -49,8 +49,8 @@ def test_edits_that_miss_are_explained_and_then_a_whole_file_is_asked_for():
     model = in_turn(block("0  # start", "1"), "Sounds **good**!", whole("5"))
     result = Bench.of(climb, model=model, trials=1).run()
     assert [c.status for c in result.candidates] == ["ok", "unusable", "unusable", "ok"]
-    assert "SEARCH text is not in x" in model.prompts[1].user
-    assert "each changed file whole" in model.prompts[2].user
+    assert "SEARCH text is not in x" in model.prompts[1].turns[-1].user
+    assert "each changed file whole" in model.prompts[2].turns[-1].user
 
 
 @pytest.mark.parametrize("reply", [block("0", "0"), block("0", "1") + block("1", "0"), whole("0")])

@@ -54,7 +54,9 @@ def card_of(state: State, *, sandboxed: bool) -> EvidenceCard:
 
 def _retention(state: State) -> CardAnswer:
     if not state.rechecks:
-        return CardAnswer("not reported", "`jumar recheck` measures whether the gain has lasted.")
+        return CardAnswer(
+            "not reported", "Nothing measured whether the gain lasts under later changes."
+        )
     last = state.rechecks[-1]
     found = _gain(last.verdict)
     return CardAnswer(

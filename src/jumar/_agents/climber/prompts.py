@@ -121,7 +121,8 @@ def memory(lab: Lab, parent: Candidate) -> str:
     shown = {c.id for c in [*ancestors, *tried[-RECENT:]]}
     older = [c.id for c in tried if c.id not in shown]
     shown.update(lab.random.sample(older, min(len(older), RECENT + ANCESTORS + OLDER - len(shown))))
-    rows = [f"0, the original: {score(lab.candidate(0))}"]
+    original = lab.candidate(0)
+    rows = ["; ".join(filter(None, [f"0, the original: {score(original)}", lab.tracked(original)]))]
     rows += [
         f"{c.id}, from {c.parent}: {c.idea[:IDEA]} => {fate(lab, c)}"
         for c in map(lab.candidate, sorted(shown - {0}))
