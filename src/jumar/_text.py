@@ -55,6 +55,10 @@ def escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def one_line(text: str) -> str:
+    return escape_controls(" ".join(text.split()))
+
+
 def escape_formula(value: object) -> object:
     """A spreadsheet would run text that begins like a formula."""
     formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

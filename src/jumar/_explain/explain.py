@@ -6,7 +6,7 @@ from typing import Any
 
 from jumar._judge.candidates import find_search, verdict_on
 from jumar._judge.create import judge
-from jumar._judge.run import JudgeRun
+from jumar._judge.run import task_kind
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import Cancelled, InputError
 from jumar._kernel.ledger.records import Explained, Judged, Warned
@@ -16,7 +16,6 @@ from jumar._project.config import locate
 from jumar._runs.folder import RunFolder
 from jumar._runs.options import Where
 from jumar._runs.run import Callbacks, opened, os_errors
-from jumar._runs.search_run import SearchRun
 from jumar._runs.settings import Placement, limits_from
 from jumar._runs.task_run import TaskRun
 from jumar._verdict.attribution.attribute import Attribution
@@ -28,8 +27,7 @@ _FOR_THE_PARTS = 0.7
 
 def with_a_change(folder: RunFolder, state: State) -> TaskRun:
     """The kind of a run whose verdict is on a change to the user's files."""
-    kinds = {"run": SearchRun, "judge": JudgeRun}
-    if not (kind := kinds.get(state.started.setup.get("kind", "run"))):
+    if not (kind := task_kind(state)):
         raise InputError(f"Run {folder.id} changed no files of yours. Name another.")
     if not state.verdict or not state.finished:
         raise InputError(f"This run has no verdict yet. Finish it: jumar resume {folder.name}")

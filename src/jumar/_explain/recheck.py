@@ -68,13 +68,13 @@ def _taken_out(run: TaskRun) -> tuple[dict[str, str | None], dict[str, str | Non
     for candidate in filter(None, [state.shown, known.trimmed if known else None]):
         touched, files = state.changes(candidate), state.files(candidate)
         now: Files = {p: read_text(root / p, p) for p in touched if (root / p).is_file()}
-
-        def undo(path: str, files: Files = files, now: Files = now) -> Any:
-            sides = (files, state.task.original, now)
-            return carried(*({path: side[path]} if path in side else {} for side in sides))
-
-        if not (conflicts := [path for path in touched if undo(path) is None]):
-            undone = {p: text for path in touched for p, text in undo(path).items()}
+        sides = (files, state.task.original, now)
+        undo = {
+            path: carried(*({path: side[path]} if path in side else {} for side in sides))
+            for path in touched
+        }
+        if not (conflicts := [path for path, changes in undo.items() if changes is None]):
+            undone = {p: text for one in undo.values() if one for p, text in one.items()}
             if undone := {p: text for p, text in undone.items() if text != now.get(p)}:
                 return {path: now.get(path) for path in undone}, undone
             raise InputError(f"Your files do not have the change of run {run.folder.id}.")

@@ -13,6 +13,7 @@ from jumar._kernel import loop
 from jumar._kernel.budget import Limits
 from jumar._kernel.errors import InputError, JumarError
 from jumar._kernel.ledger.records import Attempt, Rechecked
+from jumar._kernel.ledger.state import State
 from jumar._project.config import StrictModel
 from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.human_attempts import leave_attempt
@@ -152,10 +153,15 @@ class JudgeRun(TaskRun):
         return None if final else super().next_command(result)
 
 
+def task_kind(state: State) -> type[TaskRun] | None:
+    """None for a run that is neither a search nor a judge run."""
+    kinds: dict[str, type[TaskRun]] = {"run": SearchRun, "judge": JudgeRun}
+    return kinds.get(state.started.setup.get("kind", "run"))
+
+
 def task_runs(root: Path) -> Iterator[TaskRun]:
     """The task's searches and judge runs, oldest first. Each is open until the next comes."""
     for folder in list_runs(root):
         with suppress(JumarError, OSError), opened(folder, state_only) as state:
-            kinds = {"run": SearchRun, "judge": JudgeRun}
-            if kind := kinds.get(state.started.setup.get("kind", "run")):
+            if kind := task_kind(state):
                 yield kind(folder, state)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.ledger.records import Judged
 from jumar._tables.csv import for_spreadsheet
-from jumar._text import count, dollars, escape_controls
+from jumar._text import count, dollars, escape_controls, one_line
 from jumar._verdict import wording
 from jumar._verdict.result import Result
 
@@ -46,14 +46,14 @@ def table(result: Result, metrics: Mapping[int, Mapping[str, float]]) -> str:
 def commit_message(result: Result, what: str, verdict: Judged | None) -> str:
     """`verdict` is on `what` is applied, which need not be the run's submission."""
     found = verdict.ruling if verdict else "no verdict"
-    paragraphs = [_line(f"Apply Jumar's {what} for {result.metric} ({found})")]
+    paragraphs = [one_line(f"Apply Jumar's {what} for {result.metric} ({found})")]
     if verdict:
         notes = [*(f"Audit: {sign}" for sign in verdict.audit), *verdict.caveats]
         rows = wording.metrics_rows(replace(result, metrics=verdict.metrics))
         paragraphs += [
-            _line(verdict.message),
-            "\n".join(f"- {_line(note)}" for note in notes),
-            "\n".join(_line("{}: {} to {} ({})".format(*row)) for row in rows),
+            one_line(verdict.message),
+            "\n".join(f"- {one_line(note)}" for note in notes),
+            "\n".join(one_line("{}: {} to {} ({})".format(*row)) for row in rows),
         ]
     return "\n\n".join(filter(None, [*paragraphs, _spent(result)])) + "\n"
 
@@ -63,10 +63,6 @@ def _spent(result: Result) -> str:
     return f"Run {result.run}, seed {result.seed}: {trials}, cost {cost}."
 
 
-def _line(text: str) -> str:
-    return escape_controls(" ".join(text.split()))
-
-
 def _text(text: str) -> str:
     """No link, image, tag or mention can come of it."""
-    return re.sub(r"([\\`*_\[\]<>|~#&$!])", r"\\\1", _line(text)).replace("@", "@&#8203;")
+    return re.sub(r"([\\`*_\[\]<>|~#&$!])", r"\\\1", one_line(text)).replace("@", "@&#8203;")

@@ -32,7 +32,8 @@ class _Try:
 
 def remember(snapshot: Snapshot, task: Task, variables: str) -> Memory:
     """`variables` is the hash of the new run's `env`."""
-    tries, count, ours = [*_in_results(snapshot)], 0, _yardstick(snapshot, task, variables)
+    tries, ours = [*_in_results(snapshot)], _yardstick(snapshot, task, variables)
+    count = len(tries)
     best: tuple[float, dict[str, str | None]] = (0.0, {})
     for folder in list_runs(snapshot.root)[-_RUNS - 1 :]:
         with suppress(JumarError, OSError, ValueError), opened(folder, state_only) as state:
@@ -58,7 +59,7 @@ def remember(snapshot: Snapshot, task: Task, variables: str) -> Memory:
         one for won in (True, False) for one in [t for t in latest if t.won == won][-_OF_A_KIND:]
     }
     lines = (f"{one.idea} => {one.fate}" for one in latest if one in kept)
-    return Memory(tuple(lines), best[1], count + sum(1 for _ in _in_results(snapshot)))
+    return Memory(tuple(lines), best[1], count)
 
 
 def _is_alike(theirs: Task, ours: Task) -> bool:

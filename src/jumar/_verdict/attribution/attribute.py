@@ -159,6 +159,8 @@ class Attribution:
 
     def _costs_more(self, groups: list[Subset], group: Subset) -> bool:
         """Whether trials clearly take more time or money with it."""
+        if self._state.task.speed:
+            return False
         good = [(subset, trial) for subset, trial in self._done if trial.score is not None]
         subsets = [subset for subset, _ in good]
         for name, least in (("seconds", _LEAST_SECONDS), ("cost", 1e-6)):
@@ -171,7 +173,7 @@ class Attribution:
                     known[s] - known[s - group] for s in known if group <= s and s - group in known
                 ]
                 rose = min(steps, default=0) > 2 * math.log(_COSTLIER)
-            if rose and not self._state.task.speed:
+            if rose:
                 return True
         return False
 
