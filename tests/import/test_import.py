@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support.private.cli import app, split_goal
-from support.private.importers import import_task
+from support.private.importers import import_path
 from support.private.kernel import InputError
 from support.private.project import load
 from support.tasks import TRAIN, write
@@ -77,14 +77,14 @@ def test_it_only_adds_what_it_says_and_never_overwrites(root, monkeypatch):
 def test_a_refusal_names_its_cause_and_writes_nothing(root, files, message):
     before = contents(write(root, files))
     with pytest.raises(InputError, match=message):
-        import_task(root)
+        import_path(root)
     assert contents(root) == before
 
 
 def test_autoresearch(root, tmp_path, monkeypatch):
     home = write(tmp_path / "home", {".cache/autoresearch/data": "0.9979"})
     monkeypatch.setenv("HOME", str(home))
-    done = import_task(write(root, RESEARCH))
+    done = import_path(write(root, RESEARCH))
     config = load(root / "jumar.toml", {})
     assert done.written == ["jumar.toml"]
     assert config.goal == "# research\n## Experimentation\nGet the lowest val_bpb.\n"
@@ -93,7 +93,7 @@ def test_autoresearch(root, tmp_path, monkeypatch):
 
 
 def test_autoresearch_on_cuda_gets_a_gpu(root):
-    import_task(write(root, {**RESEARCH, "train.py": "torch.cuda.init()\nprint('val_bpb: 1')"}))
+    import_path(write(root, {**RESEARCH, "train.py": "torch.cuda.init()\nprint('val_bpb: 1')"}))
     assert load(root / "jumar.toml", {}).gpus == 1
 
 
@@ -137,7 +137,7 @@ EITHER = f"device = 'cuda' if {ASKS} else 'cpu'"
     ],
 )
 def test_a_fork_that_stops_without_cuda_needs_a_gpu(root, code, gpus):
-    import_task(write(root, {**RESEARCH, "train.py": f"{code}\nprint('val_bpb:', 1)"}))
+    import_path(write(root, {**RESEARCH, "train.py": f"{code}\nprint('val_bpb:', 1)"}))
     assert load(root / "jumar.toml", {}).gpus == gpus
 
 
@@ -196,7 +196,7 @@ AS_SCRIPT = f"{FOR_SHINKA}import sys\nmain(sys.argv[2], sys.argv[4])"
 )
 def test_files_may_have_any_name_and_place(root, tool, evaluator, starter):
     write(root, {"src/seed.py": MARKED, "grading/grade.py": evaluator, **starter})
-    assert import_task(root).tool == tool
+    assert import_path(root).tool == tool
     config = load(root / "jumar.toml", {})
     command = [sys.executable, *shlex.split(config.public.run)[1:]]
     printed = subprocess.check_output(command, cwd=root)
@@ -206,4 +206,4 @@ def test_files_may_have_any_name_and_place(root, tool, evaluator, starter):
 def test_a_launcher_without_its_evaluator_says_so(root):
     write(root, {"initial.py": MARKED, "run_evo.py": "EvolutionConfig()"})
     with pytest.raises(InputError, match="eval_program_path"):
-        import_task(root)
+        import_path(root)

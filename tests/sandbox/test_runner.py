@@ -3,11 +3,14 @@
 import pickle
 import socket
 from contextlib import closing
+from functools import partial
 
 import pytest
+from support import containers
 from support.private.kernel import InfrastructureError
 from support.private.sandbox import (
     DEVICES,
+    ContainerRunner,
     Grants,
     Job,
     SandboxedRunner,
@@ -17,6 +20,8 @@ from support.private.sandbox import (
 from support.tasks import descendants, gone, until
 
 FACTORIES = [SandboxedRunner, UnconfinedRunner]
+if containers.INSIDE:  # test_containers.py runs this file there
+    FACTORIES = [partial(ContainerRunner, containers.IMAGE)]
 
 
 @pytest.fixture(params=FACTORIES)
@@ -33,7 +38,8 @@ def runner(new_runner):
 @pytest.fixture
 def job(tmp_path):
     (work := tmp_path / "work").mkdir()
-    grants = Grants(read=[*map(str, system_paths())], write=[str(work), *DEVICES])
+    programs = [] if containers.INSIDE else [*map(str, system_paths())]
+    grants = Grants(read=programs, write=[str(work), *DEVICES])
 
     def make(line, **fields):
         given = {"cwd": str(work), "env": {"PATH": "/usr/bin:/bin", "WORD": "given"}, **fields}

@@ -1,24 +1,33 @@
 """`jumar import` and `jumar init`."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Typer, prompt
+from typer import Argument, Option, Typer, prompt
 
 from jumar._cli import options as o
 from jumar._cli.command import command
 from jumar._cli.options import Flag
 from jumar._cli.terminal import bullets, emit, say
 from jumar._kernel.errors import InputError
+from jumar._text import count
 
 if TYPE_CHECKING:
+    from jumar._import.importing import ImportedSuite
     from jumar._init.folder.questions import Keys, Question
 
 app = Typer()
 
-Foreign = Annotated[Path, Argument(help="The task's folder, or the file of settings in it to use.")]
+Foreign = Annotated[
+    Path, Argument(help="A task's folder, the file of settings in it to use, or a checkout.")
+]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="DIR", help="Write a copy here, and leave PATH untouched."),
+]
 Folder = Annotated[Path, Argument(help="Where to write the task.")]
 _CODE = o.reworded(
     o.only(o.TASK, "edit", "eval", "metric", "pattern", "metric_file", "minimize", "maximize")
@@ -45,23 +54,52 @@ _HARNESS = {
 
 
 @command(app, name="import")
-def import_(path: Foreign = Path(), as_json: o.Json = False) -> None:
-    """Add a jumar.toml to an OpenEvolve, ShinkaEvolve or autoresearch task."""
-    from jumar._import.importing import import_task
+def import_(path: Foreign = Path(), output: Output = None, as_json: o.Json = False) -> None:
+    """Make a task from another tool's, or a suite from a benchmark's checkout.
 
-    done = import_task(path)
+    It reads OpenEvolve, ShinkaEvolve, autoresearch, AlgoTune, Harbor, AI4AI-Bench, FML-bench and
+    MLE-bench.
+    """
+    from jumar._import.importing import ImportedSuite, import_path
+
+    done = import_path(path, output)
     if as_json:
         return emit(done.to_dict())
+    if isinstance(done, ImportedSuite):
+        return _say_suite(done)
     added = dict.fromkeys("".join(name.partition("/")[:2]) for name in done.written)
     say((f"Imported from {done.tool}.", "bold green"), f" Added {' and '.join(added)}.")
-    if done.not_honoured:
+    _say_limits(done.not_honoured, done.notes)
+    place = output or (path if path.is_dir() else path.parent)
+    return say(f"Next: jumar check {shlex.quote(str(place))}")
+
+
+def _say_suite(done: "ImportedSuite") -> None:
+    first, place = done.tasks[0], shlex.quote(os.path.relpath(done.suite))
+    say((f"Imported {count(len(done.tasks), 'task')} from {done.tool}.", "bold green"))
+    if done.skipped:
+        say((f"Not imported: {len(done.skipped)}", "bold"))
+        bullets([f"{name}: {why}" for name, why in done.skipped.items()])
+    holders: dict[str, list[str]] = {}
+    for task in done.tasks:
+        for note in task.notes:
+            holders.setdefault(note, []).append(task.task.name)
+    notes = [
+        note if len(names) == len(done.tasks) else f"{', '.join(names)}: {note}"
+        for note, names in holders.items()
+    ]
+    _say_limits({k: v for task in done.tasks for k, v in task.not_honoured.items()}, notes)
+    say(f"Next: jumar check {place}/{shlex.quote(first.task.name)}, or jumar bench run {place}")
+
+
+def _say_limits(not_honoured: dict[str, str], notes: list[str]) -> None:
+    if not_honoured:
         say(("Not honoured:", "bold"))
-    for reason in dict.fromkeys(done.not_honoured.values()):
-        names = [name for name, why in done.not_honoured.items() if why == reason]
+    for reason in dict.fromkeys(not_honoured.values()):
+        names = [name for name, why in not_honoured.items() if why == reason]
         say(("  - ", "yellow"), f"{', '.join(names)}. {reason}")
     say(("Notes:", "bold"))
-    bullets(done.notes)
-    return say(f"Next: jumar check {shlex.quote(str(path if path.is_dir() else path.parent))}")
+    bullets(notes)
 
 
 @command(app, _CODE, _TABLE, _HARNESS)

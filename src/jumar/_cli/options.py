@@ -68,6 +68,9 @@ TASK = {
     "timed": Flag(bool, None, "The metric is the command's time, by Jumar's clock."),
     "test": Flag(str, "CMD", "The project's tests, which every candidate must pass."),
     "build": Flag(str, "CMD", "Compiles a candidate first, untimed."),
+    "container": Flag(
+        str, "IMAGE|FILE", "Run commands in this image, or one built from this file."
+    ),
     "require": Flag(list[str], "BOUND", "Such as 'trial.seconds <= 1.1x'. Repeatable."),
     "track": Flag(list[str], "NAME", "Another printed number to report. Repeatable."),
     "protect": Flag(list[str], "FILE:NAME", "Code that may not change; '' for none. Repeatable."),

@@ -142,7 +142,7 @@ class Worker:
         gpus = visible_gpus()[: config.gpus] if config.gpus else []
         slots = Slots([gpus], self._size.cpus, self._size.memory or usable_memory(), notes=[])
         denied = [*manifest.elsewhere, cache.home, Path.home() / ".ray"]
-        python = _python(manifest, tree, report)
+        python = None if config.container else _python(manifest, tree, report)
         _refuse_other_projects(python, manifest)
         environment = TrialEnvironment(snapshot, python, scratch, slots.threads, denied)
         tunnel = self._tunnel if config.models else None

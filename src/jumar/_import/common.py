@@ -1,7 +1,9 @@
 """What the readers of other tools' tasks share. They read files, and never run one."""
 
+import json
 import os
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -43,6 +45,16 @@ class ImportedTask:
     notes: list[str] = field(default_factory=list)
     comments: str = ""
     """For jumar.toml, below `keys`."""
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Those that follow [public], by name."""
+    beside: dict[str, str] = field(default_factory=dict)
+    """New files at the top of the task, such as a program to start from."""
+    copies: dict[str, Path] = field(default_factory=dict)
+    """Files and folders from elsewhere, by their paths in the task."""
+    links: dict[str, Path] = field(default_factory=dict)
+    """The same, for data that is too large to copy."""
+    left_behind: tuple[str, ...] = ()
+    """Names at the top of its folder that a copy of the task does not get."""
 
 
 class Fit(IntEnum):
@@ -64,6 +76,8 @@ class Importer:
     """The suffixes of the files of settings that a user may name."""
     read: Callable[[Path, Path | None], ImportedTask]
     """From the folder, and that file if one was named."""
+    within: str | None = None
+    """For a benchmark: the folder of its checkout that holds the tasks."""
 
 
 def shipped(name: str) -> str:
@@ -121,6 +135,43 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict | None):
         raise InputError(f"{path.name} must hold settings, as `name: value`.")
     return content or {}
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return _settings(path, json.loads, "JSON")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return _settings(path, tomllib.loads, "TOML")
+
+
+def _settings(path: Path, parse: Callable[[str], Any], kind: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Import from a whole checkout.")
+    try:
+        content = parse(source(path))
+    except ValueError as error:
+        raise InputError(f"{path.name} is not valid {kind}: {error}.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path.name} must hold settings, by name.")
+    return content
+
+
+def setting(settings: Mapping[str, Any], dotted: str, file: str) -> Any:
+    """One that the task cannot do without."""
+    found: Any = settings
+    for name in dotted.split("."):
+        if not isinstance(found, Mapping) or name not in found:
+            raise InputError(f"{file} has no `{dotted}`.")
+        found = found[name]
+    return found
+
+
+def direction(word: object, file: str) -> str:
+    ways = {"lower": "min", "min": "min", "higher": "max", "max": "max"}
+    if str(word).lower() not in ways:
+        raise InputError(f"{file} gives the direction {word!r}, and not lower or higher.")
+    return ways[str(word).lower()]
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,23 +1,20 @@
-"""`jumar import`: recognise another tool's task, and add what Jumar needs beside it."""
+"""`jumar import`: recognise another tool's task, or a benchmark's, and add what Jumar needs."""
 
 import os
-import re
-import tomllib
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from jumar import _text
-from jumar._import.common import FOLDER, Fit, ImportedTask, Importer
+from jumar._import.common import Fit, Importer
+from jumar._import.writing import write_task
 from jumar._kernel.errors import InputError
-from jumar._project.config import FILE_NAME, Config
+from jumar._project.config import FILE_NAME
 
+_TOOLS = ("openevolve", "shinka", "autoresearch")
+_BENCHMARKS = ("algotune", "harbor", "ai4ai", "fml", "mle")
 IMPORTERS: list[Importer] = [
-    import_module(f"jumar._import.{name}").IMPORTER
-    for name in ("openevolve", "shinka", "autoresearch")
+    import_module(f"jumar._import.{name}").IMPORTER for name in (*_TOOLS, *_BENCHMARKS)
 ]
 
 
@@ -39,14 +36,62 @@ class Imported:
         }
 
 
-def import_task(path: Path) -> Imported:
-    """`path` is the task's folder, or the file in it that holds the settings to use."""
+@dataclass(frozen=True)
+class ImportedSuite:
+    tool: str
+    suite: Path
+    tasks: list[Imported]
+    skipped: dict[str, str]
+    """Why not, by the task's name."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": self.tool.lower(),
+            "suite": str(self.suite),
+            "tasks": [{"name": one.task.name, **one.to_dict()} for one in self.tasks],
+            "skipped": [{"name": name, "reason": why} for name, why in self.skipped.items()],
+        }
+
+
+def import_path(path: Path, output: Path | None = None) -> Imported | ImportedSuite:
+    """`path` is a task's folder, the file in it that holds the settings to use, or a checkout."""
     if not path.exists():
         raise InputError(f"There is no {path}. Give the folder of the task to import.")
     root = (path if path.is_dir() else path.parent).resolve()
-    config = None if path.is_dir() else root / path.name
-    if os.path.lexists(root / FILE_NAME):
-        raise InputError(f"{root / FILE_NAME} exists already. To import afresh, remove it first.")
+    output = output and output.resolve()
+    if output and (output.is_relative_to(root) or output.is_file()):
+        raise InputError(f"-o must name a folder outside {root}.")
+    if path.is_dir() and not any(one.within and one.fit(root) for one in IMPORTERS):
+        for one in IMPORTERS:
+            if folders := _tasks_in(root, one):
+                return _import_suite(one, folders, output)
+    return _import_task(root, None if path.is_dir() else root / path.name, output or root)
+
+
+def _tasks_in(root: Path, importer: Importer) -> list[Path]:
+    """`root` is a checkout, or its folder of tasks."""
+    if importer.within is None:
+        return []
+    holder = root / importer.within if (root / importer.within).is_dir() else root
+    return [child for child in sorted(holder.iterdir()) if child.is_dir() and importer.fit(child)]
+
+
+def _import_suite(importer: Importer, folders: list[Path], output: Path | None) -> ImportedSuite:
+    done = ImportedSuite(importer.name, output or folders[0].parent, [], {})
+    for folder in folders:
+        try:
+            done.tasks.append(_import_task(folder.resolve(), None, done.suite / folder.name))
+        except InputError as error:
+            done.skipped[folder.name] = str(error)
+    if not done.tasks:
+        reasons = "".join(f"\n  {name}: {why}" for name, why in done.skipped.items())
+        raise InputError(f"None of these {importer.name} tasks can be imported:{reasons}")
+    return done
+
+
+def _import_task(root: Path, config: Path | None, target: Path) -> Imported:
+    if os.path.lexists(target / FILE_NAME):
+        raise InputError(f"{target / FILE_NAME} exists already. To import afresh, remove it first.")
     fits = sorted(((one.fit(root), one) for one in IMPORTERS), key=lambda pair: -pair[0])
     found = [one for fit, one in fits if fit and fit >= min(fits[0][0], Fit.BY_NAMES)]
     if not found:
@@ -57,52 +102,8 @@ def import_task(path: Path) -> Imported:
         )
     reader = found[0]
     if config and config.suffix not in reader.settings:
-        raise InputError(f"{path} is not a file of settings. Import its folder, {root}.")
+        raise InputError(f"{config} is not a file of settings. Import its folder, {root}.")
     draft = reader.read(root, config)
     others = [f"It also has the files of {one.name}, which were not read." for one in found[1:]]
-    files = {f"{FOLDER}/{name}": text for name, text in draft.files.items()}
-    files[FILE_NAME] = _toml(draft, reader.name)
-    _write(root, files)
-    return Imported(reader.name, root, sorted(files), draft.not_honoured, [*others, *draft.notes])
-
-
-def _toml(draft: ImportedTask, tool: str) -> str:
-    text = (
-        f"# Imported from {tool}. Later changes to its settings do not reach this file.\n\n"
-        f"{_table(draft.keys)}{draft.comments}\n"
-        f"[public]\n{_table(draft.public)}"
-    )
-    try:
-        Config.model_validate(tomllib.loads(text))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"This task gives no usable `{problem['loc'][-1]}`: {problem['msg']}."
-        ) from None
-    return text
-
-
-def _table(keys: dict[str, Any]) -> str:
-    return "".join(f"{key} = {_value(value)}\n" for key, value in keys.items() if value)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, str):
-        value = value.encode(errors="replace").decode().strip()
-        if "\n" in value and not re.search(r"'''|[\x00-\x08\x0b-\x1f\x7f]", value):
-            return f"'''\n{value}\n'''"
-    return _text.toml(value)
-
-
-def _write(root: Path, files: dict[str, str]) -> None:
-    """Overwrites nothing. jumar.toml is last, so an import that is cut short can be repeated."""
-    contents = {root / name: text.encode() for name, text in files.items()}
-    for path, content in contents.items():
-        linked = path.resolve() != path
-        if linked or (path.exists() and not (path.is_file() and path.read_bytes() == content)):
-            raise InputError(f"{root / FOLDER} is in the way. Move or remove it first.")
-    for path, content in contents.items():
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:
-                file.write(content)
+    written = write_task(draft, reader.name, root, target.resolve())
+    return Imported(reader.name, target, written, draft.not_honoured, [*others, *draft.notes])

@@ -78,6 +78,12 @@ class Script:
                 return (
                     {self._sure(k): self.value(v) for k, v in pairs if k} if all(keys) else UNKNOWN
                 )
+            case ast.Tuple(items):
+                spread = (
+                    self._sure(i.value) if isinstance(i, ast.Starred) else [self._sure(i)]
+                    for i in items
+                )
+                return tuple(value for values in spread for value in values)
             case ast.JoinedStr(parts):
                 return "".join(map(self._sure, parts))
             case ast.FormattedValue(inner, -1, spec):

@@ -93,6 +93,7 @@ def candidate_run(search: RunFolder, candidate: int, options: RunOptions, to: Ru
         replace(state.task, pairs=verdict.pairs),
         JudgeSetup(
             **{key: getattr(setup, key) for key in ("layout", "sealed_hashes", "variables")},
+            image=setup.image,
             config=config,
             settings=settings,
             model_urls=urls,

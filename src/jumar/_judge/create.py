@@ -98,6 +98,11 @@ def _judge_revisions(
         sides = sides_of(take_snapshot(folder, config), before, after, needed, gate=bool(gate))
         withheld[:] = [path for path in sides.withheld if path not in needed]
         limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
+        if config.container in {*sides.carried, *sides.left_out, *sides.from_base}:
+            raise InputError(
+                f"The change touches {config.container}, and both sides run in one image, so that "
+                "would go unmeasured. Commit it apart, and judge from there."
+            )
         new = new_run_on(sides.base, settings, limits, options.seed)
         if gate:
             new = replace(new, task=replace(new.task, own_tests=tuple(sides.tests)))

@@ -82,7 +82,7 @@ class Fingerprint:
         sides = base, changed, unread
         files = [{p: v for p, v in side.items() if p not in notes} for side in sides]
         model = setup.settings.model if setup.config.models else None
-        machine = setup.platform, setup.settings.sandbox, model, setup.model_urls
+        machine = setup.platform, setup.settings.sandbox, model, setup.model_urls, setup.image
         config = setup.config.model_dump(mode="json", exclude=_NOT_MEASURED)  # type: ignore[arg-type]
         gate = getattr(setup, "gate", None)
         return _hash(self.question, files, config, machine, gate and gate.model_dump())

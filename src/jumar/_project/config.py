@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -221,6 +221,7 @@ class Config(StrictModel):
     test: Text | None = None
     timed: Annotated[bool, Field(strict=True)] = False
     python: Text | None = None
+    container: Text | None = None
     ignore: Many[InnerPath] = []
     share: Many[AnyPath] = []
     env: Many[Annotated[Text, AfterValidator(variable_name)]] = []
@@ -284,6 +285,15 @@ class Config(StrictModel):
             if not public.get("score"):
                 data = {"direction": "min", "noise": "reruns", **data}
         return {"direction": "min", **data} if data.get("metric") == ALL_BENCHMARKS else data
+
+    @model_validator(mode="after")
+    def _with_one_environment(self) -> Self:
+        if self.container and (self.python or self.conceal):
+            raise ValueError(
+                "`python` and `conceal` are about this machine's packages, and with `container` "
+                "commands have only the image's. Leave them out"
+            )
+        return self
 
     @property
     def measures_speed(self) -> bool:

@@ -24,6 +24,7 @@ from jumar._project.file_roles import survey
 from jumar._project.snapshot import Snapshot
 from jumar._project.workspace import remove_tree
 from jumar._runs.folder import RunFolder
+from jumar._runs.images import image_of
 from jumar._runs.parts import make_routes
 from jumar._runs.run import Callbacks, Kind, Run, opened
 from jumar._runs.settings import Placement, Settings, Setup, StoredSetup
@@ -103,6 +104,7 @@ def new_run_on(snapshot: Snapshot, settings: Settings, limits: Limits, seed: int
         sealed_hashes=snapshot.sealed_hashes(),
         model_urls=tuple(route.address.url for route in make_routes(config, settings)),
         variables=digest(json.dumps(variables, sort_keys=True)),
+        image=image_of(snapshot),
     )
     return NewRun(task, setup, limits, seed)
 

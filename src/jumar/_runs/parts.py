@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -26,6 +27,7 @@ from jumar._project.config import Config
 from jumar._project.snapshot import Snapshot
 from jumar._runs.folder import RunFolder
 from jumar._runs.settings import OtherModel, Settings, Setup
+from jumar._sandbox.container.runner import ContainerRunner
 from jumar._sandbox.runner import RunnerFactory, SandboxedRunner, UnconfinedRunner
 from jumar._sandbox.toolchain import find_python
 from jumar._trials.environment import TrialEnvironment
@@ -51,9 +53,28 @@ def runner_factory(sandbox: bool) -> RunnerFactory:
     return SandboxedRunner if sandbox else UnconfinedRunner
 
 
+def _agents_runner(settings: Settings, config: Config) -> RunnerFactory:
+    """Where only a container can confine, a bundled agent goes without: it is Jumar's own code."""
+    if not (config.container and settings.sandbox):
+        return runner_factory(settings.sandbox)
+    with closing(SandboxedRunner()) as runner:
+        if not (problem := runner.support.problem):
+            return SandboxedRunner
+    if settings.agent_command or (settings.agent and settings.agent not in _bundled_agents()):
+        raise InputError(
+            f"Trials have their container, but this system cannot confine your agent: {problem}. "
+            "Use a bundled agent, or give --no-sandbox."
+        )
+    return UnconfinedRunner
+
+
+def _bundled_agents() -> list[str]:
+    return sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
+
+
 def find_agent(name: str, settings: Settings) -> Path:
     """A bundled agent by its name, or the user's by its folder."""
-    bundled = sorted(file.parent.name for file in BUNDLED_AGENTS.glob("*/agent.py"))
+    bundled = _bundled_agents()
     if name in bundled:
         if name != "tuner" and not settings.model:
             raise InputError(f"`{name}` asks a model. Name one with --model, or use `tuner`.")
@@ -146,7 +167,7 @@ def _who_named(url: str | None, model: str, in_file: str | None, settings: Setti
 def search_of(
     folder: RunFolder, settings: Settings, task: Task, environment: TrialEnvironment, scratch: Path
 ) -> Iterator[Search]:
-    new_runner = runner_factory(settings.sandbox)
+    new_runner = _agents_runner(settings, environment.snapshot.config)
     if settings.agent_command:
         validate_command(settings, environment.snapshot.config)
         preset = preset_for(settings.agent_command)
@@ -181,10 +202,12 @@ def measure_of(
     config, settings = setup.config, setup.settings
     snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
     new_runner = runner_factory(settings.sandbox)
+    if setup.image:
+        new_runner = partial(ContainerRunner, setup.image)
     with ExitStack() as stack:
         routes = make_routes(config, settings, urls=setup.model_urls)
         gateway = stack.enter_context(closing(Gateway(routes))) if routes else None
-        python = find_python(folder.root, config.python)
+        python = None if setup.image else find_python(folder.root, config.python)
         own = pool_of(settings, [config], most=MOST_DEFAULT_SLOTS, alone=is_timed(snapshot))
         if pool := pool or stack.enter_context(own):
             from jumar._cluster.measure import RayMeasure

@@ -79,6 +79,8 @@ class Setup(StoredSetup):
     """Of the task's `models`: they may have come from variables that `resume` does not have."""
     variables: str = ""
     """A hash of the values of the task's `env`, less its secrets."""
+    image: str = ""
+    """The digest of the task's `container`."""
 
 
 def settings_from(prefix: str = "", /, **flags: Any) -> Settings:

@@ -83,6 +83,7 @@ class TaskRun(Run):
         return {
             "Command": command_line([*words] or ["run"], flags | {"seed": self.state.started.seed}),
             "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
+            **({"Image": self.setup.image} if self.setup.image else {}),
         }
 
     def apply(

@@ -53,6 +53,19 @@ class WarmStart:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Container:
+    """What a job runs in."""
+
+    engine: str
+    """The path of podman or docker."""
+    env: dict[str, str]
+    """The engine's own variables."""
+    flags: list[str]
+    """Of its `run`."""
+    image: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     argv: list[str]
     cwd: str
@@ -75,14 +88,17 @@ class Job:
     """A descriptor that the runner was made with; it serves one job."""
     script: list[str] | None = None
     """Arguments of Python's, which a fork of the warm process runs instead, if there is one."""
+    container: Container | None = None
+    """How `ContainerRunner` tells its spawner. No caller sets it."""
 
     def encode(self) -> str:
-        return json.dumps({**vars(self), "grants": vars(self.grants)})
+        return json.dumps(vars(self), default=vars)
 
     @classmethod
     def decode(cls, line: bytes) -> "Job":
         fields = json.loads(line)
-        return cls(**{**fields, "grants": Grants(**fields["grants"])})
+        container = fields["container"] and Container(**fields["container"])
+        return cls(**{**fields, "grants": Grants(**fields["grants"]), "container": container})
 
 
 Ending = Literal[

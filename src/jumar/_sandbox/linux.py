@@ -18,6 +18,7 @@ _MS_NOSUID, _MS_NODEV, _MS_BIND, _MS_REC, _MS_PRIVATE = 2, 4, 0x1000, 0x4000, 0x
 _SYS_MOUNT_SETATTR, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, 0x8000, 1
 _SYS_LANDLOCK_CREATE, _SYS_LANDLOCK_ADD_RULE, _SYS_LANDLOCK_RESTRICT = 444, 445, 446
 MAKE_SOCKET, _REFER, _RESOLVE_UNIX, _SCOPE_ABSTRACT_UNIX = 1 << 9, 1 << 13, 1 << 16, 1
+_SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
 _BIND_TCP, _CONNECT_TCP = 1, 2
 AT_FDCWD, AT_NOFOLLOW, AT_EMPTY_PATH = -100, 0x100, 0x1000
 SHARED_MEMORY = "/dev/shm"
@@ -29,6 +30,15 @@ def call(function: str, *arguments: object) -> int:
     if (result := int(getattr(_libc, function)(*words))) < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
+
+
+def open_process(pid: int) -> int:
+    """A descriptor that is readable once the process has ended, and never means another one."""
+    return call("syscall", _SYS_PIDFD_OPEN, pid, 0)
+
+
+def signal_process(descriptor: int, signal: int) -> None:
+    call("syscall", _SYS_PIDFD_SEND_SIGNAL, descriptor, int(signal), 0, 0)
 
 
 def adopt_orphans() -> None:

@@ -29,8 +29,12 @@ class Spawner:
         self._pass_fds, self._warmed = pass_fds, False
         self._launch()
 
-    @cached_property
+    @property
     def support(self) -> Support:
+        return self._found
+
+    @cached_property
+    def _found(self) -> Support:
         return Support(**self._receive())
 
     def run(self, job: Job, check: Callable[[], None]) -> JobResult:
@@ -89,7 +93,7 @@ class Spawner:
     def _revive(self) -> None:
         if self._process.poll() is not None:
             self.close()
-            vars(self).pop("support", None)
+            vars(self).pop("_found", None)
             self._warmed = False
             self._launch()
 
@@ -100,7 +104,7 @@ class Spawner:
         return result
 
     def _send(self, line: str) -> None:
-        self.support  # noqa: B018 - its first line must be read before any reply
+        self._found  # noqa: B018 - its first line must be read before any reply
         assert self._process.stdin
         with suppress(BrokenPipeError):  # the reply will be missing, and that says so
             self._process.stdin.write(f"{line}\n".encode())

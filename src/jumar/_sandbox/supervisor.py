@@ -11,16 +11,18 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 
 from jumar._sandbox import linux, process_tree
 from jumar._sandbox.broker.broker import Broker, hear
 from jumar._sandbox.capture import OutputLog, Sieve
 from jumar._sandbox.confine import LINUX, broker_duties
+from jumar._sandbox.container.starter import Contained
 from jumar._sandbox.job import NEEDS_COLD, Ending, Job, JobResult, Support, WarmStart
 from jumar._sandbox.launch import Cold, Pipes
 from jumar._sandbox.loopback.forwarder import Forwarder
+from jumar._sandbox.process_tree import Descendants, Tree
 from jumar._sandbox.summaries import Divergence, Printed
 from jumar._sandbox.support import support
 from jumar._sandbox.warm.starter import Warm
@@ -52,6 +54,11 @@ def main() -> None:
                 _reply({"ready": bool(warm)})
                 continue
             job = Job.decode(line)
+            if job.container:
+                with closing(Contained(job.container)) as inside, Forwarder() as forwarder:
+                    result = _run(job, inside, inside, forwarder)
+                _reply(vars(result))
+                continue
             starter = warm if warm and job.script else cold
             _reply(vars(_run_brokered(job, system, starter, warm.pid if warm else None)))
     if warm:
@@ -67,21 +74,21 @@ def _reply(message: object) -> None:
 def _run_brokered(job: Job, system: Support, starter: Cold | Warm, spared: int | None) -> JobResult:
     if not (job.confined and (duties := broker_duties(job.grants, system))):
         with Forwarder() as forwarder:
-            return _run(job, starter, spared, forwarder)
+            return _run(job, starter, Descendants(spared), forwarder)
     try:
         broker = Broker(job.grants, duties)
     except OSError as error:
         return JobResult(ending="not_started", code=127, seconds=0, log=str(error))
     with broker:
-        return _run(replace(job, grants=broker.grants), starter, spared, broker)
+        return _run(replace(job, grants=broker.grants), starter, Descendants(spared), broker)
 
 
 def _run(
-    job: Job, starter: Cold | Warm, spared: int | None, server: Broker | Forwarder
+    job: Job, starter: Cold | Warm | Contained, tree: Tree, server: Broker | Forwarder
 ) -> JobResult:
     channel = [end.detach() for end in socket.socketpair()]
     (out, err, trouble), theirs = zip(os.pipe(), os.pipe(), channel, strict=True)
-    cpu_before, peak = process_tree.cpu_seconds(), process_tree.PeakMemory(spared)
+    peak = process_tree.PeakMemory(tree)
     pid = starter.start(job, Pipes(*theirs))
     for descriptor in theirs:
         os.close(descriptor)
@@ -133,21 +140,24 @@ def _run(
                 used = now - began + min(starter.head_start, (job.timeout or 0) / 4)
                 if isinstance(starter, Warm):
                     process_tree.reap()
-                ending = process_tree.over_limit(job, used, log.size, spared)
+                ending = process_tree.over_limit(job, used, log.size, tree)
                 if job.stop_diverged and divergence.plain:
                     ending = ending or "diverged"
                 peak.poll()
                 next_poll = time.monotonic() + _POLL_SECONDS
     finally:
         seconds = time.monotonic() - began
-        process_tree.end(pid, spared, leader_alive=not ended)
+        tree.end(pid, leader_alive=not ended)
     if isinstance(starter, Warm) and not ended:
         starter.collect(pid)  # it had to be killed, and the warm process will tell of its end
-    while streams and (ready := select.select(streams, [], [], 0)[0]):
+    while streams and (ready := select.select(streams, [], [], tree.lag)[0]):
         drain(ready)
     catch_up()
     os.close(out)
     os.close(err)
+    cpu_seconds, largest = tree.usage()
+    if ending == "exited" and job.memory and largest > job.memory:
+        ending = "memory"
     code = ended.code if ended else -signal.SIGKILL.value
     if ending == "exited" and sieves[out].overflowed:
         ending = "output"
@@ -157,11 +167,11 @@ def _run(
         ending=ending,
         code=code,
         seconds=seconds,
-        log=problem or log.text(),
+        log=f"{problem} {log.text()}".strip() if problem else log.text(),
         lines=sieves[out].lines(),
         error_lines=[] if sieves[err].overflowed else sieves[err].lines(),
         printed=printed.digest(),
         not_finite=divergence.seen,
-        cpu_seconds=process_tree.cpu_seconds() - cpu_before + (ended.cpu_seconds if ended else 0),
-        memory=max(peak.bytes, ended.memory if ended else 0),
+        cpu_seconds=cpu_seconds + (ended.cpu_seconds if ended else 0),
+        memory=max(peak.bytes, largest, ended.memory if ended else 0),
     )

@@ -101,7 +101,8 @@ class Slot:
         if session and session.faults and finished.ending == "timeout":
             raise session.faults[-1]
         # Temporary paths mean nothing to a reader, and would make equal runs' prompts differ.
-        log = finished.log.replace(f"{command.workspace}/", "").replace(variables["HOME"], "~")
+        log = finished.log.replace(f"{command.workspace}/", "")
+        log = log.replace(str(command.private / "home"), "~")
         log = log.replace(str(self.folder / "out"), "$JUMAR_OUT")
         if command.name == "score":
             log = without_truth(log, [*finished.lines, *finished.error_lines])

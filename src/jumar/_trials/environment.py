@@ -64,7 +64,9 @@ class TrialEnvironment:
             self._shares.append(tokenizers)
             self.variables["TIKTOKEN_CACHE_DIR"] = str(tokenizers)
         libraries = [p for p in self.projects if not p.is_relative_to(root)]
-        programs = [*system_paths(), *toolchain.program_paths(config.commands, self.variables)]
+        programs = []
+        if not config.container:
+            programs = [*system_paths(), *toolchain.program_paths(config.commands, self.variables)]
         self.concealed = concealed_copies(config.conceal, python, programs)
         self.guarded += self.concealed
         above = [folder / name for folder in root.parents for name in (".git", ".jumar", ".env")]
@@ -111,7 +113,11 @@ class TrialEnvironment:
             ]
             paths = [(root / entry.path).resolve() for entry in wanted]
             paths = [path for path in paths if path.name not in STORES]
-            self._in_place[roles] = grant_except(paths, [*denied, *self._secrets])
+            granted = grant_except(paths, [*denied, *self._secrets])
+            if self.snapshot.config.container:  # it lacks the links that lead to them
+                places = (root / entry.path for entry in wanted)
+                granted += [str(place) for place in places if str(place.resolve()) in granted]
+            self._in_place[roles] = granted
         return self._in_place[roles]
 
     def prepare_command(self, workspace: Path, private: Path) -> dict[str, str]:
@@ -122,8 +128,12 @@ class TrialEnvironment:
         for share in self._shares:  # so that `~/.cache/x` is found by that name
             if share.is_relative_to(Path.home()) and share != Path.home():
                 mirror(share, home / share.relative_to(Path.home()), self.denied)
-        toolchain.populate_home(home)
-        own = {"HOME": str(home), "TMPDIR": str(temporary)}
+        own = {"TMPDIR": str(temporary)}
+        # An image's tools keep their files in its own HOME, which is new for each command too.
+        if not self.snapshot.config.container or any(home.iterdir()):
+            own["HOME"] = str(home)
+        if not self.snapshot.config.container:
+            toolchain.populate_home(home)
         return {**self.variables, **own, **self.python_path(workspace)}
 
     def command_variables(self, line: str) -> dict[str, str]:
@@ -171,17 +181,14 @@ class TrialEnvironment:
 
     def _variables(self, scratch: Path, threads: int) -> dict[str, str]:
         config, python = self.snapshot.config, self.python
-        return {
-            **_DEFAULTS,
-            **toolchain.harmless_variables(),
-            **toolchain.toolchain_variables(python),
-            **{name: str(_at_most(threads, name)) for name in _THREADS},
-            **{n: str(_at_most(threads, n)) for n in _AHEAD_OF_OPENMP if n in os.environ},
-            "PATH": toolchain.search_path(
-                python, config.commands, self.snapshot.home, scratch / "bin"
-            ),
-            **{name: os.environ[name] for name in config.env if name in os.environ},
-        }
+        limits = {name: str(_at_most(threads, name)) for name in _THREADS}
+        limits |= {n: str(_at_most(threads, n)) for n in _AHEAD_OF_OPENMP if n in os.environ}
+        passed = {name: os.environ[name] for name in config.env if name in os.environ}
+        if config.container:
+            return _DEFAULTS | limits | passed
+        path = toolchain.search_path(python, config.commands, self.snapshot.home, scratch / "bin")
+        machine = toolchain.harmless_variables() | toolchain.toolchain_variables(python)
+        return _DEFAULTS | machine | limits | {"PATH": path} | passed
 
     def _outer_shares(self) -> Iterator[Path]:
         """Shares beyond the task's folder. The others are among the layout's entries."""

@@ -16,7 +16,7 @@ from jumar._trials.python_path import installed_twins
 
 _RUNS_WHAT_IT_LOADS = re.compile(
     r"\b(?:pickle|dill|cloudpickle|joblib)\.loads?\(|read_pickle\(|allow_pickle\s*=\s*True"
-    r"|weights_only\s*=\s*False|(?<![\w.])exec\(|exec_module\(|run_path\("
+    r"|weights_only\s*=\s*False|(?<![\w.])exec\(|exec_module\(|run_path\(|/tests/test\.sh"
 )
 _TEST_RUNNER = re.compile(r"\b(?:pytest|py\.test|unittest|nose2|tox|nox)\b")
 _TESTS = ("**/test*.py", "**/*_test.py", "**/conftest.py")

@@ -1,1 +1,1 @@
-from jumar._import.importing import import_task
+from jumar._import.importing import import_path

@@ -15,7 +15,6 @@ _HOSTS = "/etc/hosts"
 
 
 def enter_network(ports: Iterable[int], channel: int) -> None:
-    """A listener on each of the `ports` goes over `channel`, for the spawner's `Forwarder`."""
     linux.call("unshare", _CLONE_NEWNET)
     with socket.socket(type=socket.SOCK_DGRAM) as control:
         fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
@@ -24,6 +23,11 @@ def enter_network(ports: Iterable[int], channel: int) -> None:
         fcntl.ioctl(control, _SET_ADDRESS, second)
     with suppress(FileNotFoundError):
         _name_this_machine()
+    offer_ports(ports, channel)
+
+
+def offer_ports(ports: Iterable[int], channel: int) -> None:
+    """A listener on each of the `ports` goes over `channel`, for the spawner's `Forwarder`."""
     for port in ports:
         with (
             socket.create_server(("127.0.0.1", port), backlog=socket.SOMAXCONN) as listener,
