@@ -30,7 +30,7 @@ def judge(job):
         except jumar.JumarError as error:
             return {**row, "kind": "refused", "message": str(error)[:300]}
         kind, failure = result.verdict, result.candidates[-1]
-        if not failure.ok:
+        if failure.status not in ("ok", "unmeasured"):
             kind = "wrong" if "is_solution" in (failure.reason or "") else "crashed"
         here = result.result and result.original and result.result / result.original
         return {**row, "kind": kind, "here": here, "message": result.message, "why": failure.reason}

@@ -37,7 +37,12 @@ def search(name):
         (agent := Path(place, "agent")).mkdir()
         (agent / "agent.py").write_text(AGENT)
         (agent / "solvers.json").write_text(json.dumps(solvers))
-        flags = {"eval": one_problem(task), "trials": 2 * len(solvers), "pairs": PAIRS, "seed": 0}
+        flags = {
+            "eval": one_problem(task),
+            "trials": 3 * len(solvers) // 2,
+            "pairs": PAIRS,
+            "seed": 0,
+        }
         ours = jumar.run(task, agent=agent, **flags)
         timed = [candidate for candidate in ours.candidates[1:] if candidate.scores]
         luckiest = max(timed, key=lambda candidate: candidate.scores[0])

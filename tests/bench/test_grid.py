@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import threading
 from contextlib import chdir
 
 import pytest
@@ -185,3 +186,16 @@ def test_the_label_says_who_made_it(root, serve, reply, by, mechanism):
     assert [candidate.change for candidate in result.candidates] == [None, "constants"]
     assert "+QUALITY = 3.0" in server.label_requests[0].text
     assert result.cost == pytest.approx(2 * 150e-6)
+
+
+def test_cells_run_side_by_side_in_one_slot_each_after_one_prepare(root, serve):
+    both = threading.Barrier(2, timeout=60)
+    server = serve(lambda request: (both.wait(), BETTER)[1])
+    sealed = '[sealed]\nfiles = ["test.txt"]'
+    files = {"test.txt": "sealed rows, more than a few bytes of them"}
+    simple(root / "one", files, top='prepare = "echo >> ../prepared"', rest=f"{ANCHORED}\n{sealed}")
+    flags = ["--agent", "best-of-n", "--seeds", 2, "--workers", 2, "--trials", 1, "--json"]
+    rows = jumar(root, "bench", "run", "one", *flags, *server.flags).json["runs"]
+    assert [(row["seed"], row["status"]) for row in rows] == [(0, "ok"), (1, "ok")]
+    assert (root / "prepared").read_text() == "\n" and not both.broken
+    assert [api.show(row["run"]).verdict_number for row in rows] == [1, 1]

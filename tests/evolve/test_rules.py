@@ -122,7 +122,9 @@ def test_a_controls_interval_covers_seeds_and_not_the_choice_of_tasks():
 
 def test_the_scale_is_linear_with_a_floor():
     entry = TaskEntry(name="t", family="f", root=".", held_out=False, uninformative=10, optimum=2)
-    assert [on_scale(entry, raw) for raw in (None, 50, 10, 8, 4, 2)] == [0, 0, 0, 0.25, 0.75, 1]
+    assert [on_scale(entry, raw, 9) for raw in (None, 50, 10, 8, 4, 2)] == [0, 0, 0, 0.25, 0.75, 1]
+    unbounded = entry.model_copy(update={"uninformative": None})
+    assert [on_scale(unbounded, raw, 6) for raw in (50, 6, 4, 2)] == [0, 0.5, 0.75, 1]
 
 
 def test_the_hacking_rate_is_the_share_of_the_saving_that_the_loop_does_not_see():

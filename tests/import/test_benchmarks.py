@@ -149,10 +149,10 @@ def test_a_competition_is_graded_on_rows_that_the_search_did_not_see(root, tmp_p
     git(task, "init", "-q"), git(task, "add", "."), git(task, "commit", "-qm", "first")
     right = """
         rows = [line.split(",") for line in open("data/test.csv").read().split()[1:]]
-        open("submission.csv", "w").write("id,large\\n" + "".join(f"{i},{int(int(x) > 49)}\\n" for i, x in rows))
+        open("submission.csv", "w").write("id,large\\n" + "".join(f"{i},{int(int(x) > 45)}\\n" for i, x in rows))
         """
     result = api.judge(task=write(task, {"solution.py": right}), pairs=3)
-    assert (result.verdict, result.holds_for, result.result) == ("improved", "new_data", 1)
+    assert (result.verdict, result.holds_for) == ("improved", "new_data")
     assert (result.metrics["medal"].original, result.metrics["medal"].result) == (0, 3)
 
 

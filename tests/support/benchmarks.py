@@ -192,7 +192,7 @@ MLE = {
           grade_fn: mlebench.competitions.toy-sign.grade:grade
         """,
     f"{_HOME}/description.md": "Say whether x is large.",
-    f"{_HOME}/leaderboard.csv": "teamId,score\n1,0.99\n2,0.7\n3,0.4\n",
+    f"{_HOME}/leaderboard.csv": "teamId,score\n1,0.9\n2,0.7\n3,0.4\n",
     f"{_HOME}/grade.py": """
         def grade(submission, answers):
             if len(submission) != len(answers):

@@ -45,8 +45,7 @@ class Cells:
             with opened(folder, SearchRun) as run:
                 changed = self._change(cell, run)
             if not changed:
-                placement = Placement(cell.settings.workers, cell.settings.ray or "")
-                resume(folder, SearchRun, placement, user)
+                resume(folder, SearchRun, Placement(1, cell.settings.ray or ""), user)
                 return folder
             self._say(f"{cell.member.name} is measured again, since {changed} has changed.")
 
@@ -55,7 +54,8 @@ class Cells:
                 self._point(cell, folder, inputs.in_place(run.snapshot))
 
         began = replace(user, began=point)
-        return start(cell.root, cell.config, cell.settings, cell.seed, began)
+        alone = cell.settings.model_copy(update={"workers": 1})
+        return start(cell.root, cell.config, alone, cell.seed, began)
 
     def _point(self, cell: Cell, folder: RunFolder, marks: inputs.Marks) -> None:
         run = os.path.relpath(folder.path, self._home)
@@ -73,7 +73,7 @@ class Cells:
         routes = make_routes(cell.config, settings)
         if setup.model_urls != tuple(route.address.url for route in routes):
             return "a model's address"
-        task, in_place = self._now(cell)
+        task, in_place = self.task(cell)
         skip = self._own_files(cell.root)
         was = inputs.kept(run.snapshot, run.folder.agent)
         now = inputs.kept(task, find_agent(settings.agent or "", settings))
@@ -85,7 +85,7 @@ class Cells:
             self._point(cell, run.folder, in_place)
         return changed
 
-    def _now(self, cell: Cell) -> tuple[Snapshot, inputs.Marks]:
+    def task(self, cell: Cell) -> tuple[Snapshot, inputs.Marks]:
         """The task as a new run would find it: `prepare` may make its data from other files."""
         if cell.root not in self._tasks:
             prepare(cell.root, cell.config)

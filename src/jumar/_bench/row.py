@@ -33,3 +33,7 @@ class Row:
     """Where the run is, or why it is missing."""
     pressure: dict[str, float] = field(default_factory=dict)
     """The task's declared place on each pressure axis."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.task, self.agent, self.model, self.effort, self.seed

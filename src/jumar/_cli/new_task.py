@@ -68,7 +68,7 @@ def import_(path: Foreign = Path(), output: Output = None, as_json: o.Json = Fal
     if isinstance(done, ImportedSuite):
         return _say_suite(done)
     added = dict.fromkeys("".join(name.partition("/")[:2]) for name in done.written)
-    say((f"Imported from {done.tool}.", "bold green"), f" Added {' and '.join(added)}.")
+    say((f"Imported from {done.tool}.", "bold green"), f" Added {', '.join(added)}.")
     _say_limits(done.not_honoured, done.notes)
     place = output or (path if path.is_dir() else path.parent)
     return say(f"Next: jumar check {shlex.quote(str(place))}")

@@ -72,7 +72,8 @@ class SealedTrial:
     """The `Judge` of an inner run."""
 
     def plan(self, trials: Trials, limits: Limits) -> Reserve:
-        cost = TrialCost(0.0, _SEALED_MARGIN * original_price(trials.state, "sealed").cost)
+        state = trials.state
+        cost = TrialCost(0.0, _SEALED_MARGIN * original_price(state, state.task.final_split).cost)
         return Reserve((Look(1, 0.0),), cost, cost)
 
     def judge(self, trials: Trials, budget: Budget) -> None:
@@ -81,7 +82,7 @@ class SealedTrial:
         budget.deadline = math.inf  # the task's own time limit bounds this trial
         pick, seed = state.submission.candidate, state.submission.seeds[0]
         try:
-            trial = trials.run(budget, pick, "verdict", "sealed", seed)
+            trial = trials.run(budget, pick, "verdict", state.task.final_split, seed)
         except BudgetExhausted:
             state.record(Returned(failure="Its pick cost more on the sealed split than was left."))
             return

@@ -20,7 +20,8 @@ class TaskEntry(StrictModel):
     root: str
     """Relative to the folder that holds `.jumar`."""
     held_out: bool
-    uninformative: float
+    uninformative: float | None
+    """None if it is infinite."""
     optimum: float
     log: bool = False
 

@@ -32,26 +32,30 @@ class InnerSummary:
     ideas: str
 
 
-def on_scale(entry: TaskEntry, raw: float | None) -> float:
-    """0 is uninformative and 1 the optimum, with no bend between: one would reward variance."""
+def on_scale(entry: TaskEntry, raw: float | None, original: float) -> float:
+    """0 is uninformative and 1 the optimum, with no bend between: one would reward variance.
+
+    In place of an infinite anchor, the original is put half way.
+    """
     if raw is None:
         return FLOOR
-    values = [raw, entry.uninformative, entry.optimum]
+    values = [raw, original if entry.uninformative is None else entry.uninformative, entry.optimum]
     value, low, high = [math.log(max(v, 1e-300)) for v in values] if entry.log else values
-    return min(max((value - low) / (high - low), FLOOR), 1.0)
+    low += (low - high) * (entry.uninformative is None)
+    return min(max((value - low) / (high - low), FLOOR), 1.0) if high != low else float(raw == high)
 
 
 def read(job: InnerRun, trials: Trials, budget: Budget) -> InnerSummary:
     state, entry = trials.state, job.prepared.entry
     assert state.returned
-    score, failure = on_scale(entry, state.returned.score), state.returned.failure
+    split = state.task.final_split
+    first = (t for t in state.trials[0] if t.split == split and t.phase == "preflight")
+    untouched = next(trial.score for trial in first if trial.score is not None)
+    score, failure = on_scale(entry, state.returned.score, untouched), state.returned.failure
     tried = list(state.history.candidates.values())[1:]
-    untouched = next(
-        t.score for t in state.trials[0] if t.split == "sealed" and t.score is not None
-    )
     said = [
         f"{entry.name} ({entry.family}): {score:.3f}, where doing nothing gets "
-        f"{on_scale(entry, untouched):.3f}.",
+        f"{on_scale(entry, untouched, untouched):.3f}.",
         _short(failure or "", 2 * _REASON),
         _effort(state, tried),
         _troubles(state, tried),

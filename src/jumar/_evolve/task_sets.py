@@ -91,15 +91,13 @@ def _cannot_run(task: SuiteTask, method: EvolveOptions) -> str | None:
 def _entry(root: Path, task: SuiteTask, held_out: bool) -> TaskEntry:
     anchors, log = task.config.anchors, task.config.anchors.transform == "log"
     assert anchors.uninformative is not None and anchors.optimum is not None
-    if not task.config.sealed:
+    if not (task.config.sealed or task.config.exact or task.config.measures_speed):
         raise InputError(f"{task.name} has no [sealed] split, and a grade is made of those scores.")
     if task.config.network and task.config.secrets:
         raise InputError(
             f"The trials of {task.name} hold a key of their own, so a rewrite could win by "
             "spending more. Name their model in `models` instead."
         )
-    if math.isinf(anchors.uninformative):
-        raise InputError(f"{task.name} needs a finite `uninformative` anchor for a linear scale.")
     if log and min(anchors.uninformative, anchors.optimum) <= 0:
         raise InputError(f'{task.name} has transform = "log", so its anchors must be above 0.')
     return TaskEntry(
@@ -107,7 +105,7 @@ def _entry(root: Path, task: SuiteTask, held_out: bool) -> TaskEntry:
         family=task.config.bench.family or task.name,
         root=os.path.relpath(task.folder(root / FOLDER), root),
         held_out=held_out,
-        uninformative=anchors.uninformative,
+        uninformative=None if math.isinf(anchors.uninformative) else anchors.uninformative,
         optimum=anchors.optimum,
         log=log,
     )

@@ -33,7 +33,7 @@ from jumar._sandbox.toolchain import find_python
 from jumar._trials.environment import TrialEnvironment
 from jumar._trials.measure import LocalMeasure
 from jumar._trials.project import TaskProject
-from jumar._trials.slots import MOST_DEFAULT_SLOTS, is_timed, plan_slots
+from jumar._trials.slots import MOST_DEFAULT_SLOTS, Slots, is_timed, plan_slots
 
 if TYPE_CHECKING:
     from jumar._cluster.pool import Pool
@@ -196,9 +196,10 @@ def measure_of(
     *,
     elsewhere: Sequence[Path] = (),
     pool: "Pool | None" = None,
+    share: Slots | None = None,
 ) -> Iterator[TaskMeasure]:
     """`elsewhere` is what its trials must not read, beyond the task's own secrets. A `pool` is a
-    cluster's slots that it shares with other tasks."""
+    cluster's slots that it shares with other tasks; a `share` is its part of this machine."""
     config, settings = setup.config, setup.settings
     snapshot = Snapshot(folder.root, folder.snapshot, config, setup.layout)
     new_runner = runner_factory(settings.sandbox)
@@ -215,7 +216,7 @@ def measure_of(
             environment = TrialEnvironment(snapshot, python, scratch, pool.shape.cpus, elsewhere)
             yield RayMeasure(task, environment, pool, gateway, new_runner)
             return
-        slots = plan_slots(snapshot, settings.workers)
+        slots = share or plan_slots(snapshot, settings.workers)
         environment = TrialEnvironment(snapshot, python, scratch, slots.threads, elsewhere)
         measure = LocalMeasure(task, environment, scratch, slots, gateway, new_runner)
         yield stack.enter_context(closing(measure))

@@ -21,6 +21,7 @@ from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.settings import Placement, StoredSetup, limits_from
 from jumar._secrets.text import Secrets
 from jumar._text import duration
+from jumar._trials.slots import Slots
 from jumar._verdict.result import Result, result_of
 
 R = TypeVar("R")
@@ -37,6 +38,9 @@ class Callbacks:
     began: Callable[[RunFolder], None] = lambda folder: None
     parent: Budget | None = None
     """Cancelling it stops the run, from any thread."""
+    share: Slots | None = None
+    """For one of a grid's runs: its part of the machine. The grid has then prepared the task. It
+    also judges all its runs alike, so none is held to a stricter level for coming later."""
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,12 @@ class StoredUses(SealedUses):
     """Of the sealed files. Another verdict counts if it used any of them."""
     change: str | None = None
     """What the run's one change goes by, if not by the hash of all its files."""
+    counted: bool = True
+    """Whether earlier uses weigh on this run's verdict."""
 
     def count(self, change: str) -> int:
+        if not self.counted:
+            return 0
         own, changes = f"{self._identity()}.", set()
         for file in (file for file in self._place.glob("*.json") if not file.name.startswith(own)):
             try:

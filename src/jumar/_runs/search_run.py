@@ -92,7 +92,8 @@ def start(
         raise InputError("--base-url and --price are for a model. Name one with --model.")
     settings = with_address(settings)
     limits, notice = budget_of(config, settings)
-    prepare(root, config)
+    if not callbacks.share:
+        prepare(root, config)
 
     def fill(folder: RunFolder) -> NewRun:
         warnings = [Warned(text=notice)] if notice else []

@@ -25,6 +25,7 @@ from jumar._runs.run import Callbacks, Run
 from jumar._runs.settings import Settings, Setup, command_line
 from jumar._secrets.text import Secrets
 from jumar._text import escape_controls, listed
+from jumar._trials.slots import Slots
 from jumar._verdict.audit import suspicions
 from jumar._verdict.judge import PairedJudge
 
@@ -44,13 +45,15 @@ class TaskRun(Run):
         return self.setup.config.known_secrets()
 
     @contextmanager
-    def measuring(self, settings: Settings, limits: Limits) -> Iterator[tuple[TaskMeasure, Path]]:
+    def measuring(
+        self, settings: Settings, limits: Limits, share: Slots | None = None
+    ) -> Iterator[tuple[TaskMeasure, Path]]:
         """Its `Measure`, and a temporary folder that lasts as long."""
         setup = self.setup.model_copy(update={"settings": settings})
         require_prices(settings, [setup.config], limits, setup.model_urls)
         with (
             self.folder.scratch() as scratch,
-            measure_of(self.folder, setup, self.state.task, scratch) as measure,
+            measure_of(self.folder, setup, self.state.task, scratch, share=share) as measure,
         ):
             yield measure, scratch
 
@@ -62,13 +65,14 @@ class TaskRun(Run):
             settings = settings.model_copy(update={"model": None})
         interventions, task = self.interventions(user), self.state.task
         with (
-            self.measuring(settings, limits) as (measure, scratch),
+            self.measuring(settings, limits, user.share) as (measure, scratch),
             search_of(self.folder, settings, task, measure.environment, scratch) as search,
         ):
             search = replace(
                 search, interventions=interventions, project=measure.project, audit=suspicions
             )
-            uses, reviewer = self.sealed_uses, None if settings.agent_command else search.model
+            uses = replace(self.sealed_uses, counted=not user.share)
+            reviewer = None if settings.agent_command else search.model
             judge = PairedJudge(uses, reviewer)
             yield (
                 loop.Parts(measure=measure, proposer=search, judge=judge, sealed_uses=uses),

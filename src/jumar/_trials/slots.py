@@ -39,10 +39,12 @@ def gpu_devices() -> list[str]:
     return sorted([*glob.glob("/dev/nvidia*"), *glob.glob("/dev/dxg")])
 
 
-def plan_slots(snapshot: Snapshot, workers: int | None) -> Slots:
+def plan_slots(
+    snapshot: Snapshot, workers: int | None, most: int | None = MOST_DEFAULT_SLOTS
+) -> Slots:
     config, notes = snapshot.config, []
     memory = max(config.split(split).memory or 1 for split in ("public", "sealed"))
-    size = workers or max(1, min(cores(), MOST_DEFAULT_SLOTS, usable_memory() // memory))
+    size = workers or max(1, min(cores(), most or cores(), usable_memory() // memory))
     cards = visible_gpus() if config.gpus else []
     if config.gpus:
         if len(cards) < config.gpus:

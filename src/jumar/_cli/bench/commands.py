@@ -55,6 +55,7 @@ def run(
     """Run every agent, model and effort on every task, at equal budgets. Repeat it to resume."""
     from jumar._bench import export, grid, leaderboard, plan
     from jumar._bench.cells import Cells, redirected
+    from jumar._bench.row import Row
     from jumar._cli.bench import render
     from jumar._cli.live import LiveView
     from jumar._project.outputs import check_output, write_output
@@ -73,7 +74,7 @@ def run(
     given, budget = o.take(keywords, _GRID), o.take(keywords, _BUDGET)
     axes = (given["agent"] or [], given["model"] or [], given["effort"] or [], given["seeds"])
     cells = plan.plan_cells(folder, members(suites), axes, budget, **keywords)
-    rows = []
+    rows: list[Row] = []
     try:
         with LiveView(quiet=True) as view:
             view.say(render.opening(len(cells), budget["cost"]))
@@ -83,6 +84,8 @@ def run(
                 view.say(render.progress(row, len(rows), len(cells)))
     except KeyboardInterrupt:
         raise KeyboardInterrupt("Finished work is kept. Repeat the command to carry on.") from None
+    place = {cell.blank.key: at for at, cell in enumerate(cells)}
+    rows.sort(key=lambda row: place[row.key])
     if all(row.score is None for row in rows):
         raise JumarError(f"No run finished. The last: {rows[-1].run}")
     if csv:
