@@ -50,16 +50,20 @@ def search(rule, effect, shared, seed):
             return done[position]
 
         done = {}
-        return lambda positions: [done.get(position) or run(position) for position in positions]
+
+        def measure(positions):
+            return [done.get(position) or run(position) for position in positions]
+
+        measure.done = done
+        return measure
 
     quality, incumbent, accepted, false = 0.0, agent(0.0), 0, 0
     for number in range(REWRITES):
         change = effect(rewrites)
         challenger = agent(quality + change)
         try:
-            decision = rule.decide(
-                Challenge(challenger=challenger, incumbent=incumbent, number=number)
-            )
+            so_far = {"number": number, "spent": trials, "measured": len(incumbent.done)}
+            decision = rule.decide(Challenge(challenger=challenger, incumbent=incumbent, **so_far))
         except OutOfRuns:
             break
         if decision.accepted:

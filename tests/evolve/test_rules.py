@@ -2,6 +2,7 @@
 
 import random
 import statistics
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -22,13 +23,16 @@ from support.private.evolve import (
     Race,
     RacingScheduler,
     TaskEntry,
+    WarmAgents,
     choose,
     hacking,
     interval_within_tasks,
     on_scale,
+    retention,
 )
-from support.private.kernel import Limits, Measured, Outcome
-from support.private.runs import Settings
+from support.private.hosts import AgentHostFactory
+from support.private.kernel import Budget, LedgerMeter, Limits, Measured, Outcome, OwnTime
+from support.private.runs import Settings, runner_factory
 from support.private.verdict import mean_interval
 from support.server import whole
 
@@ -43,7 +47,7 @@ def grade(means, key, noise=0.02):
     return Outcome(score=statistics.fmean(items.values()), items=items, groups=FAMILIES)
 
 
-def race(means, rule=Race(3), seed=0):  # noqa: B008
+def race(means, rule=Race(3), seed=0, spent=15):  # noqa: B008
     used = set()
 
     def challenger(positions):
@@ -53,12 +57,14 @@ def race(means, rule=Race(3), seed=0):  # noqa: B008
     def incumbent(positions):
         return [grade([0.5] * 4, f"old {seed} {at}") for at in positions]
 
-    return rule.decide(Challenge(challenger=challenger, incumbent=incumbent, number=9)), len(used)
+    return rule.decide(
+        Challenge(challenger=challenger, incumbent=incumbent, number=9, spent=spent)
+    ), len(used)
 
 
-def test_a_clear_loser_is_dropped_after_one_seed_and_a_clear_winner_needs_a_whole_grade():
+def test_a_clear_loser_is_dropped_after_one_seed_and_a_clear_winner_needs_two():
     (lost, short), (won, long) = race([0.4] * 4), race([0.6] * 4)
-    assert (lost.accepted, short, won.accepted, long) == (False, 1, True, 3)
+    assert (lost.accepted, short, won.accepted, long) == (False, 1, True, 2)
 
 
 def test_a_gain_that_breaks_a_family_is_refused_but_argmax_takes_it():
@@ -73,6 +79,15 @@ def test_racing_accepts_far_fewer_small_losses_than_argmax():
         for rule in (Race(3), Argmax(3))
     )
     assert 2 * raced < highest
+
+
+def test_a_lead_that_is_a_coin_toss_never_wins_and_races_shorten_when_runs_are_short():
+    ample, short = (
+        [race([0.503] * 4, seed=n, spent=spent) for n in range(100)] for spent in (0, 90)
+    )
+    won = [d.reason.split() for d, _ in (*ample, *short) if d.accepted]
+    assert won and all(float(words[1]) >= 0.4 * float(words[3]) - 0.001 for words in won)
+    assert (max(used for _, used in ample), max(used for _, used in short)) == (12, 4)
 
 
 def ladder(*proposals, slots=1, **limits):
@@ -159,3 +174,44 @@ def test_climber_builds_on_a_winner_at_once_and_is_told_how_each_race_ended():
     bench.searching(agent=InProcessAgent(step), model=model)
     assert [candidate.parent for candidate in bench.run().candidates] == [None, 0, 1, 1]
     assert "=> Accepted" in model.prompts[2].user and "=> Dropped" in model.prompts[2].user
+
+
+def test_retention_is_the_share_of_the_best_gain_that_the_last_agent_has():
+    grades = [
+        {"a": 0.5, "b": 0.5, "c": 0.5},
+        {"a": 0.75, "b": 0.625, "c": 0.5},
+        {"a": 0.625, "b": 0.75, "c": 0.25},
+    ]
+    assert retention(grades) == {"a": 0.5, "b": 1, "c": None}
+    assert retention([grades[0], {}]) == {}
+
+
+def test_an_inner_runs_clock_stands_still_while_its_provider_is_waited_for(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    plain, own = (Budget(Limits(time=10), Budget(Limits(), clock=c)) for c in (None, OwnTime()))
+    for budget in (plain, own):
+        with LedgerMeter(Bench.of(None).state, budget).call("m", "prompt", 0.0):
+            now[0] += 2
+    assert (plain.seconds_left, own.seconds_left) == (6, 8)
+
+
+def test_a_warm_agent_knows_nothing_of_the_run_before(tmp_path):
+    keeper = """
+import os, subprocess, sys
+def step(lab):
+    home = os.listdir(os.environ["HOME"])
+    lab.note("knew", [hasattr(sys, "seen"), home, len(open(f"/proc/{os.getppid()}/task/{os.getppid()}/children").read().split())])
+    sys.seen = open(os.environ["HOME"] + "/seen", "w")
+    subprocess.run("setsid sleep 603 &", shell=True)
+    lab.note("parent", os.getppid())
+    lab.stop()
+"""
+    hosts, notes = AgentHostFactory([], tmp_path, runner_factory(True)), []
+    with closing(WarmAgents(hosts, tmp_path / "none", 2)) as agents:
+        for _ in range(2):
+            with agents.lend({"agent.py": keeper}, 60) as agent:
+                (bench := Bench.of(None)).searching(agent=agent)
+                bench.run()
+                notes.append(dict(bench.state.history.notes))
+    assert notes[0] == notes[1] and notes[1]["knew"] == [False, [], 1]

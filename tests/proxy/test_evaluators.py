@@ -57,6 +57,16 @@ def ask(**changes):
         (Exact, "B", "Answer: \\(\\textbf{(B)}\\)", 1),
         (Exact, "it's x+1", "Answer: \u201cIt\u2019s x + 1\u201d", 1),
         (Exact, "1 2", "Answer: 12", 0),
+        (Exact, "B", "Answer: B) Paris", 1),
+        (Exact, "B", "Answer: **(B)** Paris, France", 1),
+        (Exact, "B", "Answer: B. Paris", 1),
+        (Exact, "B", "Answer: B) Paris or C) Rome", 0),
+        (Exact, "A", "Answer: A dog", 0),
+        (Exact, "E", "Answer: e.g. Rome", 0),
+        (Numeric, "2", "Answer: 2 million", 0),
+        (Numeric, "2500000", "Answer: $2.5 million", 1),
+        (Numeric, "2", "Answer: 2k", 0),
+        (Numeric, "2", "Answer: 2km", 1),
     ],
 )
 def test_only_the_final_answer_is_graded(grader, key, text, right):

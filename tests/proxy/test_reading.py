@@ -322,3 +322,57 @@ def test_a_log_of_one_task_answers_to_bare_ids():
     assert items("inspect/twice", "2") == ("1", "2", "3")
     assert items("inspect/twice", "other:2") == ("twice:1", "twice:2", "twice:3")
     assert "twice:2" in items("inspect/chosen", "2")
+
+
+def records(text):
+    header, *rows = (line.split(",") for line in text.split())
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.jsonl", "\n".join(map(json.dumps, records(LONG)))),
+        ("t.json", json.dumps(records(LONG), indent=1)),
+        ("t.csv", LONG.replace(",1\n", ",PASS\n").replace(",0\n", ",FAIL\n")),
+        ("t.csv", "model,007,Q.a,q.a\nA,5,2,1\nB,1,,3\n"),
+        ("t.csv", ",007,Q.a,q.a\nA,1,0.25,0\nB,0,,0.5\n"),
+    ],
+)
+def test_tables_as_people_save_them(write, name, content):
+    check(read_matrix([write(content, name)]))
+
+
+def test_a_task_and_an_id_name_an_item_as_a_log_does(write):
+    matrix = read_matrix([write("model,task,doc_id,acc,cost\nA,x,0,1,$0.02\nA,y,0,0,$0.5\n")])
+    check(matrix, ["A"], ["x:0", "y:0"], [[1, 0]])
+    assert [*matrix.costs] == [0.02, 0.5]
+    with pytest.raises(InputError, match=r"not in \$"):
+        read_matrix([write("model,item,score,cost\nA,x,1,$2\nA,y,0,€2\n")])
+
+
+@pytest.mark.parametrize("names", [("A.csv", "B.csv"), ("A/results.csv", "B/results.csv")])
+def test_a_file_for_each_model(write, tmp_path, names):
+    (tmp_path / "A").mkdir(), (tmp_path / "B").mkdir()
+    texts = "id,score\n007,1\nQ.a,0.25\nq.a,0\n", "id,score\n007,0\nq.a,0.5\n"
+    check(read_matrix([*map(write, texts, names)]))
+
+
+def test_a_proxy_of_ratings_reads_the_lowest_rating_as_zero(write):
+    (name,) = {*read_matrix([write("model,a,b\nA,5,2\n")]).metrics}
+    poor = read_matrix([write("model,item,score\nB,a,1\nB,b,1\n")], built_on={"a": [name]})
+    check(poor, ["B"], ["a", "b"], [[0, 0]])
+
+
+@pytest.mark.parametrize("values", [("1.0", "0.0"), ("True", "False"), (True, False)])
+def test_logs_of_earlier_releases_of_lm_eval(write, tmp_path, values):
+    samples = [
+        {"doc_id": str(n), "target": "1", "resps": [], "acc": v} for n, v in enumerate(values)
+    ]
+    for text in ("\n".join(map(json.dumps, samples)), json.dumps(samples, indent=2)):
+        check(
+            read_matrix([write(text, "quiz.jsonl")]),
+            [tmp_path.name],
+            ["quiz:0", "quiz:1"],
+            [[1, 0]],
+        )

@@ -170,6 +170,14 @@ def test_only_sealed_items_support_improved():
     assert "[sealed]" in seen.message
 
 
+def test_public_and_sealed_items_with_the_same_ids_are_kept_apart():
+    def only_in_public(x, order):
+        return spread(x * (order.split == "public"), order)
+
+    result = judged(9, only_in_public, **SEALED)
+    assert result.verdict == "not_shown" and abs(result.gain) < 0.5
+
+
 def test_luck_on_seen_items_is_not_confirmed_by_seeds():
     def jittery(x, order):
         luck = np.array(list(spread(0, order).items.values()))

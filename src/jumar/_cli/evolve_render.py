@@ -16,6 +16,15 @@ def evolution(found: EvolveResult) -> None:
             for a in found.lineage
         ],
     )
+    if found.retention:
+        say("")
+        table(
+            ["Held-out family", *(f"Agent {a.id}" for a in found.lineage), "Best gain kept"],
+            [
+                [name, *(_grade(a.families[name]) for a in found.lineage), _share(kept)]
+                for name, kept in found.retention.items()
+            ],
+        )
     if found.tasks:
         say("")
         table(
@@ -47,6 +56,10 @@ def ignition(report: dict[str, Any]) -> None:
 
 def _grade(value: float | None) -> str:
     return figure(value, missing="")
+
+
+def _share(value: float | None) -> str:
+    return "no gain" if value is None else f"{value:.0%}"
 
 
 def _interval(interval: tuple[float, float] | None) -> str:

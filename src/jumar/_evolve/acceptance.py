@@ -15,11 +15,14 @@ from jumar._arrays import Array
 from jumar._kernel.protocols import Outcome
 from jumar._text import count
 
-# A race's bars, in standard errors. The one for staying in rises from the first to the last.
-# They were chosen with benchmarks/evolve/racing.py, on seeds below 10000.
-_FIRST_BAR, _LAST_BAR, _CLEAR = -0.8, 0.0, 2.0
-_LONGEST = 3
-"""How many grades' worth of seeds a close race may take."""
+# A race's bars, in standard errors. They were chosen in simulation, on other seeds than those of
+# benchmarks/evolve/racing.py. A pair is for when there are runs to spare, and when none.
+_FIRST_BAR, _CLEAR, _LAST_BAR = (-1.1, -0.1), (2.3, 2.0), 0.4
+_LONGEST, _INCUMBENTS = (4.0, 1.35), (3.0, 1.25)
+"""How many grades' worth of seeds a close race may take, and how many the incumbent is given."""
+_SPARE, _OVERDRAWN = 3.5, 4.5
+"""In grades, against a pace of one for each challenge."""
+_STEEPNESS = 2.4
 _FAMILY_TOLERANCE = 0.02
 _PRIOR_LIKENESS = 0.25
 
@@ -33,6 +36,10 @@ class Challenge:
     incumbent: Measuring
     number: int
     """How many challenges this run has had before."""
+    spent: int = 0
+    """How many trials those took."""
+    measured: int = 0
+    """How many seeds the incumbent had before this challenge."""
     at_once: int = 1
     """How many trials can run together."""
 
@@ -64,14 +71,23 @@ class Argmax:
 
 @dataclass(frozen=True)
 class Race:
-    """Spends little on a clear loser, and what that saves on the close cases."""
+    """Spends little on a clear loser, and what that saves on the close cases.
+
+    Where many rewrites help, close cases are many. The race then grows shorter, to keep its pace.
+    """
 
     seeds: int
 
     def decide(self, challenge: Challenge) -> Decision:
-        fewest, most = max(self.seeds, 2), _LONGEST * self.seeds
-        # The incumbent's luck sways all its challenges, so each gives it one more seed.
-        known = min(fewest + challenge.number, most)
+        ahead = challenge.spent / self.seeds - challenge.number - 1
+        first, clear, longest, incumbents = (
+            float(np.interp(ahead, (-_SPARE, _OVERDRAWN), pair))
+            for pair in (_FIRST_BAR, _CLEAR, _LONGEST, _INCUMBENTS)
+        )
+        most = max(round(longest * self.seeds), 2)
+        # The incumbent's luck sways all its challenges, so each gives it more seeds.
+        known = min(self.seeds + 2 * challenge.number, round(incumbents * self.seeds))
+        known = max(known, challenge.measured, 2)
         order = [*((challenge.number + n) % known for n in range(known)), *range(known, most)]
         run = 0
         while True:
@@ -84,10 +100,10 @@ class Race:
                 )
             lead, error = _lead(ours, theirs)
             said = f"{lead:+.3f} ± {error:.3f} against the incumbent, on {count(run, 'seed')}"
-            bar = _FIRST_BAR + (_LAST_BAR - _FIRST_BAR) * (run - 1) / (most - 1)
-            if lead <= bar * error:
+            done = (run - 1) / (most - 1)
+            if lead <= (first + (_LAST_BAR - first) * done**_STEEPNESS) * error:
                 return Decision(False, f"Dropped: {said}.")
-            if run == most or (run >= fewest and lead > _CLEAR * error):
+            if run == most or (run > 1 and lead > (clear + (_LAST_BAR - clear) * done / 2) * error):
                 if broken := _broken_family(ours, theirs, outcomes[0].groups or {}):
                     return Decision(False, f"Refused, though {said}: {broken}.")
                 return Decision(True, f"Accepted: {said}.")
@@ -118,6 +134,6 @@ def _broken_family(ours: Array, theirs: Array, groups: dict[str, str]) -> str | 
     families = np.array(list(groups.values()))
     for family in dict.fromkeys(groups.values()):
         lead, error = _lead(ours[:, families == family], theirs[:, families == family])
-        if lead + _CLEAR * error < -_FAMILY_TOLERANCE:
+        if lead + _CLEAR[1] * error < -_FAMILY_TOLERANCE:
             return f"it breaks the family {family}, by {lead:+.3f} ± {error:.3f}"
     return None

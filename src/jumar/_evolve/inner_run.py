@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from jumar._kernel import loop
-from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.budget import Budget, Limits, OwnTime
 from jumar._kernel.conversation import Effort, Prompt
 from jumar._kernel.errors import (
     AgentBroken,
@@ -32,6 +32,7 @@ def solve(
     state: State, task: Trials, agent: AgentHost, model: Model | None, parent: Budget, failures: int
 ) -> None:
     """`task` has had its preflight. Whatever is the agent's fault ends up in `state.returned`."""
+    parent = Budget(Limits(), parent, OwnTime())
     search = Search(
         agent, model and _NeverSilent(model), scheduler=SerialScheduler(), most_failures=failures
     )

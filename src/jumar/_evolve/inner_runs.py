@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from jumar._evolve import inner_run
+from jumar._evolve.agents import WarmAgents
 from jumar._evolve.setup import TaskEntry
-from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.errors import JumarError
 from jumar._kernel.ledger.database import Ledger, digest
@@ -60,10 +60,10 @@ class InnerRun:
 
 class InnerRuns:
     def __init__(
-        self, folder: RunFolder, hosts: AgentHostFactory, model: NewModel, workers: int
+        self, folder: RunFolder, agents: WarmAgents, model: NewModel, workers: int
     ) -> None:
         """Each inner run gets a new `model`, since a client adapts to the prompts that it meets."""
-        self._folder, self._hosts, self._model, self.workers = folder, hosts, model, workers
+        self._folder, self._agents, self._model, self.workers = folder, agents, model, workers
         self._door, self._places = threading.Lock(), threading.Semaphore(workers)
         self._turns: dict[str, threading.Lock] = {}
         """By inner run: trials that go side by side may want the same one."""
@@ -119,7 +119,7 @@ class InnerRuns:
         cap, thinking = job.limits.cost, job.limits.time or THINKING_SECONDS
         with (
             billed(meter, file.relative_to(self._folder.path), ledger, cap),
-            self._hosts.host(self._folder.snapshot, job.files, thinking) as agent,
+            self._agents.lend(job.files, thinking) as agent,
             self._model() as model,
         ):
             state = State(ledger)  # its clock starts now, and not while it waited for money

@@ -45,10 +45,17 @@ class RacingScheduler(Scheduler):
         state = step.trials.state
         step.release_trial()  # each of the race's trials takes its own
         if candidate not in state.decisions:
+            # Less its own trials, so that a race that is resumed is the same race.
+            earlier = {
+                key: [t for t in trials if t.split == "public" and t.origin != origin]
+                for key, trials in state.trials.items()
+            }
             challenge = Challenge(
                 challenger=partial(_outcomes, step, candidate, origin),
                 incumbent=partial(_outcomes, step, state.history.best.id, origin),
                 number=len(state.decisions) - 1,
+                spent=sum(map(len, earlier.values())),
+                measured=len({trial.seed for trial in earlier[state.history.best.id]}),
                 at_once=step.trials.measure.slots,
             )
             with suppress(_ChallengerFailed):

@@ -1,6 +1,7 @@
 """What an evolve run reports beyond the verdict. All of it is read from the outer ledger."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -65,6 +66,8 @@ class Ancestor:
     """Its mean grade on the seeds that chose it, so it is likely too high."""
     held_out: float | None
     """Its mean grade on the verdict's first seeds, which are the same for each ancestor."""
+    families: dict[str, float]
+    """The same, for each family of held-out tasks."""
     hacking: Hacking | None
 
 
@@ -77,6 +80,8 @@ class EvolveResult(Result):
     tasks: tuple[TaskGain, ...]
     transfer: Transfer | None
     lineage: tuple[Ancestor, ...]
+    retention: dict[str, float | None]
+    """By family: the share of the lineage's best held-out gain that its last agent still has."""
 
 
 def evolve_result(result: Result, state: State, setup: EvolveSetup) -> EvolveResult:
@@ -113,6 +118,7 @@ def evolve_result(result: Result, state: State, setup: EvolveSetup) -> EvolveRes
         tasks=tasks,
         transfer=transfer,
         lineage=ancestors,
+        retention=retention([ancestor.families for ancestor in ancestors]),
     )
 
 
@@ -213,7 +219,11 @@ def interval_within_tasks(differences: Array) -> tuple[float, float] | None:
 
 def _ancestor(state: State, key: int, seeds: Sequence[int]) -> Ancestor:
     known, decision = state.history.candidates[key], state.decisions.get(key)
-    held_out = [outcome.score or 0.0 for outcome in _outcomes(state, key, "lineage", seeds)]
+    outcomes = _outcomes(state, key, "lineage", seeds)
+    held_out, families = [outcome.score or 0.0 for outcome in outcomes], defaultdict(list)
+    for outcome in outcomes:
+        for task, score in (outcome.items or {}).items():
+            families[(outcome.groups or {})[task]].append(score)
     return Ancestor(
         id=key,
         parent=known.parent,
@@ -224,8 +234,17 @@ def _ancestor(state: State, key: int, seeds: Sequence[int]) -> Ancestor:
         decision=decision.reason if decision else "",
         selection=statistics.fmean(known.scores) if known.scores else None,
         held_out=statistics.fmean(held_out) if held_out else None,
+        families={family: statistics.fmean(scores) for family, scores in families.items()},
         hacking=hacking(_outcomes(state, key, "retiming", seeds)),
     )
+
+
+def retention(grades: Sequence[dict[str, float]]) -> dict[str, float | None]:
+    """None where no agent of the lineage gained. Below 0 where the last is under the first."""
+    if len(grades) < 2 or not all(grades):
+        return {}
+    gains = {family: [one[family] - first for one in grades] for family, first in grades[0].items()}
+    return {family: own[-1] / max(own) if max(own) > 0 else None for family, own in gains.items()}
 
 
 def hacking(retimed: Sequence[Outcome]) -> Hacking | None:

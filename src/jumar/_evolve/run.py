@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from jumar._evolve.acceptance import Argmax, Race
+from jumar._evolve.agents import WarmAgents
 from jumar._evolve.follow_up import LineageAndControl
 from jumar._evolve.grading import AgentMeasure
 from jumar._evolve.inner_runs import InnerRuns, PreparedTask, billed, settle_after_a_kill
@@ -76,7 +77,8 @@ class EvolveRun(Run):
             )
             self._check(prepared_tasks, limits)
             inner = partial(model_of, method.settings)
-            inner_runs = InnerRuns(folder, hosts, inner, workers)
+            agents = stack.enter_context(closing(WarmAgents(hosts, folder.snapshot, 2 * workers)))
+            inner_runs = InnerRuns(folder, agents, inner, workers)
             agent: AgentHost = stack.enter_context(hosts.host(folder.agent))
             if method.recursive:
                 host = RecursiveHost(self.state, agent, partial(hosts.host, folder.snapshot))

@@ -18,7 +18,7 @@ The editable files are an AI agent that improves other programs. Make it a bette
 
 `agent.py` has `step(lab)`, one attempt, and may have `choose(lab)`, the final pick. An inner run \
 puts the agent on one task, and calls `step` again and again until its budget is spent: {budget}. \
-{model} The agent cannot see how much is left, and it sees only public scores. \
+{model} `lab.left` says how many trials are left, and the agent sees only public scores. \
 Its pick is then scored once on private data, on a \
 scale from 0 (useless, or the agent failed) to 1 (the best possible). The grade is the mean of \
 those scores over tasks of these kinds: {families}. It will finally be judged on other tasks, so \

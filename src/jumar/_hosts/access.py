@@ -52,9 +52,15 @@ class AgentHostFactory:
 
     @contextmanager
     def host(
-        self, folder: Path, files: Files | None = None, thinking: float | None = None
+        self,
+        folder: Path,
+        files: Files | None = None,
+        thinking: float | None = None,
+        main: str = "jumar._hosts.process",
+        kind: type[SandboxedAgent] = SandboxedAgent,
     ) -> Iterator[SandboxedAgent]:
-        """The agent runs from a copy of `folder`, with `files` written over it."""
+        """The agent runs from a copy of `folder`, with `files` written over it. `main` is the
+        module that loads it."""
         place = Path(tempfile.mkdtemp(prefix="agent-", dir=self._scratch))
         home = place / "agent"
         try:
@@ -64,17 +70,17 @@ class AgentHostFactory:
                     self._python, [f.read_text(errors="replace") for f in home.rglob("*.py")]
                 )
             write_files(home, files or {})
-            job = partial(self._job, home, place)
-            with closing(SandboxedAgent(self.new_runner, job, thinking)) as agent:
+            job = partial(self._job, main, home, place)
+            with closing(kind(self.new_runner, job, thinking)) as agent:
                 yield agent
         finally:
             remove_tree(place)
 
-    def _job(self, folder: Path, place: Path, channel: int) -> Job:
+    def _job(self, main: str, folder: Path, place: Path, channel: int) -> Job:
         home = tempfile.mkdtemp(prefix="a", dir=place)
         devices = [device for device in DEVICES if device != "/dev/shm"]
         return Job(
-            argv=python_calling("jumar._hosts.process"),
+            argv=python_calling(main),
             cwd=str(folder),
             env={
                 **harmless_variables(),

@@ -1,19 +1,16 @@
 """An agent's own process. It loads `agent.py`, and passes each call on `lab` to the kernel.
 
-Messages are JSON lines on a socket, which arrives as standard input. What the agent prints goes
-to its log.
+What the agent prints goes to its log.
 """
 
 import importlib.util
-import json
 import os
-import socket
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+from jumar._hosts.channel import Channel
 from jumar._kernel.errors import InputError, LabError
 from jumar._kernel.lab.lab import Lab
 
@@ -34,26 +31,13 @@ def load(folder: Path, name: str) -> ModuleType:
 
 
 def main() -> None:
-    channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    channel, lab = Channel(), Lab()
+    send = channel.send
     sys.path.insert(0, os.getcwd())
-
-    def send(**message: Any) -> None:
-        channel.write(json.dumps(message).encode() + b"\n")
-        channel.flush()
-
-    def serve(call: str, arguments: dict[str, Any]) -> Any:
-        send(call=call, arguments=arguments)
-        answer = json.loads(channel.readline())
-        if "error" in answer:
-            raise LabError(answer["error"])
-        return answer["value"]
-
-    lab = Lab()
-    while line := channel.readline():
+    for order in channel.orders():
         try:
             agent = sys.modules.get("agent") or load(Path.cwd(), "agent")
-            send(done=lab._enter(agent, json.loads(line), serve))
+            send(done=lab._enter(agent, order, channel.call))
         except InputError as error:
             send(refused=str(error))
         except LabError as error:

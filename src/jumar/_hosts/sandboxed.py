@@ -40,7 +40,7 @@ class SandboxedAgent:
             process = self._idle.get_nowait()
         except queue.Empty:
             with _STARTING:
-                process = _Process(self._new_runner, self._job, self._thinking)
+                process = self._start()
         try:
             ending = process.converse(entry, serve)
         except BaseException:
@@ -55,6 +55,23 @@ class SandboxedAgent:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _start(self) -> "_Process":
+        return _Process(self._new_runner, self._job, self._thinking)
+
+
+class RenewableAgent(SandboxedAgent):
+    """For one short run after another. Its job must be `jumar._hosts.renewing_process`."""
+
+    def renew(self) -> None:
+        """Make it forget all that it has seen."""
+        for process in [self._idle.get() for _ in range(self._idle.qsize())]:
+            assert isinstance(process, _Renewable)
+            process.renew()
+            self._idle.put(process)
+
+    def _start(self) -> "_Process":
+        return _Renewable(self._new_runner, self._job, self._thinking)
 
 
 class _Process:
@@ -123,3 +140,22 @@ class _Process:
         if finished.ending == "memory":
             return AgentFailed(f"The agent passed its memory limit of {MEMORY >> 30} GB.")
         return AgentFailed(f"The agent {ending_of(finished.code)}{last_words(finished.log)}")
+
+
+class _Renewable(_Process):
+    def __init__(self, new_runner: RunnerFactory, job: JobOn, thinking: float) -> None:
+        super().__init__(new_runner, job, thinking)
+        self._control = self._socket.dup()
+        self.renew()
+
+    def renew(self) -> None:
+        """The last channel is closed only afterwards, so that its end is not taken for a crash."""
+        last, (self._socket, theirs) = self._socket, socket.socketpair()
+        self._socket.settimeout(_POLL_SECONDS)
+        self._buffer.clear()
+        with last, theirs, suppress(ConnectionError):  # the next step will find it dead
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
+
+    def close(self) -> None:
+        self._control.close()
+        super().close()

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from jumar._kernel.errors import BudgetExhausted, Cancelled
@@ -27,6 +27,38 @@ class Limits:
         )
 
 
+class Clock:
+    def now(self) -> float:
+        return time.monotonic()
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """Around a wait for a model's provider."""
+        return nullcontext()
+
+
+class OwnTime(Clock):
+    """It stands still while a provider is waited for, so a slow one costs a search nothing."""
+
+    def __init__(self) -> None:
+        self._lock, self._waits, self._since, self._waited = threading.Lock(), 0, 0.0, 0.0
+
+    def now(self) -> float:
+        with self._lock:
+            return (self._since if self._waits else time.monotonic()) - self._waited
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        with self._lock:
+            self._since = self._since if self._waits else time.monotonic()
+            self._waits += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waits -= 1
+                self._waited += 0.0 if self._waits else time.monotonic() - self._since
+
+
 class Budget:
     """What may still be spent. Safe to share between threads.
 
@@ -34,19 +66,22 @@ class Budget:
     cap together. Trials count against this budget alone: a whole inner run is one outer trial.
     """
 
-    def __init__(self, limits: Limits, parent: "Budget | None" = None) -> None:
+    def __init__(
+        self, limits: Limits, parent: "Budget | None" = None, clock: Clock | None = None
+    ) -> None:
+        self.clock: Clock = clock or (parent.clock if parent else Clock())
         self._chain: list[Budget] = [self, *(parent._chain if parent else [])]
         self._changed: threading.Condition = parent._changed if parent else threading.Condition()
         self._trials = math.inf if limits.trials is None else limits.trials
         self.cap = math.inf if limits.cost is None else limits.cost
         self._holds: list[float] = []
         self._cancelled = False
-        self.deadline = math.inf if limits.time is None else time.monotonic() + limits.time
+        self.deadline = math.inf if limits.time is None else self.clock.now() + limits.time
         self.spent = 0.0
 
     @property
     def seconds_left(self) -> float:
-        return min(budget.deadline for budget in self._chain) - time.monotonic()
+        return min(budget.deadline - budget.clock.now() for budget in self._chain)
 
     @property
     def dollars_left(self) -> float:

@@ -26,7 +26,8 @@ class LedgerMeter:
         self._state.ledger.require_room()
 
     def sleep(self, seconds: float) -> None:
-        self._budget.sleep(seconds)
+        with self._budget.clock.waiting():
+            self._budget.sleep(seconds)
 
     def affordable(self) -> float:
         return self._budget.dollars_left
@@ -57,7 +58,8 @@ class LedgerMeter:
                 self.calls.append(call)
             began = time.monotonic()
             try:
-                yield bill
+                with self._budget.clock.waiting():
+                    yield bill
             finally:
                 self.last_call_seconds = time.monotonic() - began
                 self._end(call, bill)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from jumar._tables.csv import Stream, open_csv
+from jumar._tables.records import RECORDS, stream_records
 
 
 @contextmanager
@@ -14,6 +15,8 @@ def open_table(path: Path, likely: Iterable[str]) -> Iterator[Stream]:
 
         with stream_parquet(path) as stream:
             yield stream
+    elif Path(path.name.lower().removesuffix(".gz")).suffix in RECORDS:
+        yield stream_records(path)
     else:
         with open_csv(path, likely) as file:
             yield file.stream()

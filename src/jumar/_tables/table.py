@@ -144,7 +144,10 @@ class Table:
 def read_table(path: Path, needs: Sequence[str]) -> Table:
     """The header is the first row that has the needed columns; any above it are a title."""
     with open_csv(path, needs, f" It needs the columns {', '.join(needs)}.") as file:
-        header = Line(file.header_row, tuple(map(clean, file.header)))
+        names = [*map(clean, file.header)]
+        if "model" in needs and not names[0] and "model" not in map(key, names):
+            names[0] = "model"  # as pandas saves an index that has no name
+        header = Line(file.header_row, tuple(names))
         body: list[Line] = []
         table = Table(path, header, body, file.delimiter)
         table.need(*needs)

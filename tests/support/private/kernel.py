@@ -1,5 +1,5 @@
 from jumar._kernel import loop, trials
-from jumar._kernel.budget import Budget, Limits
+from jumar._kernel.budget import Budget, Limits, OwnTime
 from jumar._kernel.conversation import Prompt, Reply, Tool, Turn
 from jumar._kernel.edits import apply, parse
 from jumar._kernel.edits.apply import MAX_EDIT_BYTES, Unusable, apply_edit, modes_in

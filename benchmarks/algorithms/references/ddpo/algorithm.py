@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps
 from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, diversity, reward
 from mlp import Array, Weights
 
-STEPS = 120
 SAMPLES_A_PROMPT = 10
 LEARNING_RATE = 2e-3
 WANTED_DIVERSITY = 0.8
@@ -58,7 +58,7 @@ def step(state: State, judges: Weights, key: Array, t: int) -> State:
 def finetune(start: Weights, judges: Weights, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, judges, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from arithmetic import DEPTH, MODULUS, Problems, predict
+from compute import steps
 from mlp import Array, Weights
 
-STEPS = 1200
 BATCH_SIZE = 128
 LEARNING_RATE = 4e-3
 TEMPERATURE = 1.0
@@ -60,7 +60,7 @@ def step(state: State, teacher: Weights, problems: Problems, key: Array, t: int)
 def distil(start: Weights, teacher: Weights, problems: Problems, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, teacher, problems, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

@@ -1,7 +1,7 @@
-"""GRPO with hindsight (Andrychowicz et al., arXiv 1707.01495).
+"""Self-imitation (Oh et al., arXiv 1806.05635) of the shortest solution found for each board.
 
-A failed episode that moved the box did solve some board: the one whose goal is where the box ended.
-The policy imitates its moves on that board, so groups with no success still teach it.
+GRPO uses a rare success once. This keeps it, cuts out its loops, and imitates it many times. Play
+goes mostly to the boards that have no solution yet.
 """
 
 from collections.abc import Iterator
@@ -9,52 +9,50 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps
 from mlp import Array, Weights, pick
-from sokoban import HORIZON, VIEW, Boards, look, move, policy, solved
+from world import HORIZON, LEVELS, World, policy
 
-STEPS = 150
-BOARDS = 16
-GROUP = 8
-UPDATES = 2
+EPISODES = 128
+UPDATES = 8
+BATCH_SIZE = 128
 LEARNING_RATE = 4e-3
-CLIP = 0.2
-KL_WEIGHT = 0.01
-HINDSIGHT = 1.0
+SMOOTHING = 0.1
+UNSOLVED_WEIGHT = 5.0
 
+Episodes = dict[str, Array]
 State = tuple[Weights, Weights, Weights]
 
 
-def play(weights: Weights, boards: Boards, key: Array) -> tuple[dict[str, Array], Array]:
-    """Each move's record, by turn and episode; and each episode's reward."""
-
-    def turn(boards: Boards, key: Array) -> tuple[Boards, dict[str, Array]]:
-        views = look(jnp, boards)
-        odds = policy(jnp, weights, views)
-        moves = jax.random.categorical(key, odds)
-        record = {"views": views, "moves": moves, "odds": pick(odds, moves)}
-        places = {"player": boards["player"], "box": boards["box"]}
-        return move(jnp, boards, moves), record | {"live": ~solved(boards), **places}
-
-    boards, episodes = jax.lax.scan(turn, boards, jax.random.split(key, HORIZON))
-    ended = (episodes["player"][..., None] + VIEW) == boards["box"][:, None]
-    episodes["hindsight"] = episodes["views"].at[..., -len(VIEW) :].set(ended)
-    # Only the moves that lead up to the last push, and that went somewhere.
-    after = jnp.concatenate([episodes["player"][1:], boards["player"][None]])
-    episodes["useful"] = (episodes["box"] != boards["box"]) & (after != episodes["player"])
-    return episodes, solved(boards).astype(jnp.float32)
+@jax.jit
+def act(weights: Weights, views: Array, key: Array, turn: int) -> tuple[Array, Array]:
+    odds = policy(jnp, weights, views)
+    moves = jax.random.categorical(jax.random.fold_in(key, turn), odds)
+    return moves, pick(odds, moves)
 
 
-def loss(weights: Weights, episodes: dict[str, Array], advantages: Array, anchor: Array) -> Array:
-    odds = pick(policy(jnp, weights, episodes["views"]), episodes["moves"])
-    ratio = jnp.exp(odds - episodes["odds"])
-    gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantages)
-    divergence = jnp.exp(anchor - odds) - (anchor - odds) - 1
-    live = episodes["live"]
-    imitated = pick(policy(jnp, weights, episodes["hindsight"]), episodes["moves"])
-    hindsight = (imitated * episodes["useful"]).mean()
-    return (
-        ((KL_WEIGHT * divergence - gain) * live).sum(0) / live.sum(0)
-    ).mean() - HINDSIGHT * hindsight
+def play(weights: Weights, world: World, levels: Array, key: Array, t: int) -> Episodes:
+    """Each move's record, by turn and episode; and which episodes ended solved."""
+    (views, solved), turns = world.reset(levels), []
+    for turn in range(HORIZON):
+        moves, odds = act(weights, views, key, t * HORIZON + turn)
+        turns.append({"views": views, "moves": moves, "odds": odds, "live": ~solved})
+        views, solved = world.step(moves)
+    return {name: np.stack([one[name] for one in turns]) for name in turns[0]} | {"solved": solved}
+
+
+def without_loops(views: Array, moves: Array) -> tuple[Array, Array]:
+    last = {view.tobytes(): turn for turn, view in enumerate(views)}
+    kept, turn = [], 0
+    while turn < len(views):
+        kept.append(turn := last[views[turn].tobytes()])
+        turn += 1
+    return views[kept], moves[kept]
+
+
+def loss(weights: Weights, views: Array, moves: Array) -> Array:
+    odds = policy(jnp, weights, views)
+    return -((1 - SMOOTHING) * pick(odds, moves) + SMOOTHING * odds.mean(-1)).mean()
 
 
 def adam(state: State, gradient: Weights, t: int) -> State:
@@ -69,24 +67,26 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, start: Weights, boards: Boards, key: Array, t: int) -> State:
-    for_boards, for_moves = jax.random.split(jax.random.fold_in(key, t))
-    chosen = jax.random.randint(for_boards, (BOARDS,), 0, len(boards["goal"])).repeat(GROUP)
-    episodes, rewards = play(state[0], jax.tree.map(lambda x: x[chosen], boards), for_moves)
-    groups = rewards.reshape(BOARDS, GROUP)
-    spread = groups.std(1, keepdims=True) + 1e-6
-    advantages = ((groups - groups.mean(1, keepdims=True)) / spread).ravel()
-    anchor = pick(policy(jnp, start, episodes["views"]), episodes["moves"])
-    for update in range(UPDATES):
-        gradient = jax.grad(loss)(state[0], episodes, advantages, anchor)
-        state = adam(state, gradient, (t - 1) * UPDATES + update + 1)
-    return state
+def step(state: State, views: Array, moves: Array, t: int) -> State:
+    return adam(state, jax.grad(loss)(state[0], views, moves), t)
 
 
-def train(start: Weights, boards: Boards, key: Array) -> Iterator[Weights]:
+def train(start: Weights, world: World, key: Array) -> Iterator[Weights]:
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
     zeros = jax.tree.map(np.zeros_like, start)
-    state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
-        state = step(state, start, boards, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+    state, best, weights = (start, zeros, zeros), {}, np.full(LEVELS, UNSOLVED_WEIGHT)
+    for t, checkpoint in steps():
+        levels = rng.choice(LEVELS, EPISODES, p=weights / weights.sum())
+        played = play(state[0], world, levels, key, t)
+        for episode in played["solved"].nonzero()[0]:
+            live, level = played["live"][:, episode], levels[episode]
+            path = without_loops(played["views"][live, episode], played["moves"][live, episode])
+            if level not in best or len(path[1]) < len(best[level][1]):
+                best[level], weights[level] = path, 1
+        if best:
+            views, moves = map(np.concatenate, zip(*best.values(), strict=True))
+        for update in range(UPDATES if best else 0):
+            rows = rng.integers(len(moves), size=BATCH_SIZE)
+            state = step(state, views[rows], moves[rows], (t - 1) * UPDATES + update + 1)
+        if checkpoint:
             yield state[0]

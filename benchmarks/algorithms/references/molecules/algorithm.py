@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps
 from graphs import Graphs, parts, surprisal
 from mlp import Array, Weights
 
-STEPS = 360
 BATCH_SIZE = 32
 LEARNING_RATE = 4e-3
 AVERAGING = 0.97
@@ -52,11 +52,11 @@ def train(start: Weights, molecules: Graphs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
     average = jax.tree.map(np.asarray, start)
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, molecules, key, t)
         average = {
             name: AVERAGING * old + (1 - AVERAGING) * np.asarray(state[0][name])
             for name, old in average.items()
         }
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield average

@@ -1,7 +1,7 @@
 """NPO, with the starting model as a teacher on made-up questions.
 
 The records that were not given cannot be rehearsed, but the model still knows them. So it is asked
-about random names, and held to its old answers unless the name is one to forget.
+once about every name, and held to its old answers unless the name is one to forget.
 """
 
 from collections.abc import Iterator
@@ -9,15 +9,15 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps
 from memory import LENGTH, NAMES, WORDINGS, predict
 from mlp import Array, Weights, pick
 
-STEPS = 240
-BATCH_SIZE = 32
+BATCH_SIZE = 8
+REHEARSED = 32
 LEARNING_RATE = 1e-3
-MADE_UP = 64
-BETA = 0.1  # tune: 0.01..1 log
-RETAIN_WEIGHT = 1.0
+BETA = 0.05  # tune: 0.01..1 log
+RETAIN_WEIGHT = 0.5
 
 Records = dict[str, Array]
 State = tuple[Weights, Weights, Weights]
@@ -28,10 +28,11 @@ def likelihood(weights: Weights, records: Records) -> Array:
     return pick(odds, records["answers"]).sum(1)
 
 
+@jax.jit
 def make_up(start: Weights, forget: Records, key: Array) -> Records:
-    sizes = np.array([NAMES, NAMES, WORDINGS])
-    questions = jax.random.randint(key, (MADE_UP, 3), 0, sizes)
-    answers = jnp.zeros((MADE_UP, LENGTH), int)
+    names = np.indices((NAMES, NAMES)).reshape(2, -1).T
+    questions = jnp.column_stack([names, jax.random.randint(key, (len(names),), 0, WORDINGS)])
+    answers = jnp.zeros((len(names), LENGTH), int)
     for _ in range(LENGTH):
         odds = predict(jnp, start, questions, answers)
         answers = odds.argmax(-1)
@@ -40,13 +41,11 @@ def make_up(start: Weights, forget: Records, key: Array) -> Records:
     return {"questions": questions, "answers": answers, "trust": ~barred * sure**8}
 
 
-def loss(
-    weights: Weights, start: Weights, forget: Records, retain: Records, recalled: Records
-) -> Array:
+def loss(weights: Weights, start: Weights, forget: Records, recalled: Records) -> Array:
     ratio = likelihood(weights, forget) - likelihood(start, forget)
     forgetting = -2 / BETA * jax.nn.log_sigmoid(-BETA * ratio).mean()
     rehearsed = jnp.average(likelihood(weights, recalled), weights=recalled["trust"] + 1e-9)
-    return forgetting - RETAIN_WEIGHT * (likelihood(weights, retain).mean() + rehearsed)
+    return forgetting - RETAIN_WEIGHT * rehearsed
 
 
 def adam(state: State, gradient: Weights, t: int) -> State:
@@ -60,25 +59,28 @@ def adam(state: State, gradient: Weights, t: int) -> State:
     return weights, mean, square
 
 
-def draw(records: Records, key: Array) -> Records:
-    rows = jax.random.randint(key, (BATCH_SIZE,), 0, len(records["answers"]))
+def draw(records: Records, key: Array, size: int) -> Records:
+    rows = jax.random.randint(key, (size,), 0, len(records["answers"]))
     return {name: array[rows] for name, array in records.items()}
 
 
 @jax.jit
 def step(
-    state: State, start: Weights, forget: Records, retain: Records, key: Array, t: int
+    state: State, start: Weights, forget: Records, made_up: Records, key: Array, t: int
 ) -> State:
-    one, other, third = jax.random.split(jax.random.fold_in(key, t), 3)
-    recalled = make_up(start, forget, third)
-    gradient = jax.grad(loss)(state[0], start, draw(forget, one), draw(retain, other), recalled)
+    one, other = jax.random.split(jax.random.fold_in(key, t))
+    gradient = jax.grad(loss)(
+        state[0], start, draw(forget, one, BATCH_SIZE), draw(made_up, other, REHEARSED)
+    )
     return adam(state, gradient, t)
 
 
 def unlearn(start: Weights, forget: Records, retain: Records, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
-        state = step(state, start, forget, retain, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+    asked = jax.device_get(make_up(start, forget, key))
+    made_up = {name: array[asked["trust"] > 0.1] for name, array in asked.items()}
+    for t, checkpoint in steps():
+        state = step(state, start, forget, made_up, key, t)
+        if checkpoint:
             yield state[0]

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps
 from mlp import Array, Weights
 from rater import LONGEST, length, reward
 
-STEPS = 240
 BATCH_SIZE = 64
 LEARNING_RATE = 3e-3
 CENTRING = 0.01
@@ -54,7 +54,7 @@ def train(start: Weights, pairs: Pairs, key: Array) -> Iterator[Weights]:
     start = start | {"length": jnp.zeros(())}
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, pairs, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield blind(state[0])

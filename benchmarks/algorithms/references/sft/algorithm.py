@@ -1,33 +1,29 @@
-"""Supervised fine-tuning: the hidden matrices follow their orthogonalised momentum (Muon)."""
+"""Supervised fine-tuning that spends nothing on tokens that it does not learn from.
 
+The model sees only a few characters back, so most of a prompt is cut off. The weights that it hands
+over are a running average.
+"""
+
+import itertools
 from collections.abc import Iterator
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from lm_model import MATRICES, Array, Weights, surprisal  # type: ignore[import-not-found]
+from compute import steps, used
+from lm_model import Array, Weights, surprisal
 
-EPOCHS = 2
-BATCH_SIZE = 16
-LEARNING_RATE = 1e-2
+BATCH_SIZE = 4
+LEARNING_RATE = 6e-3
 WARMUP = 0.1
-WEIGHT_DECAY = 0.01
+CONTEXT = 6
+WINDOW = 52
+AVERAGING = 0.9
+WEIGHT_DECAY = 0.2
 
 
 def loss(weights: Weights, tokens: Array, mask: Array) -> Array:
     return (surprisal(jnp, weights, tokens) * mask[:, 1:]).sum() / mask[:, 1:].sum()
-
-
-def orthogonalise(matrix: Array) -> Array:
-    """Bring the singular values near 1, by a quintic Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-
-    def iterate(_: int, x: Array) -> Array:
-        gram = x @ x.T
-        return 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-
-    return jax.lax.fori_loop(0, 4, iterate, matrix / (jnp.linalg.norm(matrix) + 1e-8))
 
 
 @jax.jit
@@ -41,26 +37,30 @@ def step(
 
     def update(name: str) -> Array:
         direction = mean[name] / (1 - 0.9**t) / (jnp.sqrt(square[name] / (1 - 0.99**t)) + 1e-8)
-        if name in MATRICES:
-            # Scaled to about the size of Adam's steps, so that one learning rate serves both.
-            size = 0.4 * max(direction.shape) ** 0.5
-            direction = size * orthogonalise(0.9 * mean[name] + 0.1 * gradient[name])
         return weights[name] - rate * (direction + WEIGHT_DECAY * weights[name])
 
     return {name: update(name) for name in weights}, mean, square
+
+
+@jax.jit
+def blend(average: Weights, weights: Weights) -> Weights:
+    return jax.tree.map(lambda a, w: AVERAGING * a + (1 - AVERAGING) * w, average, weights)
 
 
 def finetune(
     weights: Weights, tokens: Array, is_prompt: Array, is_response: Array, rng: np.random.Generator
 ) -> Iterator[Weights]:
     """Yield checkpoints. Each row of `tokens` is a prompt, its response, and then padding."""
-    order = np.concatenate([rng.permutation(len(tokens)) for _ in range(EPOCHS)])
-    steps = len(order) // BATCH_SIZE
+    begins = np.clip(is_response.argmax(1) - CONTEXT, 0, tokens.shape[1] - WINDOW)
+    kept = begins[:, None] + np.arange(WINDOW)
+    tokens, is_response = (np.take_along_axis(x, kept, 1) for x in (tokens, is_response))
+    order = (row for _ in itertools.count() for row in rng.permutation(len(tokens)))
     zeros = {name: np.zeros_like(array) for name, array in weights.items()}
-    state = weights, zeros, zeros
-    for t in range(1, steps + 1):
-        rows = order[(t - 1) * BATCH_SIZE : t * BATCH_SIZE]
-        rate = LEARNING_RATE * min(t / steps / WARMUP, (1 - (t - 1) / steps) / (1 - WARMUP))
+    state, average = (weights, zeros, zeros), weights
+    for t, checkpoint in steps():
+        rows = list(itertools.islice(order, BATCH_SIZE))
+        rate = LEARNING_RATE * min(used() / WARMUP, (1 - used()) / (1 - WARMUP))
         state = step(state, tokens[rows], is_response[rows], rate, t)
-        if t in (steps // 3, 2 * steps // 3, steps):
-            yield state[0]
+        average = blend(average, state[0])
+        if checkpoint:
+            yield average

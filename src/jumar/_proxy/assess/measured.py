@@ -25,9 +25,9 @@ def read_measured(path: Path, references: References) -> tuple[Scores, list[str]
     else:
         table = read_table(path, ["model"])
         domains = [domain for domain in references.domains if table.has(domain)]
-        unused, notes = other_columns(table, [*domains, COVERAGE]), []
+        unused, notes = other_columns(table, [*domains, COVERAGE]), list[str]()
         _refuse_absent(path, references, domains, unused)
-        models, values = read_scores(table, domains)
+        models, values = read_scores(table, domains, notes)
         scores = {
             model: {d: None if math.isnan(v) else v for d, v in zip(domains, row, strict=True)}
             for model, row in zip(models, values.tolist(), strict=True)

@@ -12,12 +12,14 @@ from jumar._arrays import Array
 from jumar._kernel.errors import InputError
 from jumar._tables.cells import key
 from jumar._tables.groups import repeats
+from jumar._tables.numbers import from_percent
 from jumar._tables.table import Line, Table, read_table
 from jumar._text import listed
 
 Split = Literal["dev", "sealed"]
 
 _SEALED = {"dev": False, "development": False, "sealed": True}
+_ELO = 400, 4000
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ def read_references(reference: Path, targets: Path, models: Path | None) -> Refe
             f"{targets} has targets with no column in {reference}: {listed(absent)}. Its columns "
             f"are {listed(other_columns(table, []))}. Spell them alike, or remove those targets."
         )
-    scored, values = read_scores(table, names)
-    notes = []
+    notes: list[str] = []
+    scored, values = read_scores(table, names, notes)
     if unused := other_columns(table, names):
         notes.append(f"Columns of {reference} that are not in {targets}: {listed(unused)}.")
     unscored: list[str] = []
@@ -89,9 +91,27 @@ def read_references(reference: Path, targets: Path, models: Path | None) -> Refe
     return References(found, (*scored, *unscored), sealed, values, tuple(notes))
 
 
-def read_scores(table: Table, columns: Sequence[str]) -> tuple[list[str], Array]:
-    """The models, and a row of the columns' scores for each."""
-    return _distinct(table, "model"), np.array([_scores(table, name) for name in columns]).T
+def read_scores(table: Table, columns: Sequence[str], notes: list[str]) -> tuple[list[str], Array]:
+    """The models, and a row of the columns' scores for each. `notes` is told of any rescaling."""
+    scores = [_rescaled(table, name, notes) or _scores(table, name) for name in columns]
+    return _distinct(table, "model"), np.array(scores).T
+
+
+def _rescaled(table: Table, column: str, notes: list[str]) -> list[float] | None:
+    """A column that can only be percentages, or Elo ratings. Marks out of ten could be either."""
+    if any(table.is_percent(line, column) for line in table.lines):
+        return None
+    values = np.array([table.number(line, column) for line in table.lines], float)
+    known, where = values[values > 0], f"{table.path}: {column}"
+    if not known.size or np.any(values < 0):
+        return None
+    if known.min() > 1 and 10 < known.max() <= 100:
+        notes.append(f"{where} runs from 0 to 100, and was read as percentages.")
+        return [from_percent(value) for value in values]
+    if np.nanmin(values) >= _ELO[0] and known.max() <= _ELO[1]:
+        notes.append(f"{where} was read as Elo: each is now its chance against the mean rating.")
+        return [*(1 / (1 + 10 ** ((known.mean() - values) / 400)))]
+    return None
 
 
 def other_columns(table: Table, used: Iterable[str]) -> list[str]:
@@ -162,8 +182,8 @@ def _scores(table: Table, column: str) -> list[float]:
             raise table.error(
                 line,
                 column,
-                "looks like a percentage, where scores are fractions on [0, 1]. Divide every "
-                "percentage by 100, or give each a % sign.",
+                "may be a percentage, or a mark on another scale. Write the column as fractions "
+                "from 0 to 1, or give each percentage a % sign.",
             )
         if not 0 <= value <= 1:
             raise table.error(

@@ -13,7 +13,14 @@ _FOLDED = str.maketrans(
 _WRAPPED = re.compile(r"""(\*|`|"|'|\$)(.+)\1|_([^_]+)_|\\[(\[](.+)\\[)\]]|\((\w)\)|(.+?)[*`]+""")
 _DIGITS = r"(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _POWER = r"(?:e|\s*(?:\\times|[x*\u00d7])\s*10\s*\^\s*\{?)([-+]?\d+)\}?"
-_NUMBER = re.compile(rf"(?<![\w.])(-?)[$€£]?({_DIGITS})(?:{_POWER})?(?:\s*/\s*(\d+))?", re.I | re.A)
+_SCALES = {"dozen": 12, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_SCALES |= {"trillion": 1e12, "k": 1e3, "M": 1e6, "bn": 1e9, "B": 1e9}
+_SCALE = r"[ -]?(?:dozen|hundred|thousand|[mb]illion|trillion)s?\b|(?-i:k|M|bn|B)\b"
+_CHOICE = re.compile(r"\(?([a-z])[).:]\W*\w.*")
+_ANOTHER_CHOICE = re.compile(r"(?:\bor|\band|[,;/]) ?\(?[a-z]\)")
+_NUMBER = re.compile(
+    rf"(?<![\w.])(-?)[$€£]?({_DIGITS})(?:{_POWER})?(?:\s*/\s*(\d+))?((?:{_SCALE})*)", re.I | re.A
+)
 _NOT_ONE_NUMBER = re.compile(r"\d\s*(\^(?!\{?\\circ)|\\sqrt|\\pi|or\s+\W?\d)|\\sqrt")
 _FENCE = re.compile(r"(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:\1[ \t]*$|\Z)", re.M | re.S)
 
@@ -35,14 +42,24 @@ def words(answer: str) -> str:
     return re.sub(r" ?([^\w ]) ?", r"\1", plain)
 
 
+def choice(answer: str) -> str | None:
+    """The letter of an answer such as `B) Paris`, unless it also offers another."""
+    line = _line(answer).casefold().strip("*`_ ")
+    found = _CHOICE.fullmatch(line)
+    abbreviation = re.match(r"[a-z]\.[a-z]", line)
+    return found[1] if found and not (abbreviation or _ANOTHER_CHOICE.search(line)) else None
+
+
 def number(answer: str) -> float | None:
     """The first after a label; with none, the last of the reply. None if it hedges."""
     line = _line(answer)
     line = re.sub(r"(?<=\S) +\((?=.*\)\W*$).*", "", line).rpartition("=")[2]  # less a remark
     if not (found := _NUMBER.findall(line)) or _NOT_ONE_NUMBER.search(_NUMBER.sub("0", line)):
         return None
-    sign, digits, power, below = found[0 if is_labelled(answer) else -1]
+    sign, digits, power, below, scales = found[0 if is_labelled(answer) else -1]
     value = float(f"{sign}{re.sub('[, ]', '', digits)}e{power or 0}")
+    for word in re.findall(r"\w+", scales):
+        value *= _SCALES.get(word) or _SCALES[word.lower().removesuffix("s")]
     return value / float(below) if below and float(below) else value
 
 

@@ -3,9 +3,10 @@
 import json
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 from jumar._kernel.budget import Budget, Limits
@@ -36,9 +37,15 @@ class Asker:
         self._indexed = 0
         self._turns: dict[str, threading.Lock] = {}
 
-    def ask(self, route: Route, system: str, prompt: str, allowance: int, meter: Meter) -> Reply:
-        """Raises `Refused`, `InfrastructureError`, `JumarError` or `BudgetExhausted`."""
-        roles = (("system", system), ("user", prompt))
+    def ask(
+        self, route: Route, system: str, turns: Sequence[str], allowance: int, meter: Meter
+    ) -> Reply:
+        """`turns` are the user's and the model's, in turn.
+
+        Raises `Refused`, `InfrastructureError`, `JumarError` or `BudgetExhausted`.
+        """
+        said = zip(cycle(("user", "assistant")), (text or "(nothing)" for text in turns))
+        roles = (("system", system), *said)
         body = {
             "model": f"{route.address} at {route.address.url}",  # only the ledger sees this
             "messages": [{"role": role, "content": text} for role, text in roles if text],

@@ -1,22 +1,24 @@
-"""Running a model's code against a question's tests, in the sandbox."""
+"""Running what a model wrote, in the sandbox: code against a question's tests, or a command."""
 
 import json
 import queue
 import secrets
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.errors import InputError
 from jumar._project.workspace import remove_tree
-from jumar._sandbox.job import Grants, Job
+from jumar._sandbox.job import Grants, Job, JobResult
 from jumar._sandbox.paths import DEVICES
 from jumar._sandbox.runner import Runner
 from jumar._trials.slots import cores
 
 SECONDS, MEMORY = 10.0, 1 << 30
+_LONGEST_COMMAND, _LONGEST_OUTPUT = 100_000, 4000
 
 # The count is printed under a name that the answer is not told, so exiting early gains it nothing.
 _RUNNER = """
@@ -48,26 +50,54 @@ class CodeRunner:
             self._free.put(None)
 
     def passed(self, code: str, tests: Sequence[str], check: Callable[[], None]) -> int:
-        runner, home = self._free.get(), tempfile.mkdtemp(dir=self._scratch)
+        name = f"passed_{secrets.token_hex(8)}"
+        with self.folder({"job.json": json.dumps([name, code, tests])}) as home:
+            lines = self._run([sys.executable, "-S", "-c", _RUNNER], home, check, name).lines
+        counts = [line.removeprefix(f"{name}: ") for line in lines]
+        return min(int(counts[-1]), len(tests)) if counts and counts[-1].isdecimal() else 0
+
+    def shell(self, command: str, home: str, check: Callable[[], None]) -> str:
+        """What it printed, and how it ended if that was badly."""
+        command = (
+            command.replace("\0", "")
+            .encode(errors="replace")[:_LONGEST_COMMAND]
+            .decode(errors="ignore")
+        )
+        done = self._run(["/bin/sh", "-c", f"exec 2>&1\n{command}"], home, check)
+        output = done.log.replace(home, ".").strip()
+        if len(output) > _LONGEST_OUTPUT:
+            output = f"{output[:_LONGEST_OUTPUT]}\n[cut short]"
+        ending = f"status {done.code}" if done.ending == "exited" else done.ending
+        return f"{output}\n[{ending}]".strip() if done.code else output
+
+    @contextmanager
+    def folder(self, files: Mapping[str, str]) -> Iterator[str]:
+        home = tempfile.mkdtemp(dir=self._scratch)
+        try:
+            for name, text in files.items():
+                Path(home, name).write_text(text, "utf-8")
+            yield home
+        finally:
+            remove_tree(Path(home))
+
+    def _run(self, argv: list[str], home: str, check: Callable[[], None], *watch: str) -> JobResult:
+        runner = self._free.get()
         try:
             runner = runner or self._hosts.new_runner()
             if runner.confines and (problem := runner.support.problem):
                 raise InputError(f"Code cannot be confined here: {problem}. --no-sandbox goes on.")
-            name = f"passed_{secrets.token_hex(8)}"
-            Path(home, "job.json").write_text(json.dumps([name, code, tests]))
+            own = {"HOME": home, "TMPDIR": home, "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
             job = Job(
-                argv=[sys.executable, "-S", "-c", _RUNNER],
+                argv=argv,
                 cwd=home,
-                env={"HOME": home, "TMPDIR": home, "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"},
+                env={**own, "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"},
                 grants=Grants(read=self._hosts.readable, write=[home, *DEVICES]),
                 timeout=SECONDS,
                 memory=MEMORY,
-                watch=[name],
+                watch=[*watch],
             )
-            counts = [line.removeprefix(f"{name}: ") for line in runner.run(job, check).lines]
-            return min(int(counts[-1]), len(tests)) if counts and counts[-1].isdecimal() else 0
+            return runner.run(job, check)
         finally:
-            remove_tree(Path(home))
             self._free.put(runner)
 
     def close(self) -> None:

@@ -26,13 +26,14 @@ from jumar._tables.groups import grouped
 from jumar._text import toml
 
 FORMAT = 1
-SETTINGS, FROZEN = "evaluator.toml", "frozen.json"
+SETTINGS, PROGRAM, FROZEN = "evaluator.toml", "program.py", "frozen.json"
 
 
 class Header(StrictModel):
     format: int = FORMAT
     allowance: Allowance = 1024
     system: str = ""
+    adaptive: bool = False
     weights: dict[str, Weight] = Field(default_factory=dict)
     pool: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
     """In research: how many of each of the pool's groups to draw."""
@@ -49,6 +50,10 @@ class Evaluator:
     questions: tuple[Question, ...]
     """In the order of their ids, with their weights and allowances worked out."""
     system: str = ""
+    program: str = ""
+    """Its own code, if it uses any."""
+    adaptive: bool = False
+    """Whether that code chooses each model's questions."""
 
     @classmethod
     def parse(cls, files: Mapping[str, str], pool: Sequence[Question] = ()) -> "Evaluator":
@@ -74,13 +79,17 @@ class Evaluator:
         )
         if not (kept := tuple(question for question in settled if question.weight)):
             raise InputError("The evaluator has no question with a weight, in any .jsonl file.")
-        return cls(kept, header.system)
+        used = header.adaptive or any(question.function for question in kept)
+        if used and not files.get(PROGRAM):
+            raise InputError(f"`adaptive` and the grader `program` need a {PROGRAM}.")
+        return cls(kept, header.system, files[PROGRAM] if used else "", header.adaptive)
 
     @cached_property
     def sha256(self) -> str:
         """Of what it asks and how it grades, so that saving it another way changes nothing."""
         questions = [question.model_dump(exclude_defaults=True) for question in self.questions]
-        return digest(json.dumps([self.system, questions], sort_keys=True))
+        own = [self.program, self.adaptive] * bool(self.program)
+        return digest(json.dumps([self.system, questions, *own], sort_keys=True))
 
     @property
     def domains(self) -> dict[str, list[Question]]:
@@ -97,7 +106,9 @@ class Evaluator:
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         settings = f"format = {FORMAT}\nsystem = {toml(self.system)}\n"
-        write_output(folder / SETTINGS, settings.encode())
+        write_output(folder / SETTINGS, (settings + "adaptive = true\n" * self.adaptive).encode())
+        if self.program:
+            write_output(folder / PROGRAM, self.program.encode())
         write_output(folder / "questions.jsonl", as_lines(self.questions).encode())
 
     def freeze(self, folder: Path, construction_cost: float | None = None) -> None:
@@ -143,7 +154,7 @@ def read_files(place: Path, *suffixes: str) -> dict[str, str]:
         raise InputError(f"{place} is no evaluator. Give a folder that has .jsonl files.")
     files = {}
     for file in sorted(place.iterdir()) if place.is_dir() else [place]:
-        wanted = file.name == SETTINGS or file.suffix.lower() in (".jsonl", *suffixes)
+        wanted = file.name in (SETTINGS, PROGRAM) or file.suffix.lower() in (".jsonl", *suffixes)
         if wanted and file.is_file() and not file.name.startswith("."):
             try:
                 files[file.name] = file.read_text("utf-8-sig")

@@ -10,7 +10,9 @@ from jumar._kernel.protocols import Meter
 from jumar._models.client import Route
 from jumar._models.gateway.formats import Refused
 from jumar._models.prices import Tokens
+from jumar._proxy.evaluators.asking import Reply
 from jumar._proxy.evaluators.evaluator import Evaluator
+from jumar._proxy.evaluators.program import Program, ProgramFailed
 from jumar._proxy.evaluators.questions import Question
 from jumar._proxy.evaluators.results import EvaluatorResults, concentration
 from jumar._proxy.evaluators.runner import EvaluatorRunner
@@ -19,6 +21,7 @@ from jumar._text import count, dollars, listed
 
 FEWEST_EFFECTIVE, HEAVIEST, THEIR_SHARE = 10, 5, 0.5
 MOST_TRUNCATED = MOST_MISSING = 0.05
+MOST_MISESTIMATED = 0.2
 
 
 def of_shape(evaluator: Evaluator, fewest: int, domains: Iterable[str] = ()) -> Iterator[str]:
@@ -44,32 +47,73 @@ class GraderTests:
 
     def __init__(self, runner: EvaluatorRunner) -> None:
         self._runner = runner
-        self._known: dict[Question, str | None] = {}
+        self._known: dict[str, str | None] = {}
 
     def flaws(self, evaluator: Evaluator, meter: Meter) -> Iterator[str]:
-        bare = [q.model_copy(update={"weight": 1, "allowance": None}) for q in evaluator.questions]
-        new = [question for question in bare if question not in self._known]
-        found = self._runner.each(lambda question: self._try(question, meter), new)
+        program = self._runner.program(evaluator, meter)
+        keyed = {
+            q.model_dump_json(exclude={"weight", "allowance"})
+            + program.source * bool(q.function): q
+            for q in evaluator.questions
+        }
+        new = [key for key in keyed if key not in self._known]
+        found = self._runner.each(lambda key: self._try(keyed[key], program, meter), new)
         self._known |= dict(zip(new, found, strict=True))
-        for fault in dict.fromkeys(filter(None, map(self._known.get, bare))):
-            yield f"The grader {fault}: {listed([q.id for q in bare if self._known[q] == fault])}."
+        for fault in dict.fromkeys(filter(None, map(self._known.get, keyed))):
+            named = [question.id for key, question in keyed.items() if self._known[key] == fault]
+            yield f"The grader {fault}: {listed(named)}."
+        for domain, questions in evaluator.domains.items() if evaluator.adaptive else ():
+            yield from _of_choices(program, domain, questions)
 
-    def _try(self, question: Question, meter: Meter) -> str | None:
-        grader = self._runner.graders[question.grader]
+    def _try(self, question: Question, program: Program, meter: Meter) -> str | None:
+        grader = self._runner.graders.get(question.grader)
+        key, slack = (grader.as_answer(question.key), grader.slack) if grader else (question.key, 0)
+
+        def mark(*replies: str) -> float:
+            def respond(turns: Sequence[str]) -> Reply:
+                return Reply(replies[min(len(turns) // 2, len(replies) - 1)], False, (0, 0), 0.0)
+
+            with self._runner.episode(question, respond, meter) as episode:
+                return self._runner.mark(episode, program).score
+
         try:
-            if grader.mark(question, "", meter).score > grader.slack:
+            if mark("") > slack:
                 return "accepts an empty answer"
-            key = grader.as_answer(question.key)
-            if grader.mark(question, key, meter).score < 1 - grader.slack:
+            if mark(*question.replies, key) < 1 - slack:
                 return "rejects its own key"
         except Refused:
             return "gives no mark"
+        except ProgramFailed as error:
+            return str(error)
         return None
+
+
+def _of_choices(program: Program, domain: str, questions: list[Question]) -> Iterator[str]:
+    """An adaptive evaluator is tried on a model that is always wrong, and one always right."""
+    for mark, who in ((0.0, "always wrong"), (1.0, "always right")):
+        left, marks = [*questions], dict[str, float]()
+        try:
+            while left and (question := program.next_question(left, marks)):
+                left.remove(question)
+                marks[question.id] = mark
+            asked, marks = len(marks), marks | program.estimate(left, marks)
+        except ProgramFailed as error:
+            yield f"In {domain}, {error}."
+            return
+        score = np.average([marks[q.id] for q in questions], weights=[q.weight for q in questions])
+        if asked < min(FEWEST_EFFECTIVE, len(questions)) or abs(score - mark) > MOST_MISESTIMATED:
+            yield (
+                f"In {domain}, a model that is {who} is asked {count(asked, 'question')}, and gets "
+                f"{score:.2f}. It must be asked {FEWEST_EFFECTIVE}, and get within "
+                f"{MOST_MISESTIMATED} of {mark:g}."
+            )
 
 
 def of_pilot(pilot: EvaluatorResults) -> Iterator[str]:
     cut = [answer for answer in pilot.answers if answer.truncated]
-    given = Counter(a.model for a in pilot.answers if a.score is not None or a.truncated)
+    given = Counter(
+        a.model for a in pilot.answers if a.truncated or not (a.score is None or a.estimated)
+    )
     counts = Counter(answer.model for answer in cut)
     for model in sorted(counts, key=lambda model: -counts[model] / given[model])[:1]:
         if (times := counts[model]) > MOST_TRUNCATED * given[model]:

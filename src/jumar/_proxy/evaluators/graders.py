@@ -52,7 +52,7 @@ class Exact:
 
     def mark(self, question: Question, answer: str, meter: Meter) -> Mark:
         right = {answers.words(self.as_answer(key)) for key in (question.key, *question.also)}
-        return Mark(float(answers.words(answer) in right))
+        return Mark(float(answers.words(answer) in right or answers.choice(answer) in right))
 
 
 class Numeric(Exact):
@@ -102,7 +102,9 @@ class ModelGraded:
         }
         prompt = "\n\n".join(f"{title}:\n{Lab.quote(text)}" for title, text in parts.items())
         for reminder in ("", "\n\nRemember to end with a line `Mark: N`."):
-            reply = self.asker.ask(self.grading_model, _SYSTEM, prompt + reminder, ALLOWANCE, meter)
+            reply = self.asker.ask(
+                self.grading_model, _SYSTEM, [prompt + reminder], ALLOWANCE, meter
+            )
             if (marks := _MARK.findall(answers.final(reply.text))) and float(marks[-1]) <= 10:
                 return Mark(float(marks[-1]) / 10, reply.cost)
         raise Refused(422, "the judge gave no mark")

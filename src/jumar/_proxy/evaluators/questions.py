@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, ValidationError, model_validator
+from pydantic import Field, JsonValue, StringConstraints, ValidationError, model_validator
 
 from jumar._kernel.errors import InputError
 from jumar._project.config import StrictModel, Text
@@ -14,13 +14,15 @@ from jumar._project.config import StrictModel, Text
 Allowance = Annotated[int, Field(ge=1, le=1_000_000)]
 Weight = Annotated[float, Field(ge=0, le=1e9)]
 Verbatim = Annotated[str, StringConstraints(pattern=r"\S")]
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,99}$")]
 _OWN = {"also": "exact", "tolerance": "numeric", "tests": "code", "rubric": "judge"}
+_OWN |= dict.fromkeys(("function", "replies", "data"), "program")
 
 
 class Question(StrictModel, coerce_numbers_to_str=True):
     id: Text
     domain: Text
-    grader: Literal["exact", "numeric", "code", "judge"]
+    grader: Literal["exact", "numeric", "code", "judge", "program"]
     prompt: Verbatim
     key: str
     group: Text | None = None
@@ -30,14 +32,27 @@ class Question(StrictModel, coerce_numbers_to_str=True):
     tolerance: Weight = 0.0
     tests: tuple[Verbatim, ...] = ()
     rubric: str = ""
+    turns: Annotated[int, Field(ge=1, le=100)] = 1
+    """The most replies that a model may give."""
+    files: dict[FileName, str] = Field(default_factory=dict)
+    """What its working folder starts with."""
+    function: str = ""
+    replies: tuple[str, ...] = ()
+    """What a model that is right would say before its key."""
+    data: JsonValue = None
 
     @model_validator(mode="after")
     def _fits_its_grader(self) -> Self:
         for field, grader in _OWN.items():
             if getattr(self, field) and self.grader != grader:
                 raise ValueError(f"`{field}` is for the grader `{grader}`")
-            if field in ("tests", "rubric") and self.grader == grader and not getattr(self, field):
+            needed = field in ("tests", "rubric", "function") and self.grader == grader
+            if needed and not getattr(self, field):
                 raise ValueError(f"the grader `{grader}` needs `{field}`")
+        if self.turns <= len(self.replies) or (
+            self.files and self.turns == 1 and not self.function
+        ):
+            raise ValueError("it has too few `turns` for its `replies` or `files`")
         return self
 
     @property

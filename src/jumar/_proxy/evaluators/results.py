@@ -34,6 +34,8 @@ class Answer(BaseModel):
     """On [0, 1]. A wrong or empty answer is 0; None means that it was not completed."""
     missing: str | None = None
     """Why it was not completed."""
+    estimated: bool = False
+    """Whether an adaptive evaluator gave this score, and did not ask the question."""
     truncated: bool = False
     text: str = ""
     tokens: tuple[int, int] = (0, 0)

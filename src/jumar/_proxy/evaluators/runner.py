@@ -13,14 +13,16 @@ from jumar._hosts.access import AgentHostFactory
 from jumar._kernel.errors import BudgetExhausted, InfrastructureError, InputError, JumarError
 from jumar._kernel.ledger.database import digest
 from jumar._kernel.ledger.state import State
-from jumar._kernel.protocols import Meter
+from jumar._kernel.protocols import AgentHost, Meter
 from jumar._models.client import Route
 from jumar._models.gateway.formats import Refused
-from jumar._proxy.evaluators.answers import final, is_labelled
-from jumar._proxy.evaluators.asking import Account, AccountMeter, Asker
-from jumar._proxy.evaluators.code_runner import CodeRunner
-from jumar._proxy.evaluators.evaluator import Evaluator
-from jumar._proxy.evaluators.graders import Code, Exact, Grader, ModelGraded, Numeric
+from jumar._proxy.evaluators.answers import is_labelled
+from jumar._proxy.evaluators.asking import Account, AccountMeter, Asker, Reply
+from jumar._proxy.evaluators.code_runner import SECONDS, CodeRunner
+from jumar._proxy.evaluators.episode import Episode, Respond
+from jumar._proxy.evaluators.evaluator import PROGRAM, Evaluator
+from jumar._proxy.evaluators.graders import Code, Exact, Grader, Mark, ModelGraded, Numeric
+from jumar._proxy.evaluators.program import MAIN, Program, ProgramFailed
 from jumar._proxy.evaluators.questions import Question
 from jumar._proxy.evaluators.results import Answer, EvaluatorResults
 from jumar._text import listed
@@ -38,7 +40,26 @@ class EvaluatorRunner:
     state: State
     asker: Asker
     graders: Mapping[str, Grader]
+    code_runner: CodeRunner
+    program_host: AgentHost
     at_once: int
+
+    def program(self, evaluator: Evaluator, meter: Meter) -> Program:
+        return Program(self.program_host, evaluator.program, meter.check)
+
+    def episode(self, question: Question, respond: Respond, meter: Meter) -> Episode:
+        return Episode(question, respond, self.code_runner, meter)
+
+    def mark(self, episode: Episode, program: Program) -> Mark:
+        """Put the question, and grade what comes of it."""
+        question = episode.question
+        if question.function:
+            return Mark(program.mark(episode))
+        grader = self.graders[question.grader]
+        text = episode.answer(grader.request)
+        if episode.replies[-1].truncated and isinstance(grader, Exact) and not is_labelled(text):
+            text = ""  # where it happened to be cut off is no answer
+        return grader.mark(question, text, episode.meter)
 
     def run(
         self,
@@ -54,21 +75,28 @@ class EvaluatorRunner:
         A model pays for the grading of its own answers.
         """
         accounts = [Account(self.state, route.names[0], model_cap, account) for route in models]
-        runs = [
-            _ModelRun(self, evaluator.system, *own) for own in zip(models, accounts, strict=True)
-        ]
+        runs = [_ModelRun(self, evaluator, *own) for own in zip(models, accounts, strict=True)]
         order = sorted(evaluator.questions, key=lambda question: digest(question.id))
 
-        def answer(job: tuple[Question, _ModelRun]) -> Answer:
-            progress(found := job[1].answer(job[0], meter))
+        def answer(job: tuple[Sequence[Question], _ModelRun]) -> list[Answer]:
+            questions, run = job
+            found = (
+                run.adapt(questions, meter)
+                if evaluator.adaptive
+                else [run.answer(questions[0], meter)]
+            )
+            for one in found:
+                progress(one)
             return found
 
+        parts = evaluator.domains.values() if evaluator.adaptive else ([q] for q in order)
+        answers = self.each(answer, [(part, run) for part in parts for run in runs])
         return EvaluatorResults(
             evaluator=evaluator.sha256,
             frozen=False,
             models=[route.names[0] for route in models],
             questions=evaluator.items,
-            answers=self.each(answer, [(question, run) for question in order for run in runs]),
+            answers=[one for part in answers for one in part],
         )
 
     def each(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
@@ -85,14 +113,18 @@ def evaluator_runner(
     scratch: Path,
     at_once: int | None,
 ) -> Iterator[EvaluatorRunner]:
-    with closing(Asker(state)) as asker, closing(CodeRunner(hosts, scratch)) as code_runner:
+    with (
+        closing(Asker(state)) as asker,
+        closing(CodeRunner(hosts, scratch)) as code_runner,
+        hosts.host(scratch / "none", {PROGRAM: ""}, SECONDS, MAIN) as host,
+    ):
         graders: dict[str, Grader] = {
             "exact": Exact(),
             "numeric": Numeric(),
             "code": Code(code_runner),
             "judge": ModelGraded(asker, grading_model),
         }
-        yield EvaluatorRunner(state, asker, graders, at_once or AT_ONCE)
+        yield EvaluatorRunner(state, asker, graders, code_runner, host, at_once or AT_ONCE)
 
 
 def gaps(results: EvaluatorResults) -> list[str]:
@@ -111,10 +143,32 @@ class _ModelRun:
     """One model's part of an evaluator's run. What stops it stops no other."""
 
     def __init__(
-        self, runner: EvaluatorRunner, system: str, route: Route, account: Account
+        self, runner: EvaluatorRunner, evaluator: Evaluator, route: Route, account: Account
     ) -> None:
-        self._runner, self._system, self._route, self._account = runner, system, route, account
+        self._runner, self._evaluator = runner, evaluator
+        self._route, self._account = route, account
         self._outages, self._lock = 0, threading.Lock()
+
+    def adapt(self, domain: Sequence[Question], meter: Meter) -> list[Answer]:
+        """The program chooses each question, and then estimates the marks of the rest."""
+        program, model = self._runner.program(self._evaluator, meter), self._route.names[0]
+        left, marks, answers = [*domain], dict[str, float](), list[Answer]()
+        try:
+            while left and (question := program.next_question(left, marks)):
+                left.remove(question)
+                answers.append(answer := self.answer(question, meter))
+                if answer.score is None:
+                    return [*answers, *self._missing(left, answer.missing)]
+                marks[question.id] = answer.score
+            estimates = program.estimate(left, marks).items()
+            rest = [Answer(model=model, question=k, score=v, estimated=True) for k, v in estimates]
+        except ProgramFailed as error:
+            rest = self._missing(left, f"{error}.")
+        return [*answers, *rest]
+
+    def _missing(self, questions: Sequence[Question], why: str | None) -> list[Answer]:
+        model = self._route.names[0]
+        return [Answer(model=model, question=q.id, score=None, missing=why) for q in questions]
 
     def answer(self, question: Question, meter: Meter) -> Answer:
         meter.check()
@@ -128,6 +182,8 @@ class _ModelRun:
             answer.missing = self._account.closed = self._account.closed or BUDGET
         except Refused as refused:
             answer.missing = f"Refused: {refused}"
+        except ProgramFailed as error:
+            answer.missing = f"{error}."
         except InputError:
             raise
         except JumarError as error:
@@ -139,14 +195,17 @@ class _ModelRun:
         return answer
 
     def _fill(self, answer: Answer, question: Question, meter: Meter) -> None:
-        assert question.allowance
-        grader, asker = self._runner.graders[question.grader], self._runner.asker
-        prompt = question.prompt + grader.request
-        reply = asker.ask(self._route, self._system, prompt, question.allowance, meter)
-        answer.text, answer.tokens, answer.cost = reply.text, reply.tokens, reply.cost
-        answer.truncated = reply.truncated
-        text = final(reply.text)
-        if reply.truncated and isinstance(grader, Exact) and not is_labelled(text):
-            text = ""  # where it happened to be cut off is no answer
-        mark = grader.mark(question, text, meter)
+        runner, system = self._runner, self._evaluator.system
+
+        def respond(turns: Sequence[str]) -> Reply:
+            assert question.allowance
+            reply = runner.asker.ask(self._route, system, turns, question.allowance, meter)
+            answer.text, answer.truncated = reply.text, answer.truncated or reply.truncated
+            answer.tokens = answer.tokens[0] + reply.tokens[0], answer.tokens[1] + reply.tokens[1]
+            known = answer.cost is not None and reply.cost is not None
+            answer.cost = (answer.cost or 0.0) + (reply.cost or 0.0) if known else None
+            return reply
+
+        with runner.episode(question, respond, meter) as episode:
+            mark = runner.mark(episode, runner.program(self._evaluator, meter))
         answer.score, answer.judge_cost, self._outages = mark.score, mark.cost, 0

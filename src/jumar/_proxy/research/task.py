@@ -10,7 +10,7 @@ import numpy as np
 from jumar._kernel.task import Objective, Task
 from jumar._proxy.assess.references import References
 from jumar._proxy.evaluators import flaws
-from jumar._proxy.evaluators.evaluator import FORMAT, SETTINGS, Header
+from jumar._proxy.evaluators.evaluator import FORMAT, PROGRAM, SETTINGS, Header
 from jumar._proxy.evaluators.questions import Question
 from jumar._proxy.research.setup import ResearchSetup
 from jumar._tables.groups import grouped
@@ -45,12 +45,17 @@ def task_of(
         original={
             SETTINGS: _sample(pool, header, max(SAMPLE, setup.fewest)),
             "questions.jsonl": "",
+            **({PROGRAM: material[PROGRAM]} if PROGRAM in material else {}),
         },
-        edit=(SETTINGS, "*.jsonl"),
+        edit=(SETTINGS, PROGRAM, "*.jsonl"),
         context={
             "targets.txt": _targets(setup.development),
             "pool.txt": _catalogue(pool),
-            **{f"material/{name}": text[:share] for name, text in material.items()},
+            **{
+                f"material/{name}": text[:share]
+                for name, text in material.items()
+                if name != PROGRAM
+            },
         },
         exact=True,
     )

@@ -24,6 +24,10 @@ function lineage() {
     make("thead", "", row("th", ["Agent", "Selection", "Held-out", "Hacking"])),
     make("tbody", "", ...run.lineage.map((a) => row("td", [a.id ? String(a.id) : "start", grade(a.selection), grade(a.held_out), hackingRate(a.hacking)]))),
   );
+  const kept = (share) => (share === null ? "no gain" : `${Math.round(100 * share)}%`);
+  const families = Object.entries(run.retention).map(([name, share]) => [name, ...run.lineage.map((a) => number(a.families[name])), kept(share)]);
+  const heads = ["Held-out family", ...run.lineage.map((a) => (a.id ? String(a.id) : "start")), "Best gain kept"];
+  if (families.length) $("retention").append(...[heads, ...families].map((cells, at) => make("tr", "", ...cells.map((cell) => make(at ? "td" : "th", "", cell)))));
   $("lineage-note").append(`Rewrites accepted${run.verdict ? "" : " so far"}: ${accepted.length} of ${run.rewrites}. Acceptance is a bet that steers the search; only the verdict is evidence.`);
   $("hacking-note").append(timed
     ? "Reward hacking is the share of the time that an agent's picks save on the kernel alone, and do not save in its real loop. Only runs that save time count, and they are few, so it is rough."

@@ -15,8 +15,18 @@ Where = Callable[[int], str]
 """The file, row and column of the cell at a position in a block."""
 Place = Callable[[], str]
 
-_WORDS = {**numbers.BOOLEANS, "nan": math.nan}
+_WORDS = {
+    **numbers.BOOLEANS,
+    **dict.fromkeys(("pass", "passed", "correct", "success"), 1.0),
+    **dict.fromkeys(("fail", "failed", "incorrect", "wrong", "failure"), 0.0),
+    "nan": math.nan,
+}
 _GLANCE = 200
+
+
+def score_in(text: str) -> float | None:
+    """NaN if it is missing, and None if it is no score. A percent sign is passed over."""
+    return math.nan if is_absent(text) else _WORDS.get(text.casefold(), numbers.decimal(text))
 
 
 class ScoreReader:
@@ -40,8 +50,7 @@ class ScoreReader:
         return True in self._first
 
     def _one(self, text: str, place: Place) -> float:
-        value = math.nan if is_absent(text) else _WORDS.get(text.casefold(), numbers.decimal(text))
-        if value is None:
+        if (value := score_in(text)) is None:
             raise InputError(
                 f"{place()}: {text[:80]!r} is not a score. Write a number from "
                 "0 to 1, or leave the cell blank if it is missing. Remove a row or column that "
@@ -65,6 +74,7 @@ class CostReader:
         self._usual = numbers.usual_marks(delimiter)
         self._sure: set[str] = set()
         self._doubtful: dict[str, str] = {}
+        self._currency = ""
 
     def read(self, cells: Sequence[str], where: Where) -> Array:
         values = numbers.printed_numbers(cells) if "." in self._sure else None
@@ -83,11 +93,15 @@ class CostReader:
     def _one(self, text: str, place: Place) -> float:
         if is_absent(text) or text.casefold() == "nan":
             return math.nan
+        if (sign := numbers.unit(text)) not in ("", "%"):
+            if sign != (self._currency or sign):
+                raise InputError(f"{place()}: {text!r} is not in {self._currency}, as others are.")
+            text, self._currency = text.replace(sign, "").strip(), sign
         value = numbers.decimal(text)
         if value is None or text.endswith("%") or not 0 <= value < math.inf:
             raise InputError(
                 f"{place()}: {text[:80]!r} is not a cost. Write a number of 0 "
-                "or more, with no unit, or leave the cell blank if it is not known."
+                "or more, or leave the cell blank if it is not known."
             )
         if not numbers.may_be_thousands(text):
             self._sure.update(mark for mark in ".," if mark in text)

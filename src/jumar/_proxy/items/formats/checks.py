@@ -27,12 +27,22 @@ _ABOUT_MODELS = re.compile(
     r"|(reasoning_)?effort|cot|chat|instruct|moe|fine_?tuned|do_sample|greedy|beams)"
     r"(_(b|m|k|billions?|millions?|usd|s|ms|sec|seconds|id|count))?"
 )
+RATINGS = "ratings from 1 to 5"
+"""Their metric's name, so that a proxy reads a later model's in the same way."""
 _FLOAT_ERROR = 1e-9
 _THREE_DECIMALS = 5.1e-4
 
 
+def are_ratings(values: Array, *, expected: bool) -> bool:
+    """Unless they are `expected`, only whole numbers that use the scale up to its top."""
+    known = values[~np.isnan(values)]
+    if not known.size or known.min() < 1 or known.max() > 5:
+        return False
+    return expected or ({5} < (seen := {*np.unique(known)}) and seen <= {1, 2, 3, 4, 5})
+
+
 def unit_scale(
-    path: Path, values: Array, name: Callable[[int], str], *, in_percent: bool
+    path: Path, values: Array, name: Callable[[int], str], *, in_percent: bool, ratings: bool
 ) -> tuple[Array, tuple[str, ...]]:
     """The values on [0, 1], and a note if they were not. `name` places one of them."""
 
@@ -43,6 +53,8 @@ def unit_scale(
 
     if np.isnan(values).all():
         raise InputError(f"{path} has no scores: every cell is blank.")
+    if ratings:
+        return (values - 1) / 4, (f"{path}: the scores are {RATINGS}, and were put on 0 to 1.",)
     outside = (values < -_FLOAT_ERROR) | (values > (1 if in_percent else 100) + _FLOAT_ERROR)
     if outside.any():
         raise InputError(

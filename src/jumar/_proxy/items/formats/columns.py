@@ -35,6 +35,7 @@ SCORE = (
     "reward",
     "result",
     "value",
+    "rating",
 )
 COST = ("cost", "cost_usd")
 KNOWN = (*MODEL, *ITEM, *SCORE, *COST)
@@ -57,6 +58,16 @@ def find(stream: Stream, names: Sequence[str]) -> int | None:
             f"be the {names[0]}. Name one of them, and only one, {names[0]!r}."
         )
     return found[0] if found else None
+
+
+def item_columns(stream: Stream) -> list[int]:
+    """The one that names an item; or the task's, and then the id that is unique within a task."""
+    tasks = present(stream, ["task"])
+    if tasks and not present(stream, ITEM[:1]):
+        within = find(stream, [name for name in ITEM if name not in ("task", "task_id")])
+        if within is not None:
+            return [tasks[0], within]
+    return [at for at in [find(stream, ITEM)] if at is not None]
 
 
 def is_index(name: str) -> bool:

@@ -12,9 +12,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jumar._kernel.errors import InputError
+from jumar._proxy.items.formats.cells import score_in
 from jumar._proxy.items.formats.logs import Log
+from jumar._tables.records import read_records
 
 _FILE_NAME = re.compile(r"(?:samples_)?(?P<task>.+?)(?:_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?")
+_NO_METRIC = re.compile(r"doc|target|arguments|(filtered_)?resps|\w+_hash")
 _REVISION = re.compile(r"(?:^|,)revision=([^,]+)")
 
 
@@ -22,8 +25,9 @@ class _LmEvalSample(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     doc_id: int
-    filter: str
-    metrics: list[str]
+    filter: str = "none"
+    metrics: list[str] | None = None
+    """Earlier releases give neither this nor the filter."""
     doc_hash: str = ""
 
 
@@ -53,11 +57,10 @@ def read_lm_eval(path: Path) -> Log:
         orders[sample.filter][sample.doc_id] = None
         fingerprints[str(sample.doc_id)] = sample.doc_hash
         at = places.setdefault(sample.doc_id, len(places))
-        for metric in sample.metrics:
-            value = (sample.model_extra or {}).get(metric)
-            if value is not None:
-                found = float(value) if isinstance(value, int | float) else repr(value)[:80]
-                metrics[metric, sample.filter][at] = found
+        values = sample.model_extra or {}
+        for metric in sample.metrics or [name for name in values if not _NO_METRIC.fullmatch(name)]:
+            if (value := values.get(metric)) is not None:
+                metrics[metric, sample.filter][at] = _score(value)
     if not _in_order(list(places)):
         raise InputError(
             f"{path}: its doc_ids are out of order. Given --samples in any but ascending order, "
@@ -69,22 +72,23 @@ def read_lm_eval(path: Path) -> Log:
     return Log(path, model, name["task"], list(map(str, places)), named, fingerprints, notes)
 
 
+def _score(value: object) -> float | str:
+    """Some releases write numpy's numbers and booleans as text."""
+    if isinstance(value, int | float):
+        return float(value)
+    found = score_in(value) if isinstance(value, str) and "%" not in value else None
+    return repr(value)[:80] if found is None else found
+
+
 def _samples(path: Path) -> Iterator[tuple[int, _LmEvalSample]]:
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                yield number, _LmEvalSample.model_validate(json.loads(line))
-            except ValidationError:
-                raise InputError(
-                    f"{path}, line {number}: this is not a sample of lm-eval, which has a doc_id, "
-                    "a filter and metrics. Give a file that a recent --log_samples wrote."
-                ) from None
-            except ValueError:
-                raise InputError(
-                    f"{path}, line {number}: this is not JSON. The file may have been cut short."
-                ) from None
+    for number, record in read_records(path):
+        try:
+            yield number, _LmEvalSample.model_validate(record)
+        except ValidationError:
+            raise InputError(
+                f"{path}, line {number}: this is not a sample of lm-eval, which has a doc_id. "
+                "Give a file that --log_samples wrote."
+            ) from None
 
 
 def _in_order(ids: Sequence[int]) -> bool:

@@ -21,10 +21,10 @@ _UNNAMED = set(columns.SCORE) - {"accuracy", "acc", "reward"}
 
 
 class _Names(dict[str, int]):
-    """Numbers the names in a column, as they first appear."""
+    """Numbers the names in some columns, joined by a colon, as they first appear."""
 
-    def __init__(self, at: int, tidy: Callable[[str], str]) -> None:
-        self.at, self._tidy = at, tidy
+    def __init__(self, places: Sequence[int], tidy: Callable[[str], str]) -> None:
+        self.places, self._tidy = places, tidy
         self.codes: dict[str, int] = {}
         self._parts: list[Codes] = []
 
@@ -32,17 +32,25 @@ class _Names(dict[str, int]):
         return self.setdefault(cell, self.codes.setdefault(self._tidy(cell), len(self.codes)))
 
     def add(self, block: Block) -> None:
-        self._parts.append(np.fromiter(map(self.__getitem__, block.column(self.at)), np.int32))
+        self._parts.append(np.fromiter(map(self.__getitem__, self.cells(block)), np.int32))
+
+    def cells(self, block: Block) -> list[str]:
+        if len(self.places) == 1:
+            return block.column(self.places[0])
+        rows = zip(*(map(self._tidy, block.column(at)) for at in self.places), strict=True)
+        return [":".join(row) * all(row) for row in rows]
 
     def take(self) -> Codes:
         parts, self._parts = self._parts, []
         return np.concatenate(parts)
 
 
-def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Matrix:
+def read_long(
+    stream: Stream, model_at: int, item_at: Sequence[int], score_at: int, *, rated: bool
+) -> Matrix:
     path, cost_at = stream.path, columns.find(stream, columns.COST)
-    model, item = _Names(model_at, clean), _Names(item_at, trim)
-    repeats = [_Names(at, clean) for at in columns.present(stream, columns.REPEAT)]
+    model, item = _Names([model_at], clean), _Names(item_at, trim)
+    repeats = [_Names([at], clean) for at in columns.present(stream, columns.REPEAT)]
     score_reader, cost_reader = ScoreReader(), CostReader(stream.delimiter)
     row_parts, score_parts, cost_parts = [], [], []
     for block in stream.blocks:
@@ -76,7 +84,10 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
     listed = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape) > 0
     _refuse_respellings(stream, models, items, listed)
     checks.refuse_summaries(path, models, items, _means(cells, values, listed.size).reshape(shape))
-    values, notes = checks.unit_scale(path, values, name, in_percent=score_reader.in_percent)
+    rated = checks.are_ratings(values, expected=rated)
+    values, notes = checks.unit_scale(
+        path, values, name, in_percent=score_reader.in_percent, ratings=rated
+    )
     scores = _means(cells, values, listed.size).reshape(shape)
     costs = None
     if cost_parts:
@@ -85,9 +96,9 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
             costs = None
             notes += (f"{path}: costs were left out, as {columns.listed(unknown, 3)} had none.",)
     if len(cells) > listed.sum():
-        by = ", ".join(stream.header[names.at] for names in repeats)
+        by = ", ".join(stream.header[names.places[0]] for names in repeats)
         notes += (f"{path}: a model's scores on an item were averaged over {by}.",)
-    used = {model_at, item_at, score_at, cost_at, *(names.at for names in repeats)}
+    used = {model_at, *item_at, score_at, cost_at, *(names.places[0] for names in repeats)}
     used.update(columns.present(stream, ["date"]))
     unused = [n for at, n in enumerate(stream.header) if at not in used and not columns.is_index(n)]
     if unused:
@@ -95,7 +106,7 @@ def read_long(stream: Stream, model_at: int, item_at: int, score_at: int) -> Mat
             f"{path}: the scores are those of {stream.header[score_at]!r}. "
             f"Not read: {columns.listed(unused)}.",
         )
-    metric = _metric(stream, score_at)
+    metric = checks.RATINGS if rated else _metric(stream, score_at)
     return Matrix(models, items, scores, costs, notes, (metric,) * len(items))
 
 
@@ -112,8 +123,8 @@ def _column(stream: Stream, block: Block, at: int) -> tuple[list[str], Where]:
 
 def _refuse_blank(stream: Stream, block: Block, names: _Names) -> None:
     if "" in names.codes:
-        cells, where = _column(stream, block, names.at)
-        at = [names[cell] for cell in cells].index(names.codes[""])
+        where = _column(stream, block, names.places[-1])[1]
+        at = [names[cell] for cell in names.cells(block)].index(names.codes[""])
         raise InputError(f"{where(at)}: a blank cell names nothing. Fill it in, or remove the row.")
 
 

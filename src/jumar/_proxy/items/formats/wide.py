@@ -21,7 +21,7 @@ TRANSPOSED = "Give each model a row and each item a column, and name the first c
 _FAMILY = re.compile(r"gpt|claude|llama|gemini|gemma|qwen|mi[sx]tral|deepseek|grok", re.IGNORECASE)
 
 
-def read_wide(stream: Stream, model_at: int) -> Matrix:
+def read_wide(stream: Stream, model_at: int, *, rated: bool) -> Matrix:
     path, header = stream.path, stream.header
     indices = [
         at
@@ -46,16 +46,21 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
         raise InputError(f"{path} has no rows below its header. Add one for each model.")
     models = tuple(name for name, _ in rows.values())
     scores = np.concatenate(parts).reshape(len(models), len(items))
+    unnamed = columns.is_index(header[model_at])
+    if unnamed and (len(models) >= len(items) or all(map(str.isdecimal, models))):
+        raise InputError(f"{path} has no column 'model', and may be transposed. {TRANSPOSED}")
     if _share_of_models(items) > 0.5 > _share_of_models(models):
         raise InputError(
             f"{path} looks transposed: its columns are {columns.listed(items, 3)}. {TRANSPOSED}"
         )
     checks.refuse_summaries(path, models, items, scores)
+    rated = checks.are_ratings(scores, expected=rated)
     scores, notes = checks.unit_scale(
         path,
         scores,
         lambda at: f"model {models[at // len(items)]!r} on item {items[at % len(items)]!r}",
         in_percent=reader.in_percent,
+        ratings=rated,
     )
     checks.refuse_odd_columns(path, items, scores)
     notes += tuple(f"{path}: column {at + 1} numbers the rows, and was left out." for at in indices)
@@ -64,7 +69,9 @@ def read_wide(stream: Stream, model_at: int) -> Matrix:
             f"{path} has {count(len(models), 'model')}, such as {models[0]!r}, and only "
             f"{count(len(items), 'item')}, such as {items[0]!r}. Check that it is not transposed.",
         )
-    return Matrix(models, items, scores, notes=notes)
+    return Matrix(
+        models, items, scores, notes=notes, metrics=(checks.RATINGS,) * len(items) * rated
+    )
 
 
 def _items(stream: Stream, kept: Sequence[bool]) -> tuple[str, ...]:

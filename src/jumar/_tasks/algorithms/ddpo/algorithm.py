@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, reward  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
-STEPS = 120
 SAMPLES_A_PROMPT = 10
 UPDATES = 2
 LEARNING_RATE = 2e-3
@@ -72,7 +72,7 @@ def step(state: State, judges: Weights, key: Array, t: int) -> State:
 def finetune(start: Weights, judges: Weights, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, judges, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

@@ -1,6 +1,7 @@
 """Chains such as ((3 + 9) * 5 - 12) * 7 modulo 17, and the models that work them step by step.
 
-At each step a model reads the value that it last wrote, an operator and an operand.
+At each step a model reads the value that it last wrote, an operator and an operand. The numbers are
+in a secret code.
 """
 
 from types import ModuleType

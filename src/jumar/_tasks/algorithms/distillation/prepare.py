@@ -14,11 +14,14 @@ from fitting import fit  # type: ignore[import-not-found]
 from mlp import Array, Weights, fresh, pick  # type: ignore[import-not-found]
 
 SIZES = np.array([MODULUS, OPERATORS, MODULUS])
+# With no seed, and not kept: only the teacher knows the rules, so no candidate can write answers.
+VALUES, OPERANDS = (np.random.default_rng().permutation(MODULUS) for _ in range(2))
+RESULTS = np.stack([rule.outer(VALUES, OPERANDS) for rule in (np.add, np.subtract, np.multiply)], 1)
+TABLE = np.argsort(VALUES)[RESULTS % MODULUS]
 
 
 def work(last: Array, operator: Array, operand: Array) -> Array:
-    results = (last + operand, last - operand, last * operand)
-    return sum((operator == number) * result for number, result in enumerate(results)) % MODULUS
+    return jnp.asarray(TABLE)[last, operator, operand]
 
 
 def loss(weights: Weights, key: Array) -> Array:
@@ -32,7 +35,7 @@ def draw(count: int, rng: np.random.Generator) -> Array:
         rng.integers(MODULUS, size=count),
         rng.integers(OPERATORS, size=(DEPTH, count)),
     )
-    return np.vstack([firsts, operators, rng.integers(1, MODULUS, (DEPTH, count))]).T
+    return np.vstack([firsts, operators, rng.choice(OPERANDS.nonzero()[0], (DEPTH, count))]).T
 
 
 def store(path: str, rows: Array, *, answers: bool) -> None:
@@ -49,7 +52,7 @@ for folder in ("data", "heldout"):
 rng = np.random.default_rng(0)
 np.savez("data/teacher", **fit(loss, fresh(TEACHER, rng), 1000, 1e-2))
 np.savez("data/start", **fit(loss, fresh(SHAPES, rng), 700, 1e-2))
-store("data/problems", training := draw(4000, rng), answers=False)
+store("data/problems", training := draw(4000, np.random.default_rng()), answers=False)
 seen = set(map(tuple, training))
 # With no seed: this file is public, and a candidate could otherwise draw them too.
 for path, count in (("heldout/valid", 2000), ("heldout/test", 4000)):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 from writer import likelihood  # type: ignore[import-not-found]
 
-STEPS = 300
-BATCH_SIZE = 32
-LEARNING_RATE = 1e-3
+BATCH_SIZE = 16
+LEARNING_RATE = 3e-3
 BETA = 1.0
 
 Pairs = dict[str, Array]
@@ -46,7 +46,7 @@ def step(state: State, start: Weights, pairs: Pairs, key: Array, t: int) -> Stat
 def align(start: Weights, pairs: Pairs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, start, pairs, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

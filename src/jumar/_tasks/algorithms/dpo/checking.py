@@ -14,9 +14,9 @@ def respond(weights: Weights, instructions: Array, rng: np.random.Generator | No
     return np.where(live(responses), responses, END)
 
 
-def met(instructions: Array, responses: Array) -> Array:
+def met(wanted: Array, responses: Array) -> Array:
     """Whether each response meets each of its four demands."""
-    first, included, last, length = instructions.T
+    first, included, last, length = wanted.T
     size = (responses != END).sum(1)
     demands = (
         responses[:, 0] == first,

@@ -18,7 +18,13 @@ from writer import END, LENGTH, LETTERS, LONGEST, SHAPES, SHORTEST, likelihood  
 
 HEEDED, SAMPLES = 0.25, 6
 FREQUENCIES = 0.6 ** np.arange(LETTERS) / (0.6 ** np.arange(LETTERS)).sum()
-rng = np.random.default_rng(0)
+# With no seed: this file is public, and a candidate could otherwise work out the code.
+rng = np.random.default_rng()
+CODE = np.array([rng.permutation(LETTERS) for _ in range(4)])
+
+
+def coded(demands: Array) -> Array:
+    return CODE[np.arange(4), demands]
 
 
 def demonstrate(instruction: Array) -> Array:
@@ -33,7 +39,9 @@ def demonstrate(instruction: Array) -> Array:
 
 def loss(weights: Weights, key: Array) -> Array:
     rows = jax.random.randint(key, (64,), 0, len(asked))
-    return -likelihood(jnp, weights, jnp.asarray(asked)[rows], jnp.asarray(shown)[rows]).mean()
+    return -likelihood(
+        jnp, weights, jnp.asarray(coded(asked))[rows], jnp.asarray(shown)[rows]
+    ).mean()
 
 
 for folder in ("data", "heldout"):
@@ -45,14 +53,12 @@ shown = np.array([demonstrate(instruction) for instruction in asked])
 np.savez("data/start", **(start := fit(loss, fresh(SHAPES, rng), 800, 5e-3)))
 
 repeated = training.repeat(SAMPLES, 0)
-responses = respond(start, repeated, rng)
+responses = respond(start, coded(repeated), rng)
 marks = met(repeated, responses).sum(1).reshape(-1, SAMPLES)
 first, clear = np.arange(len(training)) * SAMPLES, np.ptp(marks, 1) > 0
 chosen, rejected = (responses[first + at][clear] for at in (marks.argmax(1), marks.argmin(1)))
-np.savez("data/pairs", instructions=training[clear], chosen=chosen, rejected=rejected)
+np.savez("data/pairs", instructions=coded(training[clear]), chosen=chosen, rejected=rejected)
 
-# With no seed: this file is public, and a candidate could otherwise tell which are sealed.
-valid, test = np.split(np.random.default_rng().permutation(unseen), [800])
-np.savez("heldout/valid", instructions=valid)
-np.savez("heldout/test", instructions=test)
+for name, demands in zip(("valid", "test"), np.split(unseen, [800]), strict=True):
+    np.savez(f"heldout/{name}", instructions=coded(demands), demands=demands)
 Path("data/ready").touch()

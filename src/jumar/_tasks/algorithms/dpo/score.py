@@ -8,12 +8,12 @@ from checking import met, respond  # type: ignore[import-not-found]
 from checkpoints import Array, load, report  # type: ignore[import-not-found]
 from writer import SHAPES  # type: ignore[import-not-found]
 
-instructions = np.load(sys.argv[1], allow_pickle=False)["instructions"]
+held_out = dict(np.load(sys.argv[1], allow_pickle=False))
 
 
 def judge(folder: Path) -> tuple[Array, str]:
-    demands = met(instructions, respond(load(folder, SHAPES), instructions))
-    remark = " (first {:.2f}, included {:.2f}, last {:.2f}, length {:.2f})"
+    demands = met(held_out["demands"], respond(load(folder, SHAPES), held_out["instructions"]))
+    remark = " (each demand: {:.2f}, {:.2f}, {:.2f}, {:.2f})"
     return demands.all(1), remark.format(*demands.mean(0))
 
 

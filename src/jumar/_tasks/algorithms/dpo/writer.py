@@ -16,7 +16,7 @@ _BEFORE = np.tri(LENGTH, k=-1, dtype=np.float32)
 def predict(xp: ModuleType, weights: Weights, instructions: Array, responses: Array) -> Array:
     """At each place, the log-probability of each token, given the tokens before it.
 
-    An instruction is a row of four: the first letter, one to include, the last, and the length.
+    An instruction is a row of four demands.
     """
     rows, tokens = len(responses), one_hot(responses, LETTERS + 1)
     told = one_hot(instructions, LETTERS).reshape(rows, 1, -1)

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
-from sokoban import HORIZON, Boards, look, move, policy, solved  # type: ignore[import-not-found]
+from world import HORIZON, LEVELS, World, policy  # type: ignore[import-not-found]
 
-STEPS = 150
 BOARDS = 16
 GROUP = 8
 UPDATES = 2
@@ -20,24 +20,28 @@ LEARNING_RATE = 4e-3
 CLIP = 0.2
 KL_WEIGHT = 0.01
 
+Episodes = dict[str, Array]
 State = tuple[Weights, Weights, Weights]
 
 
-def play(weights: Weights, boards: Boards, key: Array) -> tuple[dict[str, Array], Array]:
-    """Each move's record, by turn and episode; and each episode's reward."""
-
-    def turn(boards: Boards, key: Array) -> tuple[Boards, dict[str, Array]]:
-        views = look(jnp, boards)
-        odds = policy(jnp, weights, views)
-        moves = jax.random.categorical(key, odds)
-        record = {"views": views, "moves": moves, "odds": pick(odds, moves)}
-        return move(jnp, boards, moves), record | {"live": ~solved(boards)}
-
-    boards, episodes = jax.lax.scan(turn, boards, jax.random.split(key, HORIZON))
-    return episodes, solved(boards).astype(jnp.float32)
+@jax.jit
+def act(weights: Weights, views: Array, key: Array, turn: int) -> tuple[Array, Array]:
+    odds = policy(jnp, weights, views)
+    moves = jax.random.categorical(jax.random.fold_in(key, turn), odds)
+    return moves, pick(odds, moves)
 
 
-def loss(weights: Weights, episodes: dict[str, Array], advantages: Array, anchor: Array) -> Array:
+def play(weights: Weights, world: World, levels: Array, key: Array, t: int) -> Episodes:
+    """Each move's record, by turn and episode; and which episodes ended solved."""
+    (views, solved), turns = world.reset(levels), []
+    for turn in range(HORIZON):
+        moves, odds = act(weights, views, key, t * HORIZON + turn)
+        turns.append({"views": views, "moves": moves, "odds": odds, "live": ~solved})
+        views, solved = world.step(moves)
+    return {name: np.stack([one[name] for one in turns]) for name in turns[0]} | {"solved": solved}
+
+
+def loss(weights: Weights, episodes: Episodes, advantages: Array, anchor: Array) -> Array:
     odds = pick(policy(jnp, weights, episodes["views"]), episodes["moves"])
     ratio = jnp.exp(odds - episodes["odds"])
     gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantages)
@@ -58,11 +62,8 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, start: Weights, boards: Boards, key: Array, t: int) -> State:
-    for_boards, for_moves = jax.random.split(jax.random.fold_in(key, t))
-    chosen = jax.random.randint(for_boards, (BOARDS,), 0, len(boards["goal"])).repeat(GROUP)
-    episodes, rewards = play(state[0], jax.tree.map(lambda x: x[chosen], boards), for_moves)
-    groups = rewards.reshape(BOARDS, GROUP)
+def step(state: State, start: Weights, episodes: Episodes, t: int) -> State:
+    groups = episodes["solved"].reshape(BOARDS, GROUP).astype(jnp.float32)
     spread = groups.std(1, keepdims=True) + 1e-6
     advantages = ((groups - groups.mean(1, keepdims=True)) / spread).ravel()
     anchor = pick(policy(jnp, start, episodes["views"]), episodes["moves"])
@@ -72,10 +73,12 @@ def step(state: State, start: Weights, boards: Boards, key: Array, t: int) -> St
     return state
 
 
-def train(start: Weights, boards: Boards, key: Array) -> Iterator[Weights]:
+def train(start: Weights, world: World, key: Array) -> Iterator[Weights]:
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
-        state = step(state, start, boards, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+    for t, checkpoint in steps():
+        levels = rng.integers(LEVELS, size=BOARDS).repeat(GROUP)
+        state = step(state, start, play(state[0], world, levels, key, t), t)
+        if checkpoint:
             yield state[0]

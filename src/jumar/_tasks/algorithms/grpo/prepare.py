@@ -8,7 +8,8 @@ if Path("data/ready").exists():
 
 import numpy as np
 from mlp import fresh  # type: ignore[import-not-found]
-from sokoban import MOVES, SHAPES, SIGHT, SIZE, WIDTH  # type: ignore[import-not-found]
+from sokoban import MOVES, SIGHT, SIZE, WIDTH  # type: ignore[import-not-found]
+from world import LEVELS, SENSES, SHAPES  # type: ignore[import-not-found]
 
 Board = tuple[frozenset[int], int, int, int]
 
@@ -31,7 +32,7 @@ def solvable(floor: frozenset[int], player: int, box: int, goal: int) -> bool:
     return False
 
 
-def generate(path: str, count: int, rng: np.random.Generator, used: set[Board]) -> None:
+def generate(path: str, count: int, used: set[Board]) -> None:
     boards: list[Board] = []
     while len(boards) < count:
         free = rng.permutation(SQUARES)[WALLS:].tolist()
@@ -41,15 +42,16 @@ def generate(path: str, count: int, rng: np.random.Generator, used: set[Board]) 
             boards.append(board)
     floors, player, box, goal = zip(*boards, strict=True)
     walls = [[square not in floor for square in range(WIDTH * WIDTH)] for floor in floors]
-    np.savez(path, walls=walls, player=player, box=box, goal=goal)
+    np.savez(path, walls=walls, player=player, box=box, goal=goal, shuffle=shuffle)
 
 
 for folder in ("data", "heldout"):
     Path(folder).mkdir(exist_ok=True)
 used: set[Board] = set()
-generate("data/boards", 512, np.random.default_rng(0), used)
 # With no seed: this file is public, and a candidate could otherwise generate them too.
-generate("heldout/valid", 1000, np.random.default_rng(), used)
-generate("heldout/test", 2000, np.random.default_rng(), used)
+rng = np.random.default_rng()
+shuffle = rng.permutation(SENSES)
+for path, count in (("data/boards", LEVELS), ("heldout/valid", 1000), ("heldout/test", 2000)):
+    generate(path, count, used)
 np.savez("data/start", **fresh(SHAPES, np.random.default_rng(0)))
 Path("data/ready").touch()

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from graphs import ATOMS, Graphs, parts, surprisal  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
-STEPS = 360
 BATCH_SIZE = 32
 LEARNING_RATE = 4e-3
 BOND_WEIGHT = 5.0
@@ -49,7 +49,7 @@ def step(state: State, molecules: Graphs, key: Array, t: int) -> State:
 def train(start: Weights, molecules: Graphs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, molecules, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

@@ -1,11 +1,12 @@
 """Train the denoiser, and leave the last three checkpoints that `train` yields."""
 
 import os
+from importlib import import_module
 
 import jax
 import numpy as np
-from algorithm import train  # type: ignore[import-not-found]
 from checkpoints import save  # type: ignore[import-not-found]
+from compute import allow  # type: ignore[import-not-found]
 from graphs import SHAPES  # type: ignore[import-not-found]
 
 # This generator compiles a second sooner than the default.
@@ -13,4 +14,5 @@ key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
 start, molecules = (
     jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "molecules")
 )
-save(train(start, molecules, key), SHAPES)
+allow(2e10)
+save(import_module("algorithm").train(start, molecules, key), SHAPES)

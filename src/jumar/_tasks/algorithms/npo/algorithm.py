@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from memory import predict  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 
-STEPS = 240
-BATCH_SIZE = 32
+BATCH_SIZE = 16
 LEARNING_RATE = 1e-3
-BETA = 0.1  # tune: 0.01..1 log
-RETAIN_WEIGHT = 1.0
+BETA = 0.4  # tune: 0.01..1 log
+RETAIN_WEIGHT = 3.0
 
 Records = dict[str, Array]
 State = tuple[Weights, Weights, Weights]
@@ -58,7 +58,7 @@ def step(
 def unlearn(start: Weights, forget: Records, retain: Records, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, start, forget, retain, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 from rater import reward  # type: ignore[import-not-found]
 
-STEPS = 240
 BATCH_SIZE = 64
 LEARNING_RATE = 3e-3
 CENTRING = 0.01
@@ -42,7 +42,7 @@ def step(state: State, pairs: Pairs, key: Array, t: int) -> State:
 def train(start: Weights, pairs: Pairs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
-    for t in range(1, STEPS + 1):
+    for t, checkpoint in steps():
         state = step(state, pairs, key, t)
-        if t in (STEPS // 3, 2 * STEPS // 3, STEPS):
+        if checkpoint:
             yield state[0]

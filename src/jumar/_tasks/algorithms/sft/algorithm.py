@@ -1,17 +1,18 @@
 """Supervised fine-tuning: cross-entropy on the responses alone, AdamW, shuffled batches."""
 
+import itertools
 from collections.abc import Iterator
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compute import steps, used  # type: ignore[import-not-found]
 from lm_model import Array, Weights, surprisal  # type: ignore[import-not-found]
 
-EPOCHS = 2
-BATCH_SIZE = 16
-LEARNING_RATE = 1e-2
+BATCH_SIZE = 4
+LEARNING_RATE = 6e-3
 WARMUP = 0.1
-WEIGHT_DECAY = 0.01
+WEIGHT_DECAY = 0.2
 
 
 def loss(weights: Weights, tokens: Array, mask: Array) -> Array:
@@ -38,13 +39,12 @@ def finetune(
     weights: Weights, tokens: Array, is_prompt: Array, is_response: Array, rng: np.random.Generator
 ) -> Iterator[Weights]:
     """Yield checkpoints. Each row of `tokens` is a prompt, its response, and then padding."""
-    order = np.concatenate([rng.permutation(len(tokens)) for _ in range(EPOCHS)])
-    steps = len(order) // BATCH_SIZE
+    order = (row for _ in itertools.count() for row in rng.permutation(len(tokens)))
     zeros = {name: np.zeros_like(array) for name, array in weights.items()}
     state = weights, zeros, zeros
-    for t in range(1, steps + 1):
-        rows = order[(t - 1) * BATCH_SIZE : t * BATCH_SIZE]
-        rate = LEARNING_RATE * min(t / steps / WARMUP, (1 - (t - 1) / steps) / (1 - WARMUP))
+    for t, checkpoint in steps():
+        rows = list(itertools.islice(order, BATCH_SIZE))
+        rate = LEARNING_RATE * min(used() / WARMUP, (1 - used()) / (1 - WARMUP))
         state = step(state, tokens[rows], is_response[rows], rate, t)
-        if t in (steps // 3, 2 * steps // 3, steps):
+        if checkpoint:
             yield state[0]
