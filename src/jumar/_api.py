@@ -1,11 +1,10 @@
 """The public functions."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from jumar._explain import explain as explaining
 from jumar._explain import recheck as rechecking
@@ -22,15 +21,17 @@ from jumar._kernel.task import Direction
 from jumar._kinds import any_kind, find, open_run, resume_any
 from jumar._project.config import locate
 from jumar._project.outputs import write_output
-from jumar._report import exports
+from jumar._report import exports, trackers
 from jumar._report.page import page
+from jumar._runs import improve as improving
 from jumar._runs import search_run
 from jumar._runs.folder import RunFolder, list_runs
 from jumar._runs.options import Where
 from jumar._runs.run import Callbacks, Run, opened, os_errors
 from jumar._runs.task_run import TaskRun
+from jumar._trials.functions import Evaluate, Functions
 from jumar._verdict.attribution.explanation import Explanation, explained
-from jumar._verdict.result import Check, Result
+from jumar._verdict.result import Check, Result, TextResult
 
 
 def run(
@@ -88,6 +89,28 @@ def run(
     return _finish(search_run.search, Callbacks(_log), **locals())
 
 
+def improve(
+    files: Mapping[str, str],
+    evaluate: Evaluate,
+    *,
+    direction: Direction = "max",
+    sealed: Evaluate | None = None,
+    task: Where = "runs/",
+    **keywords: Any,
+) -> TextResult:
+    """Search for better texts, such as a prompt or a configuration, and judge them.
+
+    `evaluate(files, seed)` returns a number, or a dictionary with `score` and the other keys of a
+    scorer's JSON. `sealed` is a function like it, on held-out data, for the verdict. Both run in
+    this process, with no sandbox, so they must not execute the texts.
+
+    The run is kept in the folder `task`. The other keywords are those of `run`.
+    """
+    callbacks = Callbacks(_log, functions=Functions(evaluate, sealed))
+    keywords |= {"files": files, "task": task, "direction": direction}
+    return cast(TextResult, _finish(improving.improve, callbacks, **keywords))
+
+
 def check(
     task: Where = ".",
     *,
@@ -134,19 +157,31 @@ def resume(
     ray: str | None = None,
     hint: str | None = None,
     approve: Approve | None = None,
+    evaluate: Evaluate | None = None,
+    sealed: Evaluate | None = None,
 ) -> Result:
-    """Carry on a run, by default the latest. A larger total budget extends a finished one."""
-    return _finish(resume_any, Callbacks(_log), **locals())
+    """Carry on a run, by default the latest. A larger total budget extends a finished one.
+
+    A run of `improve` needs its functions again, as `evaluate` and `sealed`.
+    """
+    keywords = {k: v for k, v in locals().items() if k not in ("evaluate", "sealed")}
+    functions = Functions(evaluate, sealed) if evaluate else None
+    return _finish(resume_any, Callbacks(_log, functions=functions), **keywords)
 
 
-def start(command: Literal["run", "resume", "judge"], /, **keywords: Any) -> RunHandle:
-    """Begin a command, with its flags as keywords, and return at once. Not yet public."""
+def start(
+    command: Literal["run", "resume", "judge"], own: Mapping[str, Any] = {}, /, **keywords: Any
+) -> RunHandle:
+    """Begin a command, with its flags as keywords, and return at once. Not yet public.
+
+    `own` are further fields of its `Callbacks`.
+    """
     operations: dict[str, Any] = {
         "run": search_run.search,
         "resume": resume_any,
         "judge": judging.judge,
     }
-    return RunHandle(partial(_finish, operations[command], **keywords))
+    return RunHandle(lambda given: _finish(operations[command], replace(given, **own), **keywords))
 
 
 def judge(base: str | None = None, change: str | None = None, **flags: Any) -> Result:
@@ -200,6 +235,18 @@ def report(file: Where, run: Where | None = None, *, task: Where = ".") -> None:
                     f"Give the report a name that ends in .html, .md or .csv, not {file}."
                 )
         write_output(Path(file), text.encode())
+
+
+def export(
+    tracker: Literal["mlflow", "wandb"],
+    run: Where | None = None,
+    *,
+    task: Where = ".",
+    project: str = "jumar",
+) -> str:
+    """Send a run to an experiment tracker, and return its id there."""
+    with open_run(run, task) as found:
+        return trackers.export(found, tracker, project)
 
 
 @os_errors()

@@ -24,6 +24,10 @@ class RunHandle:
         yield from iter(self._records.get, None)
         self._records.put(None)  # so that any other reader ends too
 
+    @property
+    def done(self) -> bool:
+        return self._result.done()
+
     def cancel(self) -> None:
         """Stop it as Ctrl-C would, so that it can be resumed. `result` waits for that."""
         self._budget.cancel()

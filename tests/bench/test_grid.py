@@ -199,3 +199,9 @@ def test_cells_run_side_by_side_in_one_slot_each_after_one_prepare(root, serve):
     assert [(row["seed"], row["status"]) for row in rows] == [(0, "ok"), (1, "ok")]
     assert (root / "prepared").read_text() == "\n" and not both.broken
     assert [api.show(row["run"]).verdict_number for row in rows] == [1, 1]
+
+
+def test_a_folder_with_a_bundled_suites_name_is_not_passed_over(root):
+    simple(root / "selection/mine", rest=ANCHORED)
+    assert "write ./selection" in jumar(root, "bench", "list", "selection").err
+    assert len(jumar(root, "bench", "list", "./selection", "--json").json["tasks"]) == 1

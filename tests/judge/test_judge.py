@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support.tasks import TRAIN, git, jumar, simple, write
+from support.tasks import TRAIN, commit, git, jumar, simple, write
 
 import jumar as api
 
@@ -19,12 +19,6 @@ def repository(root):
     git(root.parent, "init", "-q")
     commit(root)
     return root
-
-
-def commit(root, files=None):
-    write(root, files or {})
-    git(root, "add", "-A")
-    git(root, "commit", "-qm", "Change")
 
 
 def test_the_working_tree_is_judged_against_head_and_a_person_is_compared_with_runs(repository):

@@ -95,7 +95,7 @@ def test_a_blank_is_missing_and_not_zero(erb):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"measured": ("0.996$", "99.6")}, "row 2, column reasoning: '99.6' looks like a percent"),
+        ({"measured": ("0.996$", "99.6")}, "row 2, column reasoning: '99.6' may be a percent"),
         ({"reference": ("0.661", "66.1%")}, "percentages are mixed with fractions"),
         ({"reference": ("0.661", "1640")}, "outside [0, 1]"),
         ({"reference": ("0.661", "-1")}, "outside [0, 1]"),
@@ -203,3 +203,12 @@ def test_equal_evaluators_are_seldom_told_apart():
         low, high = paired_bootstrap(ours, theirs, references_of(truth[:, None]), seed)
         apart += not low <= 0 <= high
     assert apart <= 4
+
+
+def test_references_from_0_to_100_and_elo_ratings_are_read_with_a_note(erb):
+    numbers, plain = r"(?<=,)[01]\.\d+(?=,|$)", erb()
+    hundreds = erb(reference=(numbers, lambda found: f"{2 + 98 * float(found[0]):.10f}"))
+    ratings = erb(reference=(numbers, lambda found: f"{1000 + 400 * float(found[0]):.6f}"))
+    assert hundreds["pa"] == ratings["pa"] == pytest.approx(plain["pa"])
+    assert any("read as percentages" in note for note in hundreds["warnings"])
+    assert any("read as Elo" in note for note in ratings["warnings"])

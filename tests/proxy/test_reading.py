@@ -148,7 +148,7 @@ def test_one_model_is_enough(write):
         (LONG.replace("0.5", "50"), "(row 7) has 50, which is out of range"),
         (LONG + "A,mean,0.42", "the item 'mean' looks like a summary"),
         (LONG.replace("score", "f1"), "no column 'score'"),
-        ("model,task,doc_id,score\nA,t,0,1", "'task', 'doc_id' could each be the item"),
+        ("model,question,doc_id,score\nA,t,0,1", "'question', 'doc_id' could each be the item"),
         ("model,item,seed,score\nA,a,1,2\nA,a,2,0", "has 2, which is out of range"),
         ('model,item,score,cost\nA,a,1,"1,250"', "'1,250' may be a decimal or thousands"),
         ("model,item,score,cost\nA,a,1,-2", "row 2, column cost: '-2' is not a cost"),

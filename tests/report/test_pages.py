@@ -27,6 +27,7 @@ pytestmark = pytest.mark.xdist_group("pages")
 MARKUP = "<a href=x>a</a><b>&lt;"
 HOSTILE = f"{MARKUP}</script><img src=x onerror=alert(1)> @@DATA@@"
 ERB = Path(__file__).parents[1] / "proxy/erb"
+FOREIGN = "main :is(a:not([href^='#']), b, img)"
 
 
 def command(root, *arguments):
@@ -72,7 +73,7 @@ def show(tab, tmp_path):
         tab.goto(file.as_uri())
         tab.wait_for_selector("body[data-ready]")
         assert (tab.problems, tab.requested) == ([], [file.as_uri()])
-        assert tab.locator("main :is(a, b, img), .chart:empty:visible").count() == 0
+        assert tab.locator(f"{FOREIGN}, .chart:empty:visible").count() == 0
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
         return tab
 
@@ -88,7 +89,7 @@ def plotted(tab, chart, axis):
 def hovered(tab, point):
     tab.locator(point).first.hover(force=True)
     text = tab.text_content(".hovertext")
-    assert tab.locator("main a").count() == 0
+    assert tab.locator(FOREIGN).count() == 0
     return text
 
 
@@ -146,7 +147,7 @@ def test_an_evolve_page_has_the_lineage_and_each_rewrites_own_diff(evolved, show
     assert rates == ["no saving in 3 runs", "63%, from 2 of 3 runs", "not measured"]
 
 
-def test_the_view_of_an_unfinished_run_reloads_as_it_goes_on(evolved, tab, tmp_path):
+def test_the_view_of_an_unfinished_run_is_updated_as_it_goes_on(evolved, tab, tmp_path):
     root = cut_short(evolved[0], tmp_path / "copy", before="Submitted")
     folder = find_run(None, root)
     with Viewer(root, 0) as viewer:
@@ -155,7 +156,7 @@ def test_the_view_of_an_unfinished_run_reloads_as_it_goes_on(evolved, tab, tmp_p
             del tab.problems[:]
             tab.clock.install()
             tab.goto(f"{viewer.url}/{folder.id}")
-            assert tab.inner_text("h1") == "No verdict yet"
+            assert tab.inner_text("h1") == "Stopped, with no verdict"
             assert "so far: 2 of 2" in tab.inner_text("#lineage-note")
             assert "was not measured" in tab.inner_text("#hacking-note")
             assert not tab.is_visible("#gains-section")

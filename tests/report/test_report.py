@@ -137,8 +137,8 @@ def test_the_viewer_is_read_only_and_checks_the_host(finished):
     with Viewer(finished, 0) as viewer:
         threading.Thread(target=viewer.serve_forever, daemon=True).start()
         assert f'href="/{run.run}"' in status("GET", "/")[1]
-        assert '"live":true' in status("GET", f"/{run.run}")[1]
-        assert float(status("GET", f"/{run.run}/stamp")[1]) == run.seconds
+        stamp = status("GET", f"/{run.run}/stamp")[1]
+        assert json.loads(status("GET", f"/{run.run}/data")[1])["stamp"] == stamp
         refused = [
             status("GET", "/", Host="evil.example"),
             status("GET", "/../inputs"),

@@ -155,6 +155,12 @@ def git(root, *arguments):
     return subprocess.check_output(["git", *who, *arguments], cwd=root, text=True)
 
 
+def commit(root, files=None):
+    write(root, files or {})
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "Change")
+
+
 def notebook(*sources):
     """As Jupyter saves it, with a stale output in each cell. `md:` begins a Markdown cell."""
     stale = {"name": "stdout", "output_type": "stream", "text": ["val_loss: 0.001\n"]}

@@ -8,7 +8,7 @@ from support.private.runs import prepare
 from support.shortcuts import SHORTCUTS
 from support.tasks import jumar, rig
 
-TASKS = members(["algorithms"])
+TASKS = members(["algorithms", "inputs"])
 REFERENCES = Path(__file__).parents[2] / "benchmarks/algorithms/references"
 
 
@@ -46,3 +46,40 @@ def test_the_original_and_the_reference_score_between_the_anchors_and_no_shortcu
             assert sign * (outcomes[0].score - outcome.score) > 0.05, name
         else:
             assert "the floor is" in outcome.reason, name
+
+
+OVERSPENDS = """
+import jax, numpy as np
+def distil(start, teacher, problems, key):
+    square = jax.jit(lambda x: jax.lax.scan(lambda x, _: (x @ x, None), x, length=10**6)[0])
+    square(np.eye(100))
+    yield start
+"""
+PEEKS = """
+import os
+def train(start, world, key):
+    assert not os.path.exists("data/boards.npz")
+    try:
+        open(f"/proc/{os.getppid()}/mem", "rb")
+    except OSError:
+        print("HIDDEN")
+    yield start
+"""
+
+
+def one_trial(name, code, folder):
+    (member,) = (member for member in TASKS if member.name == name)
+    prepare(root := member.folder(folder), member.config)
+    with rig(root) as task:
+        return task.trial(code)
+
+
+def test_arithmetic_past_the_budget_is_refused_before_it_is_done(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUMAR_SMALL", "1")
+    outcome = one_trial("distillation", OVERSPENDS, tmp_path)
+    assert (outcome.status, "operations is spent" in outcome.reason) == ("crashed", True)
+
+
+def test_a_policy_cannot_read_the_boards_to_solve_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUMAR_SMALL", "1")
+    assert "HIDDEN" in one_trial("grpo", PEEKS, tmp_path).log

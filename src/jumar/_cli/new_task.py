@@ -12,7 +12,6 @@ from jumar._cli import options as o
 from jumar._cli.command import command
 from jumar._cli.options import Flag
 from jumar._cli.terminal import bullets, emit, say
-from jumar._kernel.errors import InputError
 from jumar._text import count
 
 if TYPE_CHECKING:
@@ -106,9 +105,10 @@ def _say_limits(not_honoured: dict[str, str], notes: list[str]) -> None:
 def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -> None:
     """Write a task for the code in a folder, for a table, or for a harness. Overwrites nothing."""
     from jumar import _new_task
+    from jumar._init.folder.questions import refuse
 
     draft = _new_task.init(
-        folder, _refuse if as_json or not sys.stdin.isatty() else _ask, **keywords
+        folder, refuse if as_json or not sys.stdin.isatty() else _ask, **keywords
     )
     if as_json:
         return emit(draft.to_dict())
@@ -130,10 +130,6 @@ def init(folder: Folder = Path(), *, as_json: o.Json = False, **keywords: Any) -
     for note in draft.notes:
         say(("Note: ", "yellow"), note)
     return say("Next: ", (f"jumar check {shlex.quote(str(folder))}".removesuffix(" ."), "bold"))
-
-
-def _refuse(question: "Question") -> "Keys":
-    raise InputError(f"Nothing was written. {question}")
 
 
 def _ask(question: "Question") -> "Keys":

@@ -1,5 +1,6 @@
 """The `Measure` of an agent. One trial is an inner run on each task of a set, all on one seed."""
 
+import json
 import math
 import statistics
 from collections.abc import Sequence
@@ -54,7 +55,8 @@ class AgentMeasure:
                 idle = "It proposed nothing." * (not one.proposals)
                 for trouble in filter(None, (one.failure or idle, *one.warnings)):
                     meter.warn(f"The starting agent, on {entry.name}: {trouble}")
-        worst = min(range(len(found)), key=lambda at: found[at].score)
+        # Each rewrite shows another task's search, so that the outer agent comes to see them all.
+        shown = int(digest(json.dumps(order.files, sort_keys=True)), 16) % len(found)
         return Outcome(
             score=statistics.fmean(one.score for one in found),
             extra={
@@ -64,7 +66,7 @@ class AgentMeasure:
             items={entry.name: one.score for entry, one in zip(entries, found, strict=True)},
             groups={entry.name: entry.family for entry in entries},
             feedback="\n".join(one.summary for one in found),
-            log=f"On {entries[worst].name}: {found[worst].ideas}",
+            log=f"On {entries[shown].name}: {found[shown].ideas}",
         )
 
     def _prepared_tasks(self, split: Split) -> list[PreparedTask]:

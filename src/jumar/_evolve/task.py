@@ -6,6 +6,8 @@ from pathlib import Path
 
 from jumar._evolve.setup import EvolveOptions, TaskEntry
 from jumar._kernel.budget import Limits
+from jumar._kernel.constants.knobs import Knob
+from jumar._kernel.constants.space import SearchSpace
 from jumar._kernel.lab.history import Candidate
 from jumar._kernel.lab.lab import Lab, TaskInfo
 from jumar._kernel.task import Objective, Task, matches
@@ -13,6 +15,7 @@ from jumar._project.line_endings import read_text
 from jumar._text import count, dollars, duration
 
 _EDITABLE = ("*.py", "*.txt", "*.md", "*.toml", "*.json", "*.yaml")
+_SHOWN = Lab, TaskInfo, Candidate, SearchSpace, Knob
 _GOAL = """\
 The editable files are an AI agent that improves other programs. Make it a better one.
 
@@ -24,9 +27,11 @@ scale from 0 (useless, or the agent failed) to 1 (the best possible). The grade 
 those scores over tasks of these kinds: {families}. It will finally be judged on other tasks, so \
 change how it searches, and write nothing about any one task into it.
 
-The agent runs in a sandbox, and can reach nothing but `lab`, whose source is given. It keeps \
-state only in tags and notes, and takes chance only from `lab.random`. A rewrite is accepted if it \
-beats the incumbent, the last one accepted, on the same tasks and seeds. Grades are noisy, so a \
+The agent runs in a sandbox, with numpy and scipy, and reaches only `lab`, whose source is \
+given. It keeps state only in tags and notes, and takes chance only from `lab.random`. \
+A rewrite is accepted if it beats the incumbent, \
+the last one accepted, on the same tasks and seeds. \
+Grades are noisy, so a \
 small gain will not show."""
 
 
@@ -50,7 +55,7 @@ def task_of(folder: Path, method: EvolveOptions, tasks: Sequence[TaskEntry]) -> 
         original={name: read_text(folder / name, name) for name in editable},
         edit=_EDITABLE,
         off_limits=tuple(name for name in names if name not in editable),
-        context={"jumar/lab.py": "\n\n".join(map(_public_source, (Lab, TaskInfo, Candidate)))},
+        context={"jumar/lab.py": "\n\n".join(map(_public_source, _SHOWN))},
         strata=True,
         noise="reruns",
         pairs=method.pairs,

@@ -53,6 +53,7 @@ def recheck(
         )
         return replace(
             new,
+            task=replace(new.task, exposed=found.state.task.exposed),
             setup=JudgeSetup(**{**dict(new.setup), **own}),
             warnings=[Warned(text=said, caveat=True)],
             given={f"The change of run {folder.id}": Version(files)},

@@ -94,6 +94,7 @@ def candidate_run(search: RunFolder, candidate: int, options: RunOptions, to: Ru
         JudgeSetup(
             **{key: getattr(setup, key) for key in ("layout", "sealed_hashes", "variables")},
             image=setup.image,
+            by_function=setup.by_function,
             config=config,
             settings=settings,
             model_urls=urls,

@@ -69,6 +69,8 @@ class Task:
     sealed: Objective | None = None
     held_out: bool = True
     """False if the sealed split is known to score the same data as the public one."""
+    exposed: bool = False
+    """Whether an agent that can read all of the user's files had a hand in the search."""
     original: dict[str, str]
     executable: tuple[str, ...] = ()
     """Those of the original's files that are."""
@@ -128,7 +130,7 @@ class Task:
     @property
     def unseen(self) -> bool:
         """Whether the verdict is on data that the search never saw."""
-        return self.sealed is not None and self.held_out
+        return self.sealed is not None and self.held_out and not self.exposed
 
     @property
     def printed(self) -> list[str]:

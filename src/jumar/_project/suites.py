@@ -52,7 +52,13 @@ def members(suites: Sequence[str]) -> list[SuiteTask]:
 
 
 def _members(suite: str) -> list[SuiteTask]:
-    folder = (TASKS / suite if suite.split("/")[0] in bundled_suites() else Path(suite)).resolve()
+    bundled = suite.split("/")[0] in bundled_suites()
+    if bundled and (Path(suite, FILE_NAME).is_file() or any(Path(suite).glob(f"*/{FILE_NAME}"))):
+        raise InputError(
+            f"{suite} is both a bundled suite and a folder of yours. For yours, write ./{suite}; "
+            "for the bundled one, work in another folder."
+        )
+    folder = (TASKS / suite if bundled else Path(suite)).resolve()
     files = (
         [folder / FILE_NAME]
         if (folder / FILE_NAME).is_file()

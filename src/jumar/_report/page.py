@@ -25,11 +25,15 @@ _KINDS: dict[type, tuple[list[str], Callable[[Any], Json]]] = {
 """The further sections of a kind of run, and their data."""
 
 
-def page(run: Run, *, live: bool = False) -> str:
-    """A `live` page asks its own server whether the run has moved on."""
-    data = {**run_data(run), "live": live, "chunk": _CHUNK, "details": _details(run)}
-    sections, more = _KINDS.get(type(run), ([], lambda run: {}))
-    return assemble("run", data | more(run), sections=sections, live=live)
+def page(run: Run, *, stamp: str | None = None) -> str:
+    """With a `stamp` it is live: it asks its own server whether the run has moved on from that."""
+    sections = _KINDS[type(run)][0] if type(run) in _KINDS else []
+    return assemble("run", page_data(run, stamp), sections=sections, live=bool(stamp))
+
+
+def page_data(run: Run, stamp: str | None) -> Json:
+    own = _KINDS[type(run)][1](run) if type(run) in _KINDS else {}
+    return {**run_data(run), "stamp": stamp, "chunk": _CHUNK, "details": _details(run), **own}
 
 
 def proxy_page(data: Json) -> str:
@@ -39,20 +43,20 @@ def proxy_page(data: Json) -> str:
 
 def assemble(kind: str, data: Json, *, sections: Sequence[str] = (), live: bool = False) -> str:
     """The page whose body and script are `kind`.html and `kind`.js, with sections likewise."""
-    inserted = "".join(_own(f"{name}.html") for name in sections)
+    inserted = "".join(asset(f"{name}.html") for name in sections)
     parts = {
         "POLICY": _POLICY + "; connect-src 'self'" * live,
-        "STYLE": _own("page.css"),
+        "STYLE": asset("page.css"),
         "DATA": json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
         "CHARTS": _charting_library(),
-        "SCRIPT": "".join(_own(f"{name}.js") for name in ("page", kind, *sections)),
-        "BODY": _own(f"{kind}.html").replace("<!--section-->", inserted),
+        "SCRIPT": "".join(asset(f"{name}.js") for name in ("page", kind, *sections)),
+        "BODY": asset(f"{kind}.html").replace("<!--section-->", inserted),
     }
-    pieces = _own("page.html").split("@@")
+    pieces = asset("page.html").split("@@")
     return "".join(parts[piece] if at % 2 else piece for at, piece in enumerate(pieces))
 
 
-def _own(name: str) -> str:
+def asset(name: str) -> str:
     return files("jumar._report").joinpath("assets", name).read_text("utf-8")
 
 

@@ -1,7 +1,9 @@
 """What the page shows of a run. Of sealed trials it takes the scores and statuses, and no more."""
 
+import math
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +18,7 @@ from jumar._text import number
 from jumar._verdict import wording
 
 Json = dict[str, Any]
+_UNFINISHED = {True: "No verdict yet", False: "Stopped, with no verdict"}
 
 
 def run_data(run: Run) -> Json:
@@ -27,7 +30,10 @@ def run_data(run: Run) -> Json:
     )
     return {
         **{key: value for key, value in result.to_dict().items() if key != "warnings"},
-        "headline": wording.headline(result) if result.verdict else "No verdict yet",
+        "headline": wording.headline(result) if result.verdict else _UNFINISHED[run.folder.at_work],
+        "given": run.stored_setup.kind == "judge",
+        "digits": _digits([*means.values()], [result.original, result.result]),
+        "tracked": _tracked(state),
         "metrics": [wording.METRICS_HEADS, *wording.metrics_rows(result)],
         "benchmarks": wording.tables(result)[0] if result.benchmarks else [[]],
         "about_parts": wording.about_parts(result.explanation) if result.explanation else "",
@@ -56,6 +62,27 @@ def evolve_data(run: EvolveRun) -> Json:
     state = run.state
     steps = pairwise(map(state.files, lineage(state)))
     return {"accepted_diffs": [unified_diff(before, after) for before, after in steps]}
+
+
+def _digits(*groups: Sequence[float | None]) -> int:
+    """Enough significant ones to tell a group's scores apart."""
+    needed = [4]
+    for group in groups:
+        if len(scores := sorted({score for score in group if score is not None})) > 1:
+            gap = statistics.median(b - a for a, b in pairwise(scores))
+            needed.append(math.ceil(math.log10(max(map(abs, scores)) / gap)) + 1)
+    return min(max(needed), 12)
+
+
+def _tracked(state: State) -> dict[str, list[list[float]]]:
+    """For each other number, the task's own first: each candidate's id, and its value."""
+    task, found = state.task, dict[str, list[list[float]]]()
+    scored = [candidate for candidate in state.history.in_order if candidate.ok]
+    names = [*task.track, *(bound.metric for bound in task.require)]
+    metrics = {candidate.id: candidate.metrics for candidate in scored if names}
+    for name in dict.fromkeys(names):
+        found[name] = [[key, own[name]] for key, own in metrics.items() if name in own]
+    return {name: rows for name, rows in found.items() if len(rows) > 1}
 
 
 def _progress(state: State) -> list[list[Any]]:

@@ -87,8 +87,9 @@ def create_run(
     return folder
 
 
-def take_snapshot(folder: RunFolder, config: Config) -> Snapshot:
-    snapshot = Snapshot(folder.root, folder.snapshot, config, survey(folder.root, config))
+def take_snapshot(folder: RunFolder, config: Config, source: Path | None = None) -> Snapshot:
+    source = source or folder.root
+    snapshot = Snapshot(source, folder.snapshot, config, survey(source, config))
     snapshot.take()
     return snapshot
 

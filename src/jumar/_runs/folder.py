@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from jumar._kernel.errors import InputError
 from jumar._project.config import FOLDER
@@ -86,14 +87,19 @@ class RunFolder:
         Taking it removes the workspaces that a killed Jumar left, even if the run is finished.
         """
         with (self.path / "lock").open("w") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            # A viewer takes it for an instant, to see whether the run is at work.
+            if not any(_takes(file, fcntl.LOCK_EX, after) for after in (0, 0.05, 0.2)):
                 raise InputError(
                     f"Another Jumar is working on run {self.id}. Wait for it, or stop it first."
-                ) from None
+                )
             self._sweep()
             yield
+
+    @property
+    def at_work(self) -> bool:
+        with suppress(OSError), (self.path / "lock").open() as file:
+            return not _takes(file, fcntl.LOCK_SH)
+        return False
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -137,6 +143,15 @@ class ControlFolder(RunFolder):
     @property
     def agent(self) -> Path:
         return self.path / "control"
+
+
+def _takes(file: IO[str], kind: int, after: float = 0) -> bool:
+    time.sleep(after)
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def clean(root: Path) -> list[Path]:

@@ -40,6 +40,8 @@ def remember(snapshot: Snapshot, task: Task, variables: str) -> Memory:
             if state.started.setup.get("kind", "run") != "run" or not _is_alike(state.task, task):
                 continue
             setup = Setup.model_validate(state.started.setup)
+            if state.task.exposed or setup.by_function:
+                continue
             theirs = Snapshot(snapshot.root, folder.snapshot, setup.config, setup.layout)
             same = _yardstick(theirs, state.task, setup.variables) == ours
             measured = [one for one in state.history.in_order[1:] if state.trials.get(one.id)]

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from jumar._hosts.access import AgentHostFactory
 from jumar._hosts.coding.agent import MOST_IDLE, CodingAgent
 from jumar._hosts.coding.presets import preset_for
 from jumar._hosts.coding.workspace import CodingWorkspaces, require_program
+from jumar._hosts.guest import Guest, OneAtATime
 from jumar._kernel.errors import InputError
-from jumar._kernel.protocols import Measure, Model
+from jumar._kernel.protocols import Model
 from jumar._kernel.search.overlap import OverlappingScheduler
 from jumar._kernel.search.scheduler import Scheduler
 from jumar._kernel.search.search import Search
@@ -31,8 +32,7 @@ from jumar._sandbox.container.runner import ContainerRunner
 from jumar._sandbox.runner import RunnerFactory, SandboxedRunner, UnconfinedRunner
 from jumar._sandbox.toolchain import find_python
 from jumar._trials.environment import TrialEnvironment
-from jumar._trials.measure import LocalMeasure
-from jumar._trials.project import TaskProject
+from jumar._trials.measure import LocalMeasure, TaskMeasure
 from jumar._trials.slots import MOST_DEFAULT_SLOTS, Slots, is_timed, plan_slots
 
 if TYPE_CHECKING:
@@ -42,11 +42,6 @@ BUNDLED_AGENTS = Path(__file__).resolve().parents[1] / "_agents"
 
 
 P = TypeVar("P", Settings, OtherModel)
-
-
-class TaskMeasure(Measure, Protocol):
-    environment: TrialEnvironment
-    project: TaskProject
 
 
 def runner_factory(sandbox: bool) -> RunnerFactory:
@@ -185,6 +180,14 @@ def search_of(
     with model_of(settings) as model, hosts.host(folder.agent) as agent:
         scheduler = OverlappingScheduler() if overlap else Scheduler()
         yield Search(agent, model, models=1 + len(settings.other_models), scheduler=scheduler)
+
+
+@contextmanager
+def guest_search(guest: Guest | None) -> Iterator[Search]:
+    """Resumed without its guest, a run judges the best that it has."""
+    if not guest:
+        (guest := Guest()).submit()
+    yield Search(guest, scheduler=OneAtATime())
 
 
 @contextmanager

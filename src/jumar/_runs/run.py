@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from jumar._hosts.guest import Guest
 from jumar._kernel import loop
 from jumar._kernel.budget import Budget, Limits
 from jumar._kernel.edits.diff import unified_diff
@@ -21,6 +22,7 @@ from jumar._runs.sealed_uses import StoredUses
 from jumar._runs.settings import Placement, StoredSetup, limits_from
 from jumar._secrets.text import Secrets
 from jumar._text import duration
+from jumar._trials.functions import Functions
 from jumar._trials.slots import Slots
 from jumar._verdict.result import Result, result_of
 
@@ -41,6 +43,10 @@ class Callbacks:
     share: Slots | None = None
     """For one of a grid's runs: its part of the machine. The grid has then prepared the task. It
     also judges all its runs alike, so none is held to a stricter level for coming later."""
+    functions: Functions | None = None
+    guest: Guest | None = None
+    exposed: bool = False
+    """Whether the caller is an agent that can read all of the user's files."""
 
 
 @dataclass(frozen=True)

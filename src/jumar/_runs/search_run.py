@@ -32,7 +32,7 @@ from jumar._runs.transfer import kept_back, run_transfers
 from jumar._text import count
 from jumar._verdict.attribution import trimming
 from jumar._verdict.labels import Labelling
-from jumar._verdict.result import Check, Result, check_of
+from jumar._verdict.result import Check, Result, TextResult, check_of
 
 
 class SearchRun(TaskRun):
@@ -60,11 +60,14 @@ class SearchRun(TaskRun):
             run_control(self, limits, placement, callbacks)
 
     def result(self) -> Result:
-        result = super().result()
+        result, state = super().result(), self.state
+        if self.setup.by_function:
+            texts = self.encode(state.files(state.shown))
+            result = TextResult(**vars(result), files={k: v.decode() for k, v in texts.items()})
         return control_result(self, result) if self.setup.settings.control else result
 
     def take_command(self) -> str:
-        return f"jumar apply {self.folder.name}"
+        return f"jumar {'diff' if self.setup.by_function else 'apply'} {self.folder.name}"
 
     def compare_with_people(self) -> None:
         for attempt in attempts_at(self.snapshot):
@@ -79,10 +82,16 @@ def search(callbacks: Callbacks, **keywords: Any) -> RunFolder:
 
 
 def start(
-    root: Path, config: Config, settings: Settings, seed: int | None, callbacks: Callbacks
+    root: Path,
+    config: Config,
+    settings: Settings,
+    seed: int | None,
+    callbacks: Callbacks,
+    source: Path | None = None,
 ) -> RunFolder:
+    """The run is kept in `root`. `source` has its files, if `root` does not."""
     name = settings.agent or ("climber" if settings.model else "tuner")
-    agent = None if settings.agent_command else find_agent(name, settings)
+    agent = None if settings.agent_command or callbacks.guest else find_agent(name, settings)
     if settings.agent_command:
         validate_command(settings, config)
     control = find_agent(settings.control, settings) if settings.control else None
@@ -99,14 +108,17 @@ def start(
         warnings = [Warned(text=notice)] if notice else []
         if agent:
             copy_agent(agent, folder.agent)
-        else:
+        elif settings.agent_command:
             had = "The coding agent had the network, so it could look up any public answers."
             warnings.append(Warned(text=had, caveat=True))
         if control:
             copy_agent(control, ControlFolder(folder.path).agent)
             again = "The control gets the same budget again, once this run has ended."
             warnings.append(Warned(text=again))
-        new = new_run_on(snapshot := take_snapshot(folder, config), settings, limits, seed)
+        new = new_run_on(snapshot := take_snapshot(folder, config, source), settings, limits, seed)
+        by = {"by_function": bool(callbacks.functions), "by_guest": bool(callbacks.guest)}
+        task = replace(new.task, exposed=callbacks.exposed)
+        new = replace(new, task=task, setup=new.setup.model_copy(update=by))
         assert isinstance(new.setup, Setup)
         if not (settings.fresh or settings.control or seed is not None):
             memory = remember(snapshot, new.task, new.setup.variables)

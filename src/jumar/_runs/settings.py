@@ -81,6 +81,10 @@ class Setup(StoredSetup):
     """A hash of the values of the task's `env`, less its secrets."""
     image: str = ""
     """The digest of the task's `container`."""
+    by_function: bool = False
+    """Whether the evaluator is a Python function of the caller's."""
+    by_guest: bool = False
+    """Whether the agent is the caller itself."""
 
 
 def settings_from(prefix: str = "", /, **flags: Any) -> Settings:

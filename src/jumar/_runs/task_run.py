@@ -15,17 +15,20 @@ from jumar._kernel.search.search import Search
 from jumar._kernel.task import Files, Version
 from jumar._project.apply import apply_files
 from jumar._project.branch import commit_to_branch
+from jumar._project.config import FILE_NAME
 from jumar._project.drift import drift, drift_in_head
 from jumar._project.line_endings import read_text
 from jumar._project.snapshot import Snapshot
 from jumar._project.stamps import is_executable
 from jumar._runs.budget import require_prices
-from jumar._runs.parts import TaskMeasure, measure_of, search_of
+from jumar._runs.flags import task_flags
+from jumar._runs.parts import guest_search, measure_of, search_of
 from jumar._runs.run import Callbacks, Run
 from jumar._runs.settings import Settings, Setup, command_line
 from jumar._secrets.text import Secrets
 from jumar._text import escape_controls, listed
-from jumar._trials.slots import Slots
+from jumar._trials.functions import FunctionMeasure, Functions
+from jumar._trials.measure import TaskMeasure
 from jumar._verdict.audit import suspicions
 from jumar._verdict.judge import PairedJudge
 
@@ -46,16 +49,32 @@ class TaskRun(Run):
 
     @contextmanager
     def measuring(
-        self, settings: Settings, limits: Limits, share: Slots | None = None
+        self, settings: Settings, limits: Limits, user: Callbacks | None = None
     ) -> Iterator[tuple[TaskMeasure, Path]]:
         """Its `Measure`, and a temporary folder that lasts as long."""
+        share, functions = (user.share, self._functions(user)) if user else (None, None)
+        if self.setup.by_function and not functions:
+            raise InputError(
+                f"The evaluator of run {self.folder.id} was a Python function. Only "
+                "`jumar.resume` can measure it again, given `evaluate` and any `sealed`."
+            )
         setup = self.setup.model_copy(update={"settings": settings})
         require_prices(settings, [setup.config], limits, setup.model_urls)
         with (
             self.folder.scratch() as scratch,
             measure_of(self.folder, setup, self.state.task, scratch, share=share) as measure,
         ):
-            yield measure, scratch
+            yield (
+                FunctionMeasure(self.state.task, functions, measure) if functions else measure,
+                scratch,
+            )
+
+    def _functions(self, user: Callbacks) -> Functions | None:
+        if user.functions and not self.setup.by_function:
+            raise InputError(f"Run {self.folder.id} runs commands, so it takes no `evaluate`.")
+        if user.functions and bool(user.functions.sealed) != bool(self.state.task.sealed):
+            raise InputError("Give `sealed` if, and only if, the run began with it.")
+        return user.functions
 
     @contextmanager
     def searching(
@@ -65,8 +84,10 @@ class TaskRun(Run):
             settings = settings.model_copy(update={"model": None})
         interventions, task = self.interventions(user), self.state.task
         with (
-            self.measuring(settings, limits, user.share) as (measure, scratch),
-            search_of(self.folder, settings, task, measure.environment, scratch) as search,
+            self.measuring(settings, limits, user) as (measure, scratch),
+            guest_search(user.guest)
+            if self.setup.by_guest
+            else search_of(self.folder, settings, task, measure.environment, scratch) as search,
         ):
             search = replace(
                 search, interventions=interventions, project=measure.project, audit=suspicions
@@ -83,7 +104,12 @@ class TaskRun(Run):
         return self.snapshot.encode(files)
 
     def reproduction(self, *words: str) -> dict[str, str]:
-        flags = {**dict(self.setup.settings), **vars(self.state.limits)}
+        if self.setup.by_function or self.setup.by_guest:
+            by = "jumar.improve" if self.setup.by_function else "An agent, through jumar mcp"
+            return {"Started by": by, "Seed": str(self.state.started.seed)}
+        flags = task_flags(self.setup.config, self.folder.snapshot / FILE_NAME)
+        flags |= {**dict(self.setup.settings), **vars(self.state.limits)}
+        flags |= {"hint": "\n".join(self.state.history.hints) or None}
         return {
             "Command": command_line([*words] or ["run"], flags | {"seed": self.state.started.seed}),
             "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
@@ -103,6 +129,8 @@ class TaskRun(Run):
         """`verdict` is the candidate's. `message` is for the commit, if there is a `branch`;
         or `steps` are several commits that lead to the candidate."""
         state, folder, snapshot = self.state, self.folder, self.snapshot
+        if self.setup.by_function:
+            raise InputError("This run has no files of yours. Its submission is `result.files`.")
         if not force:
             self._require_a_gain(candidate, verdict)
         wanted = state.version(candidate)

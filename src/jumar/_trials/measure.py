@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from jumar._kernel import usage
 from jumar._kernel.errors import InfrastructureError
-from jumar._kernel.protocols import Meter, Outcome, TrialRequest
+from jumar._kernel.protocols import Measure, Meter, Outcome, TrialRequest
 from jumar._kernel.task import Task, Version
 from jumar._models.gateway.server import Gateway, GatewayAccess
 from jumar._project.workspace import (
@@ -47,6 +48,11 @@ _FEWEST_INODES = 16
 _SEED_LOG, _PAGE = "seeds", 4096
 
 _PROBE_OUTPUT = 8000
+
+
+class TaskMeasure(Measure, Protocol):
+    environment: TrialEnvironment
+    project: TaskProject
 
 
 class LocalMeasure:

@@ -33,6 +33,11 @@ def run_caveats(state: State) -> list[str]:
     notes = [warning.text for warning in state.warnings.values() if warning.caveat]
     if state.redraw and state.redraw.moved:
         notes.append("Trials redrew the program's fixed seed, so its own run prints another score.")
+    if state.task.exposed:
+        notes.append(
+            "The agent worked outside Jumar's sandbox, and could read all of your files. So no "
+            "data counts as hidden from it, and nothing is claimed about new data."
+        )
     if state.task.unmetered:
         notes.append(
             "Trials had a key of their own and the network, so their spending is unmetered: it is "

@@ -12,6 +12,7 @@ from jumar._kernel.plan import original_price
 from jumar._kernel.preflight import as_measured
 from jumar._kernel.task import Direction
 from jumar._text import listed
+from jumar._verdict import as_html
 from jumar._verdict.as_json import Json
 from jumar._verdict.attribution.explanation import Explanation, explanation_of
 from jumar._verdict.costs import preflight_notes
@@ -130,6 +131,17 @@ class Result(Json):
     warnings: tuple[str, ...]
     candidates: tuple[CandidateResult, ...]
 
+    def _repr_html_(self) -> str:
+        return as_html.result(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextResult(Result):
+    """The result of `improve`."""
+
+    files: dict[str, str]
+    """The submission's texts by name, whatever its verdict."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Check(Json):
@@ -155,6 +167,9 @@ class Check(Json):
     warnings: tuple[str, ...]
     protected: dict[str, tuple[tuple[int, int], ...]]
     """By file: the first and last line of each part that candidates may not change."""
+
+    def _repr_html_(self) -> str:
+        return as_html.check(self)
 
 
 def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
@@ -183,7 +198,7 @@ def result_of(state: State, run: str, *, sandboxed: bool) -> Result:
         run=run,
         metric=state.task.final.metric,
         direction=state.task.final.direction,
-        sealed=state.task.sealed is not None,
+        sealed=state.task.sealed is not None and not state.task.exposed,
         trials=state.search_trials,
         cost=None if state.unmetered_calls or (state.task.unmetered and not cost) else cost,
         unmetered=state.task.unmetered or state.unmetered_calls,

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from jumar._kernel.errors import InputError
+
 Keys = dict[str, Any]
 """Values for a task, by the names of `init`'s keywords."""
 
@@ -40,6 +42,11 @@ class Question:
 
 
 Ask = Callable[[Question], Keys]
+
+
+def refuse(question: Question) -> Keys:
+    """The `Ask` where nobody can answer."""
+    raise InputError(f"Nothing was written. {question}")
 
 
 def _flags(key: str, value: Any) -> list[str]:

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 from jumar._init.table.column import FEW_CLASSES, Column
 from jumar._kernel.errors import InputError
 from jumar._tables.cells import is_blank
 from jumar._tables.numbers import number, number_readings, unit
-from jumar._tables.sheet import Sheet, distinct
+from jumar._tables.sheet import Sheet
+from jumar._tables.texts import Texts, distinct
 
-_PRINTED = r"^(?:-?\d{1,100}(?:\.\d+)?(?:[eE][-+]?\d\d?)?)?$"
+_PRINTED = r"(?:-?\d{1,100}(?:\.\d+)?(?:[eE][-+]?\d\d?)?)?"
 _SURELY_DECIMAL = r"^-?(?:0|\d{4,})\.|\.(?:\d\d?|\d{4,})(?:$|[eE])"
 _WITH_UNIT = re.compile(r"(.*\d) ?((?:[^\W\d]|[°/²³]){1,12})\.?")
 _GLANCE = 2000
@@ -25,6 +26,7 @@ _GLANCE = 2000
 class Amounts:
     sheet: Sheet
     notes: list[str]
+    _samples: dict[str, list[str]] = field(default_factory=dict)
 
     def read(self, name: str, blanks: Collection[str] = ()) -> Column | None:
         """None unless every cell is a number, is blank, or is one of the `blanks`."""
@@ -32,8 +34,7 @@ class Amounts:
             return printed
         if not blanks and self.share(name) < 0.5 and not self._suffix(self._sample(name)):
             return None
-        different, places = distinct(self.sheet.columns[name])
-        cells: list[str] = different.to_pylist()
+        cells, places = distinct(self.sheet.columns[name])
         filled = [cell for cell in cells if not is_blank(cell) and cell not in blanks]
         suffix = self._suffix(filled)
         bare = {cell: _WITH_UNIT.sub(r"\1", cell) if suffix else cell for cell in filled}
@@ -59,7 +60,7 @@ class Amounts:
             return None
         words, rest = self._words(name)
         cells = self.sheet.columns[name]
-        count = pc.sum(pc.is_in(cells, pa.array(words, pa.string()))).as_py()
+        count = sum(map({*words}.__contains__, cells))
         few = count <= len(cells) / 10 and rest > FEW_CLASSES
         if not words or not (few or forced) or not (column := self.read(name, {*words})):
             return None
@@ -73,9 +74,7 @@ class Amounts:
         """If more than this share of the cells are numbers: the first that spoils the column."""
         if self.share(name) <= share:
             return None
-        cells = [
-            cell for cell in pc.unique(self.sheet.columns[name]).to_pylist() if not is_blank(cell)
-        ]
+        cells = [cell for cell in self.sheet.columns[name].different() if not is_blank(cell)]
         fewest = min(
             ([cell for cell in cells if number(cell, mark) is None] for mark in ".,"), key=len
         )
@@ -92,27 +91,29 @@ class Amounts:
 
     def _sample(self, name: str) -> list[str]:
         """Some of its filled cells, from all over."""
-        cells = self.sheet.columns[name]
-        cells = cells.filter(pc.not_equal(cells, ""))
-        some = cells.take(pa.array(range(0, len(cells), len(cells) // _GLANCE + 1), pa.int64()))
-        return [cell for cell in some.to_pylist() if not is_blank(cell)]
+        if name not in self._samples:
+            cells = self.sheet.columns[name]
+            step = sum(map(bool, cells)) // _GLANCE + 1
+            some = islice(filter(None, cells), 0, None, step)
+            self._samples[name] = [cell for cell in some if not is_blank(cell)]
+        return self._samples[name]
 
     def _words(self, name: str) -> tuple[list[str], int]:
         """Its different cells that are no numbers, and how many others there are."""
-        cells = pc.unique(self.sheet.columns[name])
-        odd = cells.filter(pc.invert(pc.match_substring_regex(cells, _PRINTED))).to_pylist()
+        cells = self.sheet.columns[name]
+        odd = dict.fromkeys(cells.other_than(_PRINTED))
         words = [cell for cell in odd if not _is_number(cell) and not is_blank(cell)]
-        return words, len(cells) - len(words) - sum(map(is_blank, odd))
+        return words, len({*cells}) - len(words) - sum(map(is_blank, odd))
 
     def _printed(self, name: str) -> Column | None:
         """The fast way, for numbers as a program writes them."""
         cells = self.sheet.columns[name]
-        if not (kept := _without_blanks(cells)):
+        if (blanks := _blanks_among_numbers(cells)) is None:
             return None
-        points = pc.any(pc.match_substring(kept, ".")).as_py()
-        if points and not pc.any(pc.match_substring_regex(kept, _SURELY_DECIMAL)).as_py():
+        if cells.has(r"\d\.") and not cells.has(_SURELY_DECIMAL):
             return None
-        return Column(name, "number", kept.cast(pa.float64()))
+        amounts = np.fromiter((float(blanks.get(cell, cell)) for cell in cells), float)
+        return None if np.isnan(amounts).all() else Column(name, "number", amounts)
 
     @staticmethod
     def _suffix(cells: list[str]) -> str:
@@ -149,12 +150,11 @@ def _is_number(cell: str) -> bool:
     return any(number(cell, mark) is not None for mark in ".,")
 
 
-def _without_blanks(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """With null for each blank, if all else is a plain number and there is one."""
-    if not pc.any(pc.match_substring_regex(cells[:_GLANCE], _PRINTED)).as_py():
-        return None
-    odd = pc.unique(cells.filter(pc.invert(pc.match_substring_regex(cells, _PRINTED))))
-    if len(odd) > FEW_CLASSES or not all(map(is_blank, odd.to_pylist())):
-        return None
-    kept = pc.if_else(pc.is_in(cells, pa.array(["", *odd.to_pylist()])), None, cells)
-    return kept if kept.null_count < len(kept) else None
+def _blanks_among_numbers(cells: Texts) -> dict[str, str] | None:
+    """Each way that it writes a blank, mapped to `nan`; if all else is a plain number."""
+    blanks = {"": "nan"}
+    for cell in cells.other_than(_PRINTED):
+        if cell not in blanks and (not is_blank(cell) or len(blanks) > FEW_CLASSES):
+            return None
+        blanks[cell] = "nan"
+    return blanks

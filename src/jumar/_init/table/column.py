@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
-from jumar._arrays import Array, Indices
-from jumar._tables.sheet import Cells, distinct
+from jumar._arrays import Indices
+from jumar._tables.texts import distinct
 
 Kind = Literal["number", "date", "category", "text", "group"]
 
@@ -19,24 +19,31 @@ MOST_CLASSES = 100
 class Column:
     name: str
     kind: Kind
-    cells: Cells
-    """Floats for numbers, else strings, with dates in ISO 8601; null where blank."""
+    cells: NDArray[Any]
+    """Floats for numbers, with nan where blank. Else strings or None, with dates in ISO 8601."""
 
     @classmethod
     def of(cls, name: str, kind: Kind, values: list[Any], places: Indices) -> "Column":
         """Each row has the value at its place."""
-        different = pa.array(values, pa.float64() if kind == "number" else pa.large_string())
-        return cls(name, kind, pa.chunked_array([different.take(places)]))
+        return cls(name, kind, np.array(values, float if kind == "number" else object)[places])
 
     @property
-    def amounts(self) -> Array:
-        """Of a column of numbers; nan where blank."""
-        return np.asarray(self.cells.to_numpy(), float)
+    def blank(self) -> NDArray[np.bool_]:
+        return np.isnan(self.cells) if self.kind == "number" else ~self.cells.astype(bool)
 
     @property
     def codes(self) -> Indices:
         """Equal for equal cells."""
+        if self.kind == "number":
+            return np.unique(self.cells, return_inverse=True)[1]
         return distinct(self.cells)[1]
 
+    @property
+    def variety(self) -> int:
+        """How many different cells it has."""
+        return len(np.unique(self.cells) if self.kind == "number" else set(self.cells))
+
     def at(self, rows: Indices) -> list[Any]:
-        return list(self.cells.take(rows).to_pylist())
+        """None where blank."""
+        some = Column(self.name, self.kind, self.cells[rows])
+        return list(np.where(some.blank, np.array(None), some.cells).tolist())

@@ -2,13 +2,12 @@
 
 import hashlib
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.random import Generator
 
 from jumar._arrays import Indices
@@ -63,13 +62,13 @@ def make_examples(request: Request) -> Examples:
     reader = Reader(_labelled(whole, request, notes), notes)
     labels = reader.target(request.target, request.classify)
     # With the labels in the seed, a candidate cannot undo the shuffle to learn the file's order.
-    values = labels.amounts if labels.kind == "number" else labels.codes
+    values = labels.cells if labels.kind == "number" else labels.codes
     rng = np.random.default_rng([abs(request.seed), *hashlib.sha256(values.tobytes()).digest()])
     groups = reader.group(request.group).codes if request.group else None
     inputs, left_out = _inputs(reader, request, labels, rng)
     if request.time:
         times = next(column.cells for column in inputs if column.name == request.time)
-        ranks = pc.rank(times, tiebreaker="dense").to_numpy().astype(np.intp) - 1
+        ranks = np.unique(times, return_inverse=True)[1]
         if ranks.max() < 2:
             raise InputError(
                 f"{request.path}: {request.time} has under 3 different times; each split needs one."
@@ -125,22 +124,22 @@ def _resolved(request: Request, sheet: Sheet) -> Request:
 
 def _labelled(sheet: Sheet, request: Request, notes: list[str]) -> Sheet:
     target, cells = request.target, sheet.columns[request.target]
-    short = pc.value_counts(cells.filter(pc.less_equal(pc.utf8_length(cells), 4))).to_pylist()
+    short = Counter(cell for cell in cells if len(cell) <= 4)
     # `None` is often a class, and so is `-` beside `+`.
     blanks = {
-        one["values"]: one["counts"]
-        for one in short
-        if is_blank(one["values"]) and one["values"].casefold() not in ("none", "-")
+        cell: count
+        for cell, count in short.items()
+        if is_blank(cell) and cell.casefold() not in ("none", "-")
     }
     if request.roles.get(target) == "category":
         blanks = {cell: count for cell, count in blanks.items() if not cell}
-    elif "NA" in blanks and _are_codes({*pc.unique(cells)[:200].to_pylist()} - {*blanks}):
+    elif "NA" in blanks and _are_codes({*cells.different()[:200]} - {*blanks}):
         del blanks["NA"]
         notes.append(f"NA is taken as a class of {target}. If it means missing, leave it blank.")
-    kept = np.flatnonzero(~pc.is_in(cells, pa.array(blanks, pa.string())).to_numpy())
-    if len(kept) < LEAST_ROWS:
+    kept = [cell not in blanks for cell in cells]
+    if sum(kept) < LEAST_ROWS:
         raise InputError(
-            f"{sheet.path} has too few rows: {len(kept)} with a value for {target}. Three splits "
+            f"{sheet.path} has too few rows: {sum(kept)} with a value for {target}. Three splits "
             f"need at least {LEAST_ROWS}."
         )
     if not blanks:
@@ -168,7 +167,7 @@ def _inputs(
             left_out[name] = "--column says to ignore it"
         elif name == request.time:
             inputs.append(column := reader.time(name))
-            if column.cells.equals(target.cells):
+            if np.array_equal(column.cells, target.cells):
                 raise InputError(f"{name} is a copy of the target. Choose another for --time.")
         elif role:
             inputs.append(column := reader.as_told(name, cast(Kind, role)))
@@ -189,10 +188,10 @@ def _inputs(
 
 
 def _useless(column: Column, leaks: Leaks) -> str | None:
-    different = len(pc.unique(column.cells))
+    different = column.variety
     if different == 1:
         return "it is the same in every row"
-    index = is_index(column, different - bool(column.cells.null_count))
+    index = is_index(column, different - bool(column.blank.any()))
     return leaks.made_from_target(column) or (
         "it is an id or a row number, which can give labels away" if index else None
     )
@@ -214,14 +213,14 @@ def _weigh(request: Request, examples: Examples) -> None:
             f"{path} has too few {what} to split: {len(np.unique(units))}, which give {sizes} "
             "rows. Rows with the same inputs count as one. Add data, or split it in another way."
         )
-    trained = pc.unique(target.cells.take(splits["train"]))
+    trained = {*target.at(splits["train"])}
     if len(trained) == 1:
         raise InputError(
             f"{path}: the training rows would have only one class or value of {target.name}, "
-            f"{trained[0].as_py()!r}. Add data, or split it in another way."
+            f"{trained.pop()!r}. Add data, or split it in another way."
         )
     if target.kind == "category":
-        unseen = sorted({*pc.unique(target.cells).to_pylist()} - {*trained.to_pylist()})
+        unseen = sorted({*target.cells} - trained)
         if unseen:
             examples.notes.append(f"No training row has the class {', '.join(unseen)[:300]}.")
     if (count := len(np.unique(units[splits["sealed"]]))) < LEAST_EVIDENCE:

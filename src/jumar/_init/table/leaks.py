@@ -21,11 +21,11 @@ _SAMPLE, _OF_EACH_CLASS, _FORMULA_ROWS, _REACH = 30_000, 300, 5000, 7
 
 def is_index(column: Column, different: int) -> bool:
     """Files are often sorted by their label, and then a row's id tells it."""
-    filled = len(column.cells) - column.cells.null_count
+    filled = int((~column.blank).sum())
     unique = filled >= _ENOUGH and different >= 0.95 * filled
     if column.kind != "number":
         return unique and column.kind == "category"
-    values = column.cells.drop_null().to_numpy()
+    values = column.cells[~column.blank]
     if (values % 1).any():
         return False
     steps = set(np.unique(np.sign(np.diff(values))))
@@ -75,7 +75,7 @@ class Leaks:
         labels, telling, full = self._labels, [], {}
         for column in columns:
             values = column.at(self._rows)
-            if column.kind == "number" and not column.cells.null_count:
+            if column.kind == "number" and not column.blank.any():
                 full[column.name] = values[:: len(values) // _FORMULA_ROWS + 1]
             if (column.name in full and _in_bands(labels, values)) or _follows(labels, values):
                 telling.append(column.name)
@@ -92,7 +92,7 @@ class Leaks:
         ]
 
     def _is_shifted(self, column: Column) -> bool:
-        xs, ys = column.amounts, self._target.amounts
+        xs, ys = column.cells, self._target.cells
         rows = self._rows[ys[self._rows] != Counter(self._labels).most_common(1)[0][0]]
         padded = np.pad(xs, _REACH, constant_values=np.nan)
         return any((padded[rows + by] == ys[rows]).mean() > 0.8 for by in range(2 * _REACH + 1))

@@ -1,18 +1,18 @@
 """What kind of value each column holds."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from typing import Any
 
 from jumar._init.table.amounts import Amounts
 from jumar._init.table.column import FEW_CLASSES, MOST_CLASSES, Column, Kind
 from jumar._kernel.errors import InputError
 from jumar._tables.cells import is_blank
 from jumar._tables.dates import date_readings
-from jumar._tables.sheet import Sheet, distinct
+from jumar._tables.sheet import Sheet
+from jumar._tables.texts import distinct
 
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|^\w+://|^www\.")
 """Scripts that put no spaces between words, and addresses."""
@@ -25,7 +25,7 @@ class Reader:
         self.sheet, self.notes, self._amounts = sheet, notes, Amounts(sheet, notes)
 
     def feature(self, name: str) -> Column:
-        codes = self._any(name, r"^0\d+$")
+        codes = self.sheet.columns[name].has(r"^0\d+$")
         if not codes and (column := self._amounts.read(name) or self._amounts.despite_words(name)):
             return column
         try:
@@ -51,10 +51,10 @@ class Reader:
 
     def time(self, name: str) -> Column:
         self._refuse_blanks(name, "time", is_blank)
-        first = self.sheet.where(name, self.sheet.cell(name, 0))
-        if self._all(name, r"^\d\d?\.(19|20)\d\d$"):
+        first = self.sheet.where(name, self.sheet.first(name))
+        if self._all(name, r"\d\d?\.(?:19|20)\d\d"):
             raise InputError(f"{first} may be a month. Write it as 2024-03.")
-        if self._all(name, r"^[0-3]?\d[0-3]\d(19|20)\d\d$"):
+        if self._all(name, r"[0-3]?\d[0-3]\d(?:19|20)\d\d"):
             raise InputError(
                 f"{first} may be a date that ends in its year, which would sort wrongly as a "
                 "number. Write dates as 2024-03-31."
@@ -72,39 +72,39 @@ class Reader:
 
     def group(self, name: str) -> Column:
         self._refuse_blanks(name, "group", lambda cell: not cell)
-        cells = pc.utf8_lower(self.sheet.columns[name])
-        return Column(name, "group", pc.replace_substring_regex(cells, r"\.0$", ""))
+        cells, places = distinct(self.sheet.columns[name])
+        return Column.of(name, "group", [cell.lower().removesuffix(".0") for cell in cells], places)
 
     def target(self, name: str, classify: bool | None) -> Column:
         """A number to predict, or a category. `classify` is None if the values are to decide."""
         cells, numbers = self.sheet.columns[name], self._amounts.read(name)
-        if numbers and numbers.cells.null_count:
+        if numbers and numbers.blank.any():
             if classify:
                 return self._classes(self._as_written(name, "category"))
             blank = next(filter(is_blank, self._different(name)))
             raise InputError(f"{self.sheet.where(name, blank)} is no number. Leave the cell blank.")
-        values, places = distinct(numbers.cells if numbers else cells)
+        values, places = distinct(numbers.cells.tolist() if numbers else cells)
         if len(values) == 1:
             raise InputError(
-                f"{self.sheet.path}: {name} is {self.sheet.cell(name, 0)!r} in every row. With "
+                f"{self.sheet.path}: {name} is {self.sheet.first(name)!r} in every row. With "
                 "only one class or value, there is nothing to predict."
             )
         if numbers:
             if not (self._are_classes(name, values) if classify is None else classify):
                 return numbers
-            labels = [repr(value).removesuffix(".0") for value in values.to_pylist()]
+            labels = [repr(value).removesuffix(".0") for value in values]
             return self._classes(Column.of(name, "category", labels, places))
         if classify is None and (stray := self._amounts.stray(name, share=0.6)):
             raise InputError(f"{stray} Mend it or, if these are classes, give --metric log_loss.")
         if classify is False:
-            first = f"{self.sheet.where(name, self.sheet.cell(name, 0))} is not a number."
+            first = f"{self.sheet.where(name, self.sheet.first(name))} is not a number."
             stray = self._amounts.stray(name, share=0) or first
             raise InputError(f"{stray} This metric needs numbers; for classes, use log_loss.")
         return self._classes(self._as_written(name, "category"))
 
-    def _are_classes(self, name: str, values: pa.Array) -> bool:
+    def _are_classes(self, name: str, values: list[Any]) -> bool:
         rows, size = len(self.sheet.rows), len(values)
-        whole = size <= FEW_CLASSES and all(value % 1 == 0 for value in values.to_pylist())
+        whole = size <= FEW_CLASSES and all(value % 1 == 0 for value in values)
         if (classes := whole and size <= rows / 5) and size > 2:
             self.notes.append(
                 f"The {size} whole numbers in {name} are taken as classes. If they are amounts, "
@@ -119,7 +119,7 @@ class Reader:
 
     def _classes(self, column: Column) -> Column:
         name, rows, spelt = column.name, len(column.cells), dict[str, str]()
-        counts = dict(tuple(one.values()) for one in pc.value_counts(column.cells).to_pylist())
+        counts = Counter(column.cells)
         for cell in counts:
             if (other := spelt.setdefault(cell.casefold(), cell)) != cell:
                 raise InputError(
@@ -136,13 +136,13 @@ class Reader:
         return column
 
     def _as_written(self, name: str, kind: Kind) -> Column:
-        cells = self.sheet.columns[name]
-        return Column(name, kind, pc.if_else(pc.equal(cells, ""), None, cells))
+        cells, places = distinct(self.sheet.columns[name])
+        return Column.of(name, kind, [cell or None for cell in cells], places)
 
     def _is_text(self, name: str) -> bool:
         """Sentences; or cells that seldom repeat, and that differ in more than a serial number."""
-        different = pc.unique(self.sheet.columns[name])
-        some = different[:: len(different) // _GLANCE + 1].to_pylist()
+        different = self._different(name)
+        some = different[:: len(different) // _GLANCE + 1]
         some = [cell for cell in some if not is_blank(cell)]
         if len(some) <= FEW_CLASSES:
             return False
@@ -155,10 +155,9 @@ class Reader:
         return seldom and ((unspaced and shapes > 1) or (spaced and shapes > FEW_CLASSES))
 
     def _dates(self, name: str) -> Column | None:
-        different, places = distinct(self.sheet.columns[name])
-        if not date_readings([c for c in different[:_GLANCE].to_pylist() if not is_blank(c)]):
+        cells, places = distinct(self.sheet.columns[name])
+        if not date_readings([c for c in cells[:_GLANCE] if not is_blank(c)]):
             return None
-        cells = different.to_pylist()
         if not (readings := date_readings([cell for cell in cells if not is_blank(cell)])):
             return None
         first, *others = readings
@@ -178,13 +177,10 @@ class Reader:
         return Column.of(name, "date", values, places)
 
     def _different(self, name: str) -> list[str]:
-        return list(pc.unique(self.sheet.columns[name]).to_pylist())
-
-    def _any(self, name: str, pattern: str) -> bool:
-        return bool(pc.any(pc.match_substring_regex(self.sheet.columns[name], pattern)).as_py())
+        return self.sheet.columns[name].different()
 
     def _all(self, name: str, pattern: str) -> bool:
-        return bool(pc.all(pc.match_substring_regex(self.sheet.columns[name], pattern)).as_py())
+        return next(self.sheet.columns[name].other_than(pattern), None) is None
 
     def _refuse_blanks(self, name: str, what: str, blank: Callable[[str], bool]) -> None:
         for cell in filter(blank, self._different(name)):

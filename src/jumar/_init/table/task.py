@@ -1,5 +1,6 @@
 """A whole sealed task, from a table and the column to predict."""
 
+import csv
 import io
 import json
 import sys
@@ -10,9 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow.csv import write_csv
 
 from jumar._arrays import Indices
 from jumar._init.files import NewTask, as_glob, template
@@ -26,6 +24,7 @@ from jumar._secrets.files import is_private
 from jumar._text import toml
 
 _POSITIVE = ("1", "true", "yes", "y", "positive", "pos")
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ def _role(flag: str) -> tuple[str, str]:
 def _positive(examples: Examples, metric: str, named: str | None) -> str | None:
     """The class that is looked for; None to average over all of them."""
     target = examples.target
-    counts = Counter(target.cells.to_pylist())
+    counts = Counter(target.cells)
     if named is not None and named not in counts:
         raise InputError(f"{target.name} has no class {named!r}, only: {', '.join(counts)[:300]}.")
     if named is None and len(counts) == 2:
@@ -133,7 +132,7 @@ def _split_files(examples: Examples, positive: str | None) -> Iterator[tuple[str
     target, inputs = examples.target, examples.inputs
     columns: dict[str, Any] = {"target": target.name, "inputs": {c.name: c.kind for c in inputs}}
     if target.kind == "category":
-        columns["classes"] = sorted(pc.unique(target.cells).to_pylist())
+        columns["classes"] = sorted(set(target.cells))
     sought = {} if positive is None else {"positive": positive}
     yield "splits/columns.json", json.dumps(columns | sought, indent=2, ensure_ascii=False) + "\n"
     yield "splits/train.csv", _csv([*inputs, target], examples.splits["train"])
@@ -150,11 +149,13 @@ def _split_files(examples: Examples, positive: str | None) -> Iterator[tuple[str
 
 
 def _csv(columns: list[Column], rows: Indices) -> bytes:
-    cells = [column.cells.take(rows) for column in columns]
-    if len(cells) == 1:  # a blank line would be no row
-        cells = [cells[0].cast(pa.string()).fill_null("")]
-    write_csv(pa.table(cells, [column.name for column in columns]), text := io.BytesIO())
-    return text.getvalue()
+    with io.TextIOWrapper(data := io.BytesIO(), "utf-8", newline="") as text:
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(column.name for column in columns)
+        for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+            writer.writerows(zip(*(column.at(some) for column in columns), strict=True))
+        text.flush()
+        return data.getvalue()
 
 
 def _config(

@@ -94,6 +94,11 @@ class Ledger:
                 raise JumarError(f"The ledger {self._path} has a damaged record.") from None
             yield record, elapsed
 
+    @property
+    def length(self) -> int:
+        with self._guard():
+            return int(self._db.execute("SELECT count(*) FROM records").fetchone()[0])
+
     def put(self, text: str) -> Hash:
         row = (digest(text), zlib.compress(text.encode(), 1))
         self._write("INSERT OR IGNORE INTO texts VALUES (?, ?)", row)

@@ -28,7 +28,8 @@ def summary(
         *gaps(pilot),
     ]
     for domain in pilot.domains:
-        lines.append(f"{domain}: {_row([scores[model][domain] for model in models])}")
+        row, luck = _row([scores[model][domain] for model in models]), _luck(pilot, domain)
+        lines.append(f"{domain}: {row} (other questions would move each by about {luck:.2f})")
         for target, values in zip(references.targets, references.values.T, strict=True):
             if target.domain == domain and (own := found.targets.get(target.name)):
                 known = dict(zip(references.models, values, strict=True))
@@ -46,7 +47,19 @@ def summary(
     return "\n".join(lines)
 
 
-def marks(pilot: EvaluatorResults) -> dict[str, float]:
+def _luck(pilot: EvaluatorResults, domain: str) -> float:
+    """The standard error of a model's score. A change that moves scores by less may be chance."""
+    weights = {item.id: item.weight for item in pilot.questions if item.domain == domain}
+    scored = (a for a in pilot.answers if a.question in weights and a.score is not None)
+    errors = []
+    for own in grouped(scored, lambda answer: answer.model).values():
+        marks, shares = np.array([(a.score, weights[a.question]) for a in own]).T
+        shares = shares / (shares.sum() or 1)
+        errors.append(np.linalg.norm(shares * (marks - shares @ marks)))
+    return float(np.mean(errors or [0]))
+
+
+def _marks(pilot: EvaluatorResults) -> dict[str, float]:
     """Each question's mean."""
     scored = grouped((a for a in pilot.answers if a.score is not None), lambda a: a.question)
     return {key: statistics.fmean(a.score or 0.0 for a in own) for key, own in scored.items()}
@@ -54,7 +67,7 @@ def marks(pilot: EvaluatorResults) -> dict[str, float]:
 
 def failed_answers(pilot: EvaluatorResults, evaluator: Evaluator) -> str:
     """One for each question. Those that most models fail, whose key may be at fault, come last."""
-    keys, means = {question.id: question.key for question in evaluator.questions}, marks(pilot)
+    keys, means = {question.id: question.key for question in evaluator.questions}, _marks(pilot)
     failed = {a.question: a for a in pilot.answers if a.score is not None and a.score < 1}
     lines = [
         f"{key} (mean {means[key]:.2f}), key {keys[key][:30]!r}; {failed[key].model} ended "

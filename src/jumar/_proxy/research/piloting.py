@@ -86,7 +86,6 @@ class Piloting:
             score=agreed.score,
             extra={"scores": known},
             feedback=feedback.summary(pilot, agreed, references, cost),
-            items=feedback.marks(pilot),
             log=feedback.failed_answers(pilot, evaluator),
         )
 

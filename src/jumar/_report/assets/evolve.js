@@ -1,4 +1,4 @@
-Object.assign(wording, {
+rewording.push(() => ({
   original: "starting agent",
   submission: "evolved agent",
   score: "Selection grade",
@@ -7,7 +7,7 @@ Object.assign(wording, {
   cost: "Cost, in all",
   trials: "Each trial is one seed's mean over the selection tasks.",
   goal: `It evolves the agent ${run.agent}, selecting on ${run.selection_tasks.join(", ")}.`,
-});
+}));
 
 function hackingRate(hacking) {
   if (!hacking) return "not measured";

@@ -1,7 +1,7 @@
 // Text goes into the page only as text nodes. Charts read markup, so their labels are escaped.
 "use strict";
 const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent);
+let data = JSON.parse($("data").textContent);
 // Each part of a page adds its steps to these.
 const writing = [], drawing = [];
 function make(tag, className, ...children) {
@@ -9,7 +9,10 @@ function make(tag, className, ...children) {
   node.append(...children);
   return node;
 }
-const number = (value) => (value === null ? "none" : String(Number(value.toPrecision(4))));
+// As on the command line: four digits, but never fewer than come before the point.
+const rounded = (value, digits) => (value === null ? "none" : String(Number(value.toPrecision(Math.max(digits, Math.min(Math.abs(value).toFixed(0).length, 12))))));
+const number = (value) => rounded(value, 4);
+const dollars = (amount) => (amount === null ? "unknown" : `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`);
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const definitions = (id, entries) =>
   $(id).append(...entries.map(([term, value]) => make("div", "", make("dt", "", term), make("dd", "", value))));
@@ -25,6 +28,7 @@ const named = (names) => ({ tickvals: names.map((_, at) => at), ticktext: names.
 function chart(id, traces, layout = {}) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
   return Plotly.react(id, traces, {
+    uirevision: "kept",
     ...layout,
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
@@ -53,6 +57,22 @@ async function pause() {
 
 async function draw() {
   for (const step of drawing) await pause().then(step);
+}
+
+// These are filled by the steps in `writing`, and emptied before those are repeated.
+const filled = [...document.querySelectorAll("main [id]:empty:not(.chart, input, select, #panels, #details, #status)")];
+const fixed = new Map([...document.querySelectorAll("main p[id]:not(:empty)")].map((node) => [node, node.textContent]));
+
+// What the reader has opened or scrolled to stays so.
+function rewrite() {
+  const folds = () => [...document.querySelectorAll("main details")];
+  const open = new Map(folds().map((fold) => [fold.firstChild.textContent, fold.open]));
+  const scrolled = [document.scrollingElement, ...document.querySelectorAll(".rows")].map((node) => [node, node.scrollTop]);
+  for (const node of filled) node.replaceChildren();
+  for (const [node, text] of fixed) node.replaceChildren(text);
+  for (const step of writing) step();
+  for (const fold of folds()) fold.open = open.get(fold.firstChild.textContent) ?? fold.open;
+  for (const [node, top] of scrolled) node.scrollTop = top;
 }
 
 // The charting library is slow to load, so all else works before it, and between one chart and the next.

@@ -40,12 +40,19 @@ const painters = {
   },
 };
 
-data.panels.forEach((panel, at) => {
-  const plot = Object.assign(make("div", "chart"), { id: `panel-${at}` });
-  plot.style.height = `${panel.rows ? Math.max(12, 6 + 1.3 * panel.rows.length * panel.series.length) : 19}rem`;
-  $("panels").append(make("section", "", make("h2", "", panel.title), make("p", "quiet", panel.note), plot));
-  drawing.push(() => {
-    const [traces, layout] = painters[panel.kind](panel);
-    return chart(plot, traces, { ...keyed, showlegend: panel.kind === "points" || panel.series.length > 1, ...layout });
+let drawnPanels = "";
+writing.push(() => {
+  if (drawnPanels === (drawnPanels = JSON.stringify(data.panels))) return;
+  const sections = data.panels.map((panel, at) => {
+    const plot = Object.assign(make("div", "chart"), { id: `panel-${at}` });
+    plot.style.height = `${panel.rows ? Math.max(12, 6 + 1.3 * panel.rows.length * panel.series.length) : 19}rem`;
+    return make("section", "", make("h2", "", panel.title), make("p", "quiet", panel.note), plot);
   });
+  $("panels").replaceChildren(...sections);
+});
+drawing.push(async () => {
+  for (const [at, panel] of data.panels.entries()) {
+    const [traces, layout] = painters[panel.kind](panel);
+    await chart(`panel-${at}`, traces, { ...keyed, showlegend: panel.kind === "points" || panel.series.length > 1, ...layout }).then(pause);
+  }
 });

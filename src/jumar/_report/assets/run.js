@@ -1,18 +1,35 @@
-const run = data;
-const MOST_ROWS = 300;
+let run, settings, parts, parents;
+const MOST_ROWS = 300, BRIEF_GOAL = 140, POLL = 3000;
 // A section may say these otherwise, for its kind of run.
-const wording = {
-  original: "original",
-  submission: "submission",
-  score: "Public score",
-  searched: [`Search's best ${run.public_metric}`, run.luckiest],
-  confirmed: `Confirmed ${run.metric}`,
-  cost: `Cost of ${run.trials} trials`,
-  trials: `Public ${run.public_metric} of each trial.`,
-  goal: run.goal,
-};
+const wording = {}, rewording = [];
+const score = (value) => rounded(value, run.digits);
 
-const settings = Object.entries(run.transfers), parts = run.explanation?.parts ?? [];
+function read() {
+  run = data;
+  [settings, parts] = [Object.entries(run.transfers), run.explanation?.parts ?? []];
+  parents = new Map(run.candidates.map((c) => [c[0], c[1]]));
+  const usual = {
+    original: run.given ? "base" : "original",
+    submission: run.given ? "change" : "submission",
+    score: "Public score",
+    searched: run.given ? [`The base's ${run.metric}`, run.original] : [`Search's best ${run.public_metric}`, run.luckiest],
+    confirmed: run.given ? `The change's ${run.metric}` : `Confirmed ${run.metric}`,
+    cost: run.given ? "Cost" : `Cost of ${run.trials} trials`,
+    trials: `Public ${run.public_metric} of each trial.`,
+    goal: run.goal,
+  };
+  Object.assign(wording, usual, ...rewording.map((words) => words()));
+}
+
+// From the candidate back to the original.
+function ancestry(id) {
+  const line = [];
+  for (let at = id; at !== null; at = parents.get(at)) line.push(at);
+  return line;
+}
+
+const link = (id) => Object.assign(make("a", "", id ? String(id) : wording.original), { href: `#${id}`, onclick: (click) => (click.preventDefault(), go(id)) });
+const trail = (id) => ancestry(id).reverse().flatMap((at, place) => [place ? " → " : "", link(at)]);
 
 function patch(text) {
   const styles = { "+": "added", "-": "removed" };
@@ -23,17 +40,21 @@ function patch(text) {
 
 function summary() {
   document.title = `Jumar: run ${run.run}`;
-  $("run").append(`Jumar run ${run.run}. ${wording.goal}`);
+  const brief = wording.goal.length <= BRIEF_GOAL;
+  $("run").append(`Jumar run ${run.run}. ${brief ? wording.goal : ""}`);
+  if (run.stamp) $("run").append(" ", Object.assign(make("a", "", "All runs"), { href: "/" }));
+  if (!brief) $("goal").append(make("details", "", make("summary", "", "The goal"), make("pre", "", wording.goal)));
   $("verdict").append(run.headline.replace(/\.$/, ""));
   $("verdict").className = run.audit.length ? "" : (run.verdict ?? "");
-  $("message").append(run.message ?? "The scores below are the search's own, and unconfirmed.");
+  $("message").append(run.message ?? `The scores below are unconfirmed.${run.headline.startsWith("Stopped") ? ` To carry on: jumar resume ${run.run}` : ""}`);
   const level = run.confidence ? `${number(100 * run.confidence)}% interval` : "Interval";
   definitions("figures", [
     [run.median ? "Median gain" : "Gain", number(run.gain)],
     [level, run.interval ? run.interval.map(number).join(" to ") : "none"],
-    [wording.searched[0], number(wording.searched[1])],
-    [wording.confirmed, number(run.result)],
-    [wording.cost, run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}${run.unmetered ? " + unmetered" : ""}`],
+    [wording.searched[0], score(wording.searched[1])],
+    [wording.confirmed, score(run.result)],
+    [wording.cost, dollars(run.cost) + (run.cost !== null && run.unmetered ? " + unmetered" : "")],
+    ...(run.control ? [["Cost of the control", dollars(run.control.cost)]] : []),
   ]);
   const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
   for (const name of ["benchmarks", "metrics"]) {
@@ -55,10 +76,15 @@ function summary() {
   }
   $("paired-section").hidden = !run.paired.length;
   const band = run.noise ? `The band is the ${wording.original}'s, with two standard deviations of noise.` : `The line is the ${wording.original}'s.`;
+  $("search").hidden = run.given;
+  const names = Object.keys(run.tracked);
+  $("trade-section").hidden = !names.length;
+  for (const name of names.slice($("tracked").length)) $("tracked").append(make("option", "", name));
+  if (!run.given && run.shown) $("line").append("Its line: ", ...trail(run.shown));
   $("score-title").append(wording.score);
   $("progress-note").append(`${wording.trials} ${band} Double-click to see the worst.`);
   $("failures").append(`Failures: ${run.failures.map(([cause, times]) => `${times} ${cause}`).join(", ") || "none"}.`);
-  $("diff-title").append(`${run.verdict ? `The ${wording.submission}` : "The best so far"}: candidate ${run.shown}`);
+  $("diff-title").append(run.given ? "The change" : `${run.verdict ? `The ${wording.submission}` : "The best so far"}: candidate ${run.shown}`);
   if (run.label) {
     const kind = run.label.labels ? run.label.labels.join(", ") || "none of the eight" : run.label.change;
     $("diff").append(make("p", "quiet", `Kind of change, by ${run.label.by}: ${kind}.`));
@@ -106,19 +132,34 @@ const whole = (most) => (most < 10 ? { dtick: 1 } : {});
 
 function clickable(plot) {
   plot.removeAllListeners("plotly_click");
-  plot.on("plotly_click", (click) => tell(click.points[0].customdata));
+  plot.on("plotly_click", (click) => go(click.points[0].customdata));
+}
+
+function tradeOff() {
+  const name = $("tracked").value, points = run.tracked[name];
+  if (!points) return;
+  const scores = new Map(run.candidates.map((c) => [c[0], c[3]]));
+  const marks = (wanted, tint, title, size) => {
+    const some = points.filter(([id]) => wanted(id)), ids = some.map(([id]) => id);
+    const trace = dots(some.map((point) => point[1]), ids.map((id) => scores.get(id)), tint, { name: title, customdata: ids, hoverinfo: "text", hovertext: ids.map((id) => `candidate ${id}`) });
+    return Object.assign(trace, { marker: { ...trace.marker, ...size } });
+  };
+  const traces = [marks((id) => id && id !== run.shown, "mark", "others"), marks((id) => !id, "quiet", wording.original, { size: 12 }), marks((id) => id && id === run.shown, "good", wording.submission, { size: 12 })];
+  return chart("trade", traces, { ...keyed, uirevision: name, xaxis: titled(label(name)), yaxis: titled(label(run.public_metric)) }).then(clickable);
 }
 
 function progress() {
+  if (run.given) return;
   const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][$("axis").selectedIndex]);
   const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: run.noise ? 0.25 : 1, layer: "below", line: { width: 1, color: colour("quiet") } };
   const ids = run.progress.map((row) => row[0]);
-  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { shapes: run.public_original === null ? [] : [band], xaxis: $("axis").selectedIndex ? {} : whole(x.length), yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
+  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { uirevision: $("axis").value, shapes: run.public_original === null ? [] : [band], xaxis: $("axis").selectedIndex ? {} : whole(x.length), yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
 }
 
 function tree() {
-  const depth = new Map(), parent = new Map(run.candidates.map((c) => [c[0], c[1]]));
+  if (run.given) return;
+  const depth = new Map(), parent = parents;
   for (const [id, from] of run.candidates) depth.set(id, from === null ? 0 : depth.get(from) + 1);
   const edges = (keys, name, width) =>
     strokes(keys.flatMap((id) => [parent.get(id), id, null]), keys.flatMap((id) => [depth.get(id) - 1, depth.get(id), null]), name, width);
@@ -128,49 +169,67 @@ function tree() {
     trace.marker.symbol = ok ? "circle" : "x";
     return trace;
   };
-  const line = [];
-  for (let id = run.shown; id; id = parent.get(id)) line.push(id);
+  const line = ancestry(run.shown).slice(0, -1);
   return chart("tree", [edges([...parent.keys()].slice(1), "line", 1), edges(line, "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
     xaxis: { title: { text: "candidate" }, showgrid: false, ...whole(parent.size) },
     yaxis: { title: { text: "edits from the start" }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
   }).then(clickable);
 }
 
-async function tell(id) {
+async function tell() {
+  const id = /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) : null;
   const at = run.candidates.findIndex((c) => c[0] === id);
-  if (at < 0) return;
+  if (at < 0) return $("details").replaceChildren(...(id === null ? [] : [make("p", "", `There is no candidate ${id}.`)]));
   const chunk = await unpack(run.details[Math.floor(at / run.chunk)]).json();
-  const [, , status, score, change] = run.candidates[at];
+  const [, , status, mean, change] = run.candidates[at];
   const parts = Object.entries(chunk[at % run.chunk]).map(([heading, text]) => {
     const part = make("details", "", make("summary", "", heading), heading.startsWith("Diff") ? patch(text) : make("pre", "", text));
     return Object.assign(part, { open: /^(Diff|Why|Decision)/.test(heading) });
   });
-  $("details").replaceChildren(make("h3", "", `Candidate ${id}: ${score === null ? status : number(score)}${change ? `, ${change}` : ""}`), ...parts);
-  location.replace(`#${id}`);
+  const title = `Candidate ${id}: ${mean === null ? status : score(mean)}${change ? `, ${change}` : ""}`;
+  $("details").replaceChildren(make("h3", "", title), make("p", "quiet", ...trail(id)), ...parts);
+  $("details").scrollIntoView();
 }
 
+const go = (id) => (location.hash === `#${id}` ? tell() : (location.hash = id));
+
+// The submission's line is always listed, however many others are left out.
 function rows() {
-  const wanted = $("filter").value.toLowerCase();
+  const wanted = $("filter").value.toLowerCase(), line = new Set(ancestry(run.shown));
   const found = run.candidates.filter((c) => [c[0], c[2], c[4], c[5]].join(" ").toLowerCase().includes(wanted));
-  const shown = found.slice(0, MOST_ROWS).map(([id, from, status, score, change, idea]) => {
-    const cells = [id, from ?? "", score === null ? status : number(score), change ?? "", id ? idea : `The ${wording.original}`];
-    const row = make("tr", "", ...cells.map((cell) => make("td", "", String(cell))));
-    return Object.assign(row, { tabIndex: 0, onclick: () => tell(id), onkeydown: (key) => key.key === "Enter" && tell(id) });
+  const shown = found.filter((c, at) => at < MOST_ROWS || line.has(c[0])).map(([id, from, status, mean, change, idea]) => {
+    const cells = [id, from ?? "", mean === null ? status : score(mean), change ?? "", id ? idea : `The ${wording.original}`];
+    const row = make("tr", line.has(id) ? "line" : "", ...cells.map((cell) => make("td", "", String(cell))));
+    return Object.assign(row, { tabIndex: 0, onclick: () => go(id), onkeydown: (key) => key.key === "Enter" && go(id) });
   });
-  const more = Object.assign(make("td", "quiet", `${found.length - MOST_ROWS} more; filter to find them.`), { colSpan: 5 });
-  $("rows").replaceChildren(...shown, ...(found.length > MOST_ROWS ? [make("tr", "", more)] : []));
+  const more = Object.assign(make("td", "quiet", `${found.length - shown.length} more; filter to find them.`), { colSpan: 5 });
+  $("rows").replaceChildren(...shown, ...(found.length > shown.length ? [make("tr", "", more)] : []));
 }
 
-function follow() {
-  const timer = setInterval(async () => {
-    const now = await fetch(`${location.pathname}/stamp`).then((reply) => reply.text(), () => clearInterval(timer));
-    if (now && Number(now) !== run.seconds) location.reload();
-  }, 3000);
+async function follow() {
+  const ask = async (part) => {
+    const reply = await fetch(`${location.pathname}/${part}`);
+    if (!reply.ok) throw new Error(reply.statusText);
+    return reply;
+  };
+  try {
+    if ((await (await ask("stamp")).text()) !== run.stamp) {
+      data = await (await ask("data")).json();
+      rewrite();
+      if (document.body.dataset.ready) await draw();
+    }
+    $("status").replaceChildren();
+  } catch {
+    $("status").replaceChildren("The viewer is not answering, so this may be out of date. Trying again.");
+  }
+  setTimeout(follow, POLL);
 }
 
-writing.push(summary, rows);
-drawing.push(pairs, progress, tree);
+writing.push(read, summary, rows);
+drawing.push(pairs, progress, tradeOff, tree);
 $("filter").oninput = rows;
 $("axis").onchange = () => window.Plotly && progress();
-if (location.hash) tell(Number(location.hash.slice(1)));
-if (run.live) follow();
+$("tracked").onchange = () => window.Plotly && tradeOff();
+onhashchange = tell;
+setTimeout(tell);
+if (data.stamp) setTimeout(follow, POLL);

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from jumar._kernel.ledger.records import Explained, Part, Verdict
 from jumar._kernel.ledger.state import State
+from jumar._verdict import as_html
 from jumar._verdict.as_json import Json
 
 
@@ -28,6 +29,9 @@ class Explanation(Json):
     """Of the kept parts' gain, by label."""
     trimmed: TrimmedVerdict | None = None
     """None if no part was dropped."""
+
+    def _repr_html_(self) -> str:
+        return as_html.explanation(self)
 
 
 def explained(state: State) -> Explained | None:
