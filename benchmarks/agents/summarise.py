@@ -1,4 +1,4 @@
-"""The tables of docs/agents.md, from the lines that the two runners print.
+"""The tables of docs/figures.md, from the lines that the two runners print.
 
 Usage: summarise.py RESULTS.jsonl ...
 """

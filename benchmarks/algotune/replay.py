@@ -64,7 +64,7 @@ def ratio(result):
 
 
 suite = Suite(__doc__)
-names = random.Random(0).sample(suite.quickest(), SEARCHES)
+names = suite.quickest(SEARCHES)
 rows = suite.each("replayed", {name: name for name in names}, search)
 print(f"{len(rows)} searches; the same pick in {sum(row['same'] for row in rows)}")
 print(f"The best single timing says {geometric_mean(row['single'] for row in rows):.2f}")

@@ -65,11 +65,11 @@ class Suite:
         lines = file.read_text().splitlines() if file.exists() else []
         return {row["key"]: row for row in map(json.loads, lines)}
 
-    def quickest(self):
+    def quickest(self, most=TASKS):
         """The tasks whose trials were shortest in `checks.py`, of those with five solvers."""
         passed = [row for row in self.results("checks").values() if row["passed"]]
         names = [row["key"] for row in sorted(passed, key=lambda row: row["seconds"])]
-        return sorted([name for name in names if len(self.solvers(name)) >= 5][:TASKS])
+        return sorted([name for name in names if len(self.solvers(name)) >= 5][:most])
 
     def solvers(self, task):
         """Those with a published speed-up, in one file that needs only `LIBRARIES`."""

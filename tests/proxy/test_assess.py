@@ -207,7 +207,7 @@ def test_equal_evaluators_are_seldom_told_apart():
 
 def test_references_from_0_to_100_and_elo_ratings_are_read_with_a_note(erb):
     numbers, plain = r"(?<=,)[01]\.\d+(?=,|$)", erb()
-    hundreds = erb(reference=(numbers, lambda found: f"{2 + 98 * float(found[0]):.10f}"))
+    hundreds = erb(reference=(numbers, lambda found: f"{20 + 80 * float(found[0]):.10f}"))
     ratings = erb(reference=(numbers, lambda found: f"{1000 + 400 * float(found[0]):.6f}"))
     assert hundreds["pa"] == ratings["pa"] == pytest.approx(plain["pa"])
     assert any("read as percentages" in note for note in hundreds["warnings"])

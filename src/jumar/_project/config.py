@@ -153,42 +153,63 @@ class StrictModel(BaseModel):
 
 class _Split(StrictModel):
     score: Text | None = None
+    """A command that runs after `run`, without the editable files, and prints the metric."""
     hidden: Many[AnyPath] = []
+    """Files that only this split's `score` can read, such as labels."""
     timeout: Seconds | None = None
+    """For each command, such as "5m". By default ten times the original's time, and at least a
+    minute."""
     memory: Bytes | None = None
+    """The most resident memory of all a command's processes, such as "4GB". By default, the trials
+    that run at once share 90% of the machine's."""
 
 
 class Public(_Split):
     run: Text
+    """The command that runs a candidate, through `sh`."""
 
 
 class Sealed(_Split):
     run: Text | None = None
+    """The command that runs a candidate."""
     files: Many[AnyPath] = []
+    """Files that are present only in this split's trials."""
     metric: Metric | None = None
+    """The number to read, if it is not the public one."""
     direction: Way | None = None
+    """Which way that number is better."""
 
 
 class BudgetTable(StrictModel):
     trials: Annotated[int, Field(ge=1)] | None = None
+    """The most trials in the search."""
     cost: Annotated[float, Field(gt=0)] | None = None
+    """The most US dollars for the whole run."""
     time: Seconds | None = None
+    """The most time for the whole run, such as "1h30m"."""
 
 
 class VerdictTable(StrictModel):
     pairs: Annotated[int, Field(ge=3, le=1000)] | None = None
+    """The most pairs in the verdict, from 3 to 1,000. By default, as many as are affordable."""
     min_gain: Annotated[float, Field(ge=0)] = 0.0
+    """The gain that the whole interval must clear."""
 
 
 class Anchors(StrictModel):
     uninformative: Annotated[float, Field(allow_inf_nan=True), PlainSerializer(str)] | None = None
+    """The score of guessing."""
     optimum: float | None = None
+    """The best score that is possible."""
     transform: Literal["identity", "log"] = "identity"
+    """"log" for a metric such as a perplexity."""
 
 
 class BenchTable(StrictModel):
     family: Text | None = None
+    """A name for its kind of task."""
     pressure: dict[Text, float] = {}
+    """Its place on each axis of difficulty, such as `{ depth = 3 }`."""
 
 
 class TaskModel(StrictModel):
@@ -197,46 +218,89 @@ class TaskModel(StrictModel):
     name: Text | None = None
     """What trials call it, if they are not to know which it is."""
     base_url: BaseUrl | None = None
+    """The server that has it."""
     price: Prices | None = None
+    """Dollars for a million tokens in, and out."""
 
 
 class Config(StrictModel):
     goal: str = ""
+    """What you want, in words. The agent is told this."""
     edit: Annotated[Many[InnerPath], Field(min_length=1)]
+    """The files that may change. A candidate may also create files that match."""
     metric: Metric
+    """The name of the number to read from the output."""
     direction: Way
+    """"min" or "max"."""
     require: Many[Annotated[str, AfterValidator(_requirement)]] = []
+    """Bounds on other numbers, such as "memory_gb < 40" or "trial.seconds <= 1.1x"."""
     track: Many[Annotated[Text, AfterValidator(tracked_name)]] = []
+    """Other numbers to record, show to the agent and report."""
     pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    """A regular expression whose group is the metric."""
     metric_file: Annotated[InnerPath, AfterValidator(_metric_file)] | None = None
+    """A file to which the command writes the metric."""
     protect: Annotated[Many[Text], BeforeValidator(lambda v: [] if v == [""] else v)] | None = None
+    """Parts of the editable files that may not change, such as "train.py:evaluate". By default, the
+    evaluation that Jumar finds."""
     context: Many[InnerPath] = []
+    """Files that the agent is shown, and cannot change."""
     show: Many[InnerPath] = []
+    """Data files whose text the model may read with its tools."""
     probes: Annotated[bool, Field(strict=True)] = True
+    """Whether the model may run short commands, such as a profiler."""
     exact: bool = False
+    """Whether the number is the objective itself, as a file's size is, and not a sample."""
     aggregate: Aggregate = "mean"
+    """How `items` give the metric: "mean", "root_mean" or "sum"."""
     noise: Literal["seeds", "reruns"] = "seeds"
+    """"reruns" if scores vary for another reason than seeds, as timings do. Fixed seeds then stay
+    fixed."""
     prepare: Text | None = None
+    """A command of yours that runs in your folder, with no sandbox, before each new run or
+    check."""
     build: Text | None = None
+    """A command that runs once for each candidate. It is sandboxed, and not timed."""
     test: Text | None = None
+    """The project's own tests, which every candidate must pass."""
     timed: Annotated[bool, Field(strict=True)] = False
+    """Whether the metric is the command's time. No `metric` or `direction` is then needed."""
     python: Text | None = None
+    """The interpreter. By default the task's own `.venv`, or else the first on your PATH."""
     container: Text | None = None
+    """An image, or a Dockerfile, in which to run the commands."""
     ignore: Many[InnerPath] = []
+    """Files that trials do not get, such as old checkpoints and logs."""
     share: Many[AnyPath] = []
+    """Folders or files, also outside the task, that trials read in place."""
     env: Many[Annotated[Text, AfterValidator(variable_name)]] = []
+    """The names of the variables that trials get from your environment."""
     conceal: Many[Annotated[Text, AfterValidator(_package)]] = []
+    """Installed packages that neither trials nor the agent may import, such as the one that your
+    data came from."""
     network: bool = False
+    """Whether commands may use the network."""
     gpus: Annotated[int, Field(ge=0)] = 0
+    """How many GPUs each trial gets."""
     exclusive: bool | None = None
+    """Whether a trial has the machine to itself. By default it does if it measures a speed."""
     models: Many[Annotated[TaskModel, BeforeValidator(_model_table)]] = []
+    """The language models that trials may call."""
     public: Public
+    """The split on which the search is scored."""
     sealed: Sealed | None = None
+    """The split that only the verdict uses. It takes what it leaves out from `[public]`, but for
+    `hidden`."""
     transfer: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")], Sealed] = {}
+    """Further settings, each of which gets its own verdict. They have the keys of `[sealed]`."""
     budget: BudgetTable = BudgetTable()
+    """The limits of a run."""
     verdict: VerdictTable = VerdictTable()
+    """How the submission is judged."""
     anchors: Anchors = Anchors()
+    """The ends of the metric's scale, for `bench` and `evolve`."""
     bench: BenchTable = BenchTable()
+    """How `bench` groups this task."""
 
     @model_validator(mode="before")
     @classmethod

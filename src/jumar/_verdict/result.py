@@ -75,14 +75,17 @@ class Result(Json):
     """A run as it stands. What the verdict gives is None until the run has one."""
 
     run: str
+    """The run's id."""
     metric: str
     direction: Direction
     sealed: bool
     """Whether the verdict is on a sealed split."""
     verdict: Verdict | None = None
+    """`improved`, `better_here`, `not_shown` or `worse`."""
     message: str | None = None
     """The verdict in plain words."""
     caveats: tuple[str, ...] = ()
+    """What limits the verdict."""
     audit: tuple[str, ...] = ()
     """Signs that the submission gained by other means than being better."""
     doubted: bool = False
@@ -92,14 +95,19 @@ class Result(Json):
     holds_for: Scope | None = None
     """`new_data` if the luck of the sealed data was counted."""
     metrics: dict[str, Tracked] = field(default_factory=dict)
+    """Each tracked or required number, for both sides."""
     passed: bool | None = None
     """For `judge --fail-if-worse`, whether the change passed."""
     benchmarks: dict[str, Benchmark] = field(default_factory=dict)
     """For `judge --fail-if-worse` with no metric, each benchmark by name."""
     transfers: dict[str, Transfer] = field(default_factory=dict)
+    """The verdict in each other setting."""
     explanation: Explanation | None = None
+    """What `explain` found."""
     verdict_number: int | None = None
+    """From 1. A run that is extended may get a later verdict."""
     submitted: int | None = None
+    """The id of the submitted candidate."""
     original: float | None = None
     """The original's mean score in the verdict's trials."""
     result: float | None = None
@@ -107,9 +115,11 @@ class Result(Json):
     gain: float | None = None
     """Positive when better, in either direction."""
     interval: tuple[float, float] | None = None
+    """Of the gain."""
     confidence: float | None = None
     """The interval's two-sided level, such as 0.97."""
     pairs: int | None = None
+    """How many the verdict took."""
     stopped_early: bool | None = None
     trials: int
     """The search's finished trials."""
@@ -121,15 +131,21 @@ class Result(Json):
     """Of all input tokens, those that a provider's cache gave; None if no tokens were counted."""
     seconds: float
     stopped_by: StoppedBy | None
+    """What ended the search."""
     seed: int
     sandboxed: bool
     interventions: int
     """Hints given, and candidates approved or declined."""
     evidence: EvidenceCard
+    """What kind of claim the run supports."""
     label: Label | None = None
+    """What kind of change the submission is."""
     control: ControlResult | None = None
+    """The comparison with a control agent."""
     warnings: tuple[str, ...]
+    """Remarks that do not limit the verdict."""
     candidates: tuple[CandidateResult, ...]
+    """All of them, in order; the first is the original."""
 
     def _repr_html_(self) -> str:
         return as_html.result(self)

@@ -56,7 +56,7 @@ def _luck(pilot: EvaluatorResults, domain: str) -> float:
         marks, shares = np.array([(a.score, weights[a.question]) for a in own]).T
         shares = shares / (shares.sum() or 1)
         errors.append(np.linalg.norm(shares * (marks - shares @ marks)))
-    return float(np.mean(errors or [0]))
+    return float(np.mean(errors)) if errors else 0.0
 
 
 def _marks(pilot: EvaluatorResults) -> dict[str, float]:
