@@ -35,7 +35,7 @@ def served():
             if reply.is_error:
                 raise Refused(reply.content[0].text)
             told = reply.structured_content
-            if tool in ("begin", "try_edit", "submit"):
+            if tool in ("begin", "try_edit", "submit") and "wait" not in arguments:
                 while told["stage"].startswith("running"):
                     told = call("watch", run=told["run"])
             return told
@@ -149,3 +149,18 @@ def test_a_run_outlives_its_client_and_can_be_judged(tmp_path):
         started = {*psutil.Process().children(recursive=True)} - before
     assert psutil.wait_procs(started, timeout=60)[1] == []
     assert (api.resume(run).verdict, api.show(run).submitted) == ("improved", 1)
+
+
+def test_a_run_is_cancelled_whether_it_waits_for_a_trial_or_for_a_choice(call, tmp_path):
+    run = call("begin", task=str(simple(tmp_path / "spent")), trials=1)["run"]
+    assert call("try_edit", run=run, idea="Three", files=at(3))["trials_left"] == 0
+    assert call("cancel", run=run)["stage"] == "stopped"
+    assert api.resume(run).submitted == 1
+
+    run = call("begin", task=str(simple(tmp_path / "busy")))["run"]
+    call("try_edit", run=run, idea="Three", files=at(3))
+    call("try_edit", run=run, idea="Sleep", files={"train.py": "import time\ntime.sleep(600)\n"}, wait=0)
+    while len(api.show(run).candidates) < 3:
+        call("watch", run=run, wait=0.1)
+    assert call("cancel", run=run)["stage"] == "stopped"
+    assert api.resume(run).submitted == 1

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from jumar._kernel.budget import Budget
-from jumar._kernel.errors import JumarError, LabError
+from jumar._kernel.errors import Cancelled, JumarError, LabError
 from jumar._kernel.lab.lab import Lab
 from jumar._kernel.protocols import EntryPoint, Serve
 from jumar._kernel.search.scheduler import Scheduler
@@ -25,7 +25,7 @@ class Guest:
     def __init__(self) -> None:
         self._steps: SimpleQueue[tuple[Work, Future[Any]]] = SimpleQueue()
         self._chosen: int | None = None
-        self.submitted = self._asked = False
+        self.submitted = self._asked = self._left = False
 
     @property
     def waiting(self) -> bool:
@@ -40,8 +40,12 @@ class Guest:
         """None leaves the choice to Jumar."""
         self._chosen, self.submitted = candidate, True
 
+    def leave(self) -> None:
+        """The budget does not limit the final choice, so cancelling that would not end the wait."""
+        self._left = True
+
     def run(self, entry: EntryPoint, serve: Serve) -> int | None:
-        while True:
+        while not self._left:
             self._asked = True
             with suppress(Empty):
                 work, done = self._steps.get(timeout=_POLL)
@@ -54,6 +58,7 @@ class Guest:
                     return self._chosen
                 return _step(Lab.stop, Future(), serve)
             serve("wait", {})
+        raise Cancelled
 
 
 class OneAtATime(Scheduler):

@@ -114,6 +114,8 @@ class Runs:
         if not (going := self._going.pop(run, None)):
             raise InputError("This server has no such run going.")
         going.handle.cancel()
+        if going.guest:
+            going.guest.leave()
         with suppress(JumarError):
             going.handle.result()
         return self.watch(run, 0)

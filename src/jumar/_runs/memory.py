@@ -46,7 +46,8 @@ def remember(snapshot: Snapshot, task: Task, variables: str) -> Memory:
             same = _yardstick(theirs, state.task, setup.variables) == ours
             measured = [one for one in state.history.in_order[1:] if state.trials.get(one.id)]
             count += len(measured)
-            tries += (_told(state, one, scores=same) for one in measured if one.idea)
+            new = (one for one in measured if one.idea and one.tags.get("role") != "carry")
+            tries += (_told(state, one, scores=same) for one in new)
             honest = (one for one in measured if one.ok and not one.audit)
             leader = max(honest, key=lambda one: one.gain or 0.0, default=None)
             if (
@@ -56,7 +57,7 @@ def remember(snapshot: Snapshot, task: Task, variables: str) -> Memory:
                 and (leader.gain or 0) > best[0]
             ):
                 best = (leader.gain or 0.0, state.changes(leader.id))
-    latest = [*{one.idea: one for one in tries if not one.idea.startswith("Combine")}.values()]
+    latest = [*{one.idea: one for one in tries}.values()]
     kept = {
         one for won in (True, False) for one in [t for t in latest if t.won == won][-_OF_A_KIND:]
     }
