@@ -91,3 +91,27 @@ def test_a_change_to_documents_alone_has_no_gain_to_judge(root, judge):
     write(repository(root), {"README.md": "New."})
     with pytest.raises(api.InputError, match=r"only documents: README\.md"):
         judge(eval="python bench.py", metric="loss", direction="min")
+
+
+@pytest.mark.parametrize(
+    ("check", "verdict", "left_out"),
+    [
+        ("lib.SIZE > 3", "worse", False),
+        ("lib.SIZE > 0", "better_here", False),
+        ("lib.NEW", "better_here", True),
+    ],
+)
+def test_a_test_that_the_change_adds_is_run_if_the_base_passes_it(
+    tmp_path, check, verdict, left_out
+):
+    root = repository(
+        tmp_path, {name: FILES[name] for name in ("lib.py", "bench.py", "tests/test_lib.py")}
+    )
+    write(
+        root,
+        {"lib.py": "SIZE = 2\nNEW = 1\n", "tests/test_new.py": f"import lib\nassert {check}\n"},
+    )
+    test = 'for file in tests/*.py; do PYTHONPATH=. python "$file" || exit 1; done'
+    result = api.judge(task=root, eval="python bench.py", metric="loss", direction="min", test=test)
+    assert result.verdict == verdict
+    assert any("were not run: tests/test_new.py" in caveat for caveat in result.caveats) == left_out

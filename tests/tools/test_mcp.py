@@ -159,7 +159,13 @@ def test_a_run_is_cancelled_whether_it_waits_for_a_trial_or_for_a_choice(call, t
 
     run = call("begin", task=str(simple(tmp_path / "busy")))["run"]
     call("try_edit", run=run, idea="Three", files=at(3))
-    call("try_edit", run=run, idea="Sleep", files={"train.py": "import time\ntime.sleep(600)\n"}, wait=0)
+    call(
+        "try_edit",
+        run=run,
+        idea="Sleep",
+        files={"train.py": "import time\ntime.sleep(600)\n"},
+        wait=0,
+    )
     while len(api.show(run).candidates) < 3:
         call("watch", run=run, wait=0.1)
     assert call("cancel", run=run)["stage"] == "stopped"

@@ -19,7 +19,9 @@ _LONGEST_DIFF = 80
 _STYLES = {"improved": "bold green", "worse": "bold red"}
 
 
-def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
+def result(
+    found: "Result", diff: str, name: str, control_cost: str, *, searched: bool = True
+) -> None:
     if diff:
         what = "Submitted" if found.verdict else "Best so far"
         say((f"{what}, against the original:", "bold"))
@@ -60,9 +62,10 @@ def result(found: "Result", diff: str, name: str, control_cost: str) -> None:
     statuses = Counter(candidate.status for candidate in found.candidates[1:])
     tally = ", ".join(f"{amount} {status}" for status, amount in statuses.most_common())
     stopped = f", stopped by {found.stopped_by}" if found.stopped_by else ""
+    search = f"{count(found.trials, 'trial')}{stopped}; {count(statuses.total(), 'proposal')}"
+    search += f" ({tally})" if tally else ""
     say(
-        f"\nRun {found.run}: {count(found.trials, 'trial')}{stopped}; "
-        f"{count(statuses.total(), 'proposal')}{f' ({tally})' if tally else ''}; "
+        f"\nRun {found.run}: {search if searched else count(found.pairs or 0, 'pair')}; "
         f"{duration(found.seconds)}; cost {dollars(found.cost)}"
         f"{', some of it unmetered' * found.unmetered}"
         f"{'' if found.cached_share is None else f'; {found.cached_share:.0%} of input cached'}."

@@ -44,7 +44,8 @@ def present(folder: RunFolder, as_json: bool) -> Result:
 def _details(result: Result, run: Run) -> None:
     used = result.control and f"{count(result.control.trials, 'trial')}, and a further"
     cost = result.control and f"It used {used} {dollars(result.control.cost)}."
-    render.result(result, run.diff(), run.folder.name, cost or "")
+    searched = run.stored_setup.kind != "judge"
+    render.result(result, run.diff(), run.folder.name, cost or "", searched=searched)
 
 
 @_details.register

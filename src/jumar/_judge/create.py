@@ -94,8 +94,12 @@ def _judge_revisions(
     config = _config(before, file, options.overrides)
     needed, withheld = _prepare(before, config), list[str]()
 
+    added, with_added = list[str](), bool(config.test and not gate)
+
     def fill(folder: RunFolder) -> NewRun:
-        sides = sides_of(take_snapshot(folder, config), before, after, needed, gate=bool(gate))
+        tree = take_snapshot(folder, config)
+        sides = sides_of(tree, before, after, needed, gate=bool(gate), new_tests=with_added)
+        added[:] = sides.new_tests
         withheld[:] = [path for path in sides.withheld if path not in needed]
         limits = Limits(cost=sides.base.config.budget.cost, time=sides.base.config.budget.time)
         if config.container in {*sides.carried, *sides.left_out, *sides.from_base}:
@@ -138,6 +142,12 @@ def _judge_revisions(
         try:
             return create_judged(root, fill, callbacks, fresh=fresh)
         except OriginalFails as error:
+            if added and "its own tests" in str(error):  # they may be of what the change adds
+                with_added = False
+                chosen.append(
+                    f"The base fails with these new tests, so they were not run: {listed(added)}."
+                )
+                continue
             if not (missed := _named_in(str(error), withheld)):
                 lacks = f"The base lacks {listed(withheld)}. If it needs that, have git ignore it."
                 raise OriginalFails(f"{error}\n\n{lacks}" if withheld else str(error)) from None
@@ -214,7 +224,7 @@ def _notes(sides: Sides) -> Iterator[str]:
     scorer = sides.base.reached_from(config.public.score or "", config.split("sealed").score or "")
     yardstick = [*sides.from_base, *(path for path in sides.carried if path in scorer)]
     for said, paths in {
-        "The task and what measures it are the base's, whatever the change does to": yardstick,
+        "A change cannot alter how it is measured, so its edits to these were ignored": yardstick,
         "The base lacks these, so both sides have the working tree's": sides.from_tree,
         "Outside `edit`, the change was judged together with": sides.carried,
         "These differ too, but trials do not read them": [*sides.left_out, *sides.outside],

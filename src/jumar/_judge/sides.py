@@ -25,6 +25,8 @@ from jumar._secrets.files import classify, is_private, masked, refuse_keys
 from jumar._secrets.text import Secrets
 
 _LINK, _MOST_CARRIED = "120000", 500
+_TEST_FILES = ("**/test_*", "**/*_test.*", "**/*.test.*", "**/*.spec.*")
+"""Not settings such as conftest.py, with which a change could switch the base's tests off."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Sides:
     """Changed documents that no source names."""
     tests: dict[str, str]
     """For a gate: the hash of each changed file that only its tests get from the change."""
+    new_tests: list[str]
 
     def differing(self, original: Files) -> set[str]:
         files, modes = self.change.files, self.change.modes
@@ -60,9 +63,11 @@ def sides_of(
     needed: Collection[str],
     *,
     gate: bool = False,
+    new_tests: bool = False,
 ) -> Sides:
     """`tree` is the working tree's snapshot, and is altered. `needed` are files that the base lacks
-    and cannot run without. A task whose `edit` is empty gets it from the change."""
+    and cannot run without. A task whose `edit` is empty gets it from the change. With
+    `new_tests`, both sides get the test files that the change adds."""
     root, config = tree.root, tree.config
     in_tree = base.differences(None) | untracked(root)
     changed = base.differences(change) if change else in_tree
@@ -77,6 +82,8 @@ def sides_of(
     kept = {*own, *needed, *_named_by_the_task(files.snapshot(), lacking)}
     touched = Touched(files.snapshot(), changed & {*paths} - own)
     measuring = {p for p in (*touched.benchmarks, *touched.tests) if files.role(p) == "frozen"}
+    added = [p for p in lacking if p in measuring and matches(p, _TEST_FILES)] * new_tests
+    kept.update(added)
     if gate or not config.edit:
         kept |= touched.first_benchmarks(base.modes)
         own |= measuring
@@ -130,6 +137,7 @@ def sides_of(
         outside,
         documents,
         tests,
+        added,
     )
 
 
