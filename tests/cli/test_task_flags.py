@@ -2,7 +2,7 @@
 
 import pytest
 from support.private.top import open_run
-from support.tasks import TRAIN, jumar, simple, write
+from support.tasks import TRAIN, commit, git, jumar, simple, write
 
 import jumar as api
 
@@ -46,3 +46,12 @@ def test_keywords_replace_the_files_keys(root, monkeypatch):
 def test_a_bad_value_is_named_by_its_flag(root, flag, value):
     with pytest.raises(api.InputError, match=f"^--{flag}: "):
         api.check(simple(root), **{flag: value})
+
+
+@pytest.mark.parametrize(("beatable", "verdict"), [("false", "better_here"), ("true", "improved")])
+def test_a_score_past_a_record_is_not_doubted(tmp_path, beatable, verdict):
+    simple(tmp_path, rest=f"[anchors]\nuninformative = 9\noptimum = 3\nbeatable = {beatable}")
+    git(tmp_path, "init")
+    commit(tmp_path)
+    write(tmp_path, {"train.py": TRAIN.replace("= 1.0", "= 4.0")})
+    assert jumar(tmp_path, "judge", "--json").json["verdict"] == verdict

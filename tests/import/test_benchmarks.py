@@ -40,6 +40,7 @@ def test_a_checkout_becomes_a_suite_elsewhere_and_what_is_left_out_is_listed(roo
     assert settings(tmp_path / "suite/distinct")["anchors"] == {
         "uninformative": 0,
         "optimum": 900.5,
+        "beatable": True,
     }
     assert (
         jumar(tmp_path, "bench", "list", "suite", "--json").json["tasks"][0]["name"] == "distinct"
@@ -129,7 +130,11 @@ def test_ai4ai_keeps_each_phases_assets_apart(root, monkeypatch):
 def test_fml_scores_validation_and_then_test(root, tmp_path, output):
     done = import_path(write(root, FML), output and tmp_path / output)
     assert "setup.py" in done.skipped["Toy_unset"]
-    assert settings(done.tasks[0].task)["anchors"] == {"uninformative": 50, "optimum": 0}
+    assert settings(done.tasks[0].task)["anchors"] == {
+        "uninformative": 50,
+        "optimum": 0,
+        "beatable": True,
+    }
     with rig(done.tasks[0].task) as task:
         scores = [task.trial("GUESS = 4", split=split).score for split in ("public", "sealed")]
     assert scores == [1, 3]

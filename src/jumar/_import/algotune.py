@@ -59,7 +59,11 @@ def read(root: Path, config: Path | None) -> ImportedTask:
             "score": 'cat "$JUMAR_OUT/result.json"',
         },
         tables={
-            "anchors": {"uninformative": 0.0, "optimum": _best_published(reports, name)},
+            "anchors": {
+                "uninformative": 0.0,
+                "optimum": _best_published(reports, name),
+                "beatable": True,
+            },
             "bench": {"family": "speed"},
         },
         files={"run.py": common.shipped("algotune_run.py")},

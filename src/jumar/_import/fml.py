@@ -105,7 +105,7 @@ def _anchors(checkout: Path, name: str, way: str) -> dict[str, Any]:
             ranges = script.value(value) if getattr(target, "id", "") == "RANGE_META" else None
             match ranges.get(name) if isinstance(ranges, dict) else None:
                 case (word, float(best), float(worst)) if common.direction(word, file.name) == way:
-                    anchors = {"uninformative": worst, "optimum": best}
+                    anchors = {"uninformative": worst, "optimum": best, "beatable": True}
     return anchors
 
 

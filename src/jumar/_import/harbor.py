@@ -134,7 +134,7 @@ def _objective(
     keys |= {"noise": "reruns"} if timed or gpus else {"exact": True}
     worst = math.inf if way == "min" else 0.0 if start > 0 else start - abs(best - start)
     reading = {"name": metric, "sign": 1 if way == "max" else -1, "baseline": start}
-    return keys, {"uninformative": float(worst), "optimum": float(best)}, reading
+    return keys, {"uninformative": float(worst), "optimum": float(best), "beatable": True}, reading
 
 
 def _scorer(places: dict[str, str], steps: list[str], reading: dict[str, object]) -> str:

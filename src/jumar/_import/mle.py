@@ -85,7 +85,7 @@ def read(root: Path, config: Path | None) -> ImportedTask:
         },
         tables={
             "sealed": {"score": grading("sealed"), "hidden": ["answers/sealed.csv"]},
-            "anchors": {"uninformative": worst, "optimum": scores[0]},
+            "anchors": {"uninformative": worst, "optimum": scores[0], "beatable": True},
         },
         files={
             "grade.py": common.shipped("mle_grade.py"),

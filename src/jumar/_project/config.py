@@ -201,6 +201,8 @@ class Anchors(StrictModel):
     """The score of guessing."""
     optimum: float | None = None
     """The best score that is possible."""
+    beatable: bool = False
+    """Whether `optimum` is only the best score so far. If not, the audit doubts a score past it."""
     transform: Literal["identity", "log"] = "identity"
     """"log" for a metric such as a perplexity."""
 

@@ -199,7 +199,7 @@ class Snapshot:
             timeout=config.public.timeout,
             pairs=config.verdict.pairs,
             min_gain=config.verdict.min_gain,
-            optimum=config.anchors.optimum,
+            optimum=None if config.anchors.beatable else config.anchors.optimum,
             unmetered=config.network and bool(config.secrets),
         )
         scored = config.split("sealed").score
