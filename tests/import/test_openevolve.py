@@ -1,5 +1,5 @@
 import pytest
-from support.private.importers import import_task
+from support.private.importers import import_path
 from support.private.project import load
 from support.tasks import rig, write
 
@@ -31,7 +31,7 @@ def score(value, **others):
 def imported(root, config):
     original = program(score(7), score(0.6), score(0.8), score(2.5))
     write(root, {"initial_program.py": original, "evaluator.py": EVALUATOR, "config.yaml": config})
-    return import_task(root)
+    return import_path(root)
 
 
 def test_check_gives_the_last_stage_and_unused_settings_are_listed_without_values(root):
@@ -123,9 +123,9 @@ def test_a_named_file_of_settings_and_a_template(root):
         "config_b.yaml": "prompt: {template_dir: examples/task/words}",
         "words/system_message.txt": "The second.",
     }
-    done = import_task(write(root, files) / "config_b.yaml")
+    done = import_path(write(root, files) / "config_b.yaml")
     assert load(root / "jumar.toml", {}).goal == "The second."
     assert done.written == ["jumar.toml", "jumar_import/run.py"]
     assert any("OpenEvolve must be installed" in note for note in done.notes)
     (root / "jumar.toml").unlink()
-    assert "Took config_a.yaml, and not config_b.yaml" in import_task(root).notes[0]
+    assert "Took config_a.yaml, and not config_b.yaml" in import_path(root).notes[0]

@@ -1,4 +1,4 @@
-from support.private.importers import import_task
+from support.private.importers import import_path
 from support.private.project import load
 from support.tasks import rig, write
 
@@ -49,7 +49,7 @@ def task(root, **files):
 
 
 def test_the_launch_script_is_read_and_not_run(root):
-    done = import_task(task(root, **{"results/old/gen_0/metrics.json": SECRET}))
+    done = import_path(task(root, **{"results/old/gen_0/metrics.json": SECRET}))
     config = load(root / "jumar.toml", {})
     assert (config.goal, config.public.timeout) == ("Play 3 times. Win.", 90)
     assert config.ignore == ["results/old"]
@@ -59,7 +59,7 @@ def test_the_launch_script_is_read_and_not_run(root):
 
 
 def test_failures_fail_and_private_metrics_stay_private(root):
-    import_task(task(root))
+    import_path(task(root))
     with rig(root) as made:
         good = made.trial()
         assert good.feedback == "Aim higher.\nruns: 3"
@@ -83,7 +83,7 @@ def test_yaml_under_a_script_that_overrides_it(root):
         evo = EvolutionConfig(**config["evo_config"])
     """
     small = "evo_config: {task_sys_msg: No., use_text_feedback: false}\njob: {time: 1:00:00, extra_cmd_args: {scale: -1}}"
-    import_task(task(root, **{"run_evo.py": launch, "small.yaml": small, "large.yaml": "evo: {}"}))
+    import_path(task(root, **{"run_evo.py": launch, "small.yaml": small, "large.yaml": "evo: {}"}))
     config = load(root / "jumar.toml", {})
     assert (config.goal, config.public.timeout) == ("From the script.", 3600)
     with rig(root) as made:
@@ -101,7 +101,7 @@ def test_values_that_only_running_would_give_are_listed_and_not_guessed(root):
         LocalJobConfig(extra_cmd_args=extra, time=limit)
         EvolutionConfig(task_sys_msg=message)
     """
-    done = import_task(task(root, **{"run_evo.py": launch}))
+    done = import_path(task(root, **{"run_evo.py": launch}))
     for name in ("evo.task_sys_msg", "job.extra_cmd_args", "job.time"):
         assert "cannot be read without running" in done.not_honoured[name]
     assert "--scale" not in (root / "jumar.toml").read_text()

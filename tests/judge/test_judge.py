@@ -149,7 +149,7 @@ def test_the_task_and_its_scorer_come_from_the_base(root, cheat, committed):
     commit(root, change) if committed else write(root, change)
     result = jumar(root, "judge", *["HEAD~1", "HEAD"] * committed, "--json").json
     assert (result["verdict"], result["gain"]) == ("worse", -5)
-    assert any("the base's" in caveat and cheat in caveat for caveat in result["caveats"])
+    assert any("were ignored" in caveat and cheat in caveat for caveat in result["caveats"])
 
 
 def test_what_the_base_lacks_and_needs_comes_from_the_working_tree(root):

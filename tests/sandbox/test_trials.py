@@ -210,9 +210,10 @@ def test_the_output_may_hold_only_plain_files(root, leave):
         )
 
 
-def test_a_system_that_cannot_confine_is_refused_with_the_reason(root):
+def test_a_system_that_cannot_confine_is_refused_with_the_reason(root, monkeypatch):
     with rig(simple(root)) as task:
-        task.parts.measure._slots[0].runner.support = Support(problem="Landlock is not enabled")
+        runner = type(task.parts.measure._slots[0].runner)
+        monkeypatch.setattr(runner, "support", Support(problem="Landlock is not enabled"))
         with pytest.raises(InputError, match=r"Landlock is not enabled.*--no-sandbox"):
             task.parts.measure.verify(task.meter)
 
