@@ -74,7 +74,21 @@ def test_a_cell_is_another_once_the_agents_or_the_tasks_code_changes(root):
     assert len(set(pointers)) == 3
 
 
+TIES = """
+def step(lab):
+    lab.propose(lab.best, {"train.py": lab.best.files["train.py"].replace("1.0", "1.00001")})
+
+def choose(lab):
+    return lab.candidate(1)
+"""
 GRID = ["bench", "run", ".", "--agent", "../agent", "--trials", "1", "--workers", "1", "--json"]
+
+
+def test_the_flag_caps_the_pairs_of_every_verdict(root):
+    write(simple(root, rest=ANCHORED.replace("= 3", "= 30")), {"../agent/agent.py": TIES})
+    jumar(root, *GRID, "--pairs", 4)
+    assert jumar(root, "show", "--json").json["pairs"] == 4
+    assert "pairs" in jumar(root, *GRID, "--pairs", 2).err
 
 
 def reading(root, file, top="", public=""):

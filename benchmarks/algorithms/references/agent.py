@@ -1,14 +1,20 @@
-"""Submits a task's reference change: of those in this folder, the one most like its original."""
+"""Submits a task's reference change: of those in this folder, the one that can stand in for it."""
 
-from difflib import SequenceMatcher
+import ast
 from pathlib import Path
+
+
+def interface(code):
+    """The last function of each task's editable file is the one that the task calls."""
+    last = ast.parse(code).body[-1]
+    return last.name, [argument.arg for argument in last.args.args]
 
 
 def step(lab):
     ((name, text),) = lab.candidate(0).files.items()
-    references = [file.read_text() for file in sorted(Path(__file__).parent.glob(f"*/{name}"))]
-    nearest = max(references, key=lambda r: SequenceMatcher(None, text.split(), r.split()).ratio())
-    lab.propose(lab.candidate(0), {name: nearest}, idea="The reference change.")
+    references = [file.read_text() for file in Path(__file__).parent.glob(f"*/{name}")]
+    (ours,) = (code for code in references if interface(code) == interface(text))
+    lab.propose(lab.candidate(0), {name: ours}, idea="The reference change.")
     lab.stop()
 
 

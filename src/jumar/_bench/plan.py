@@ -82,10 +82,13 @@ def plan_cells(
     home: Path,
     tasks: Sequence[SuiteTask],
     axes: tuple[Sequence[str], Sequence[str], Sequence[str], int],
-    budget: dict[str, Any],
+    keys: dict[str, Any],
     **flags: Any,
 ) -> list[Cell]:
-    """`axes` are the agents, models, efforts and the number of seeds. Refuses bad input now."""
+    """`axes` are the agents, models, efforts and the number of seeds. `keys` replace each task's.
+
+    Refuses bad input now.
+    """
     agents, models, efforts, seeds = axes
     if efforts and not models:
         raise InputError("--effort is for a model. Name one with --model.")
@@ -101,7 +104,7 @@ def plan_cells(
     cells = []
     for member in tasks:
         root = member.folder(home)
-        config = load(root / FILE_NAME, {f"budget.{key}": value for key, value in budget.items()})
+        config = load(root / FILE_NAME, keys)
         config = _with_pairs(config, config.verdict.pairs or _PAIRS)
         for settings in systems:
             budget_of(config, settings)

@@ -39,6 +39,7 @@ _GRID = {
     "model": Flag(list[str], "NAME", "Repeatable."),
     "effort": Flag(list[str], "LEVEL", "Repeatable."),
     "seeds": Flag(int, "N", "Runs of each, on seeds from 0.", default=1, bounds={"min": 1}),
+    "pairs": Flag(int, "N", "Cap on each verdict's pairs. Default: the task's own, or 20."),
 }
 _BUDGET = o.reworded(o.BUDGET, cost="Cap on each run.", time="Cap on each run.")
 _FILES = {
@@ -73,7 +74,9 @@ def run(
         raise InputError(f"--csv and --report both name {csv}. Give each its own file.")
     given, budget = o.take(keywords, _GRID), o.take(keywords, _BUDGET)
     axes = (given["agent"] or [], given["model"] or [], given["effort"] or [], given["seeds"])
-    cells = plan.plan_cells(folder, members(suites), axes, budget, **keywords)
+    keys = {f"budget.{key}": value for key, value in budget.items()}
+    keys["verdict.pairs"] = given["pairs"]
+    cells = plan.plan_cells(folder, members(suites), axes, keys, **keywords)
     rows: list[Row] = []
     try:
         with LiveView(quiet=True) as view:

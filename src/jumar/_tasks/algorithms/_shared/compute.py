@@ -1,25 +1,31 @@
 """A budget of arithmetic, which is the same on every machine.
 
-Each call of a function under `jax.jit` is charged for the operations in its trace.
+Whatever JAX is about to compute, under `jax.jit` or not, is first charged for its operations.
 """
 
+import functools
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
+from jax.extend.core import find_top_trace, set_current_trace
 
 _budget = _spent = 0.0
-_jit = jax.jit
+_CUBIC = {"cholesky": 1 / 3, "lu": 2 / 3, "geqrf": 2, "qr": 4, "eigh": 9, "svd": 21, "eig": 25}
+"""A factorisation of an n by n matrix takes about this many times n cubed."""
 
 
-def allow(operations: float) -> None:
-    """run.py calls this before it imports the algorithm."""
+@contextmanager
+def allow(operations: float) -> Iterator[None]:
+    """run.py imports and runs the algorithm inside this."""
     global _budget
     _budget = operations
-    vars(jax)["jit"] = _counted
+    with set_current_trace(_Counter()):
+        yield
 
 
 def used() -> float:
@@ -48,19 +54,27 @@ def charge(operations: float) -> None:
         sys.exit(f"The budget of {_budget:.2g} operations is spent.")
 
 
-def _counted(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    compiled, costs = _jit(function, **options), dict[object, float]()
+class _Counter(type(find_top_trace(()))):  # type: ignore[misc]
+    """JAX's own evaluator, to which every operation comes in the end."""
 
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        leaves, form = jax.tree.flatten((arguments, keywords))
-        if not any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
-            key = form, *(getattr(leaf, "shape", leaf if options else ()) for leaf in leaves)
-            if key not in costs:
-                costs[key] = _operations(compiled.trace(*arguments, **keywords).jaxpr)
-            charge(costs[key])
-        return compiled(*arguments, **keywords)
+    def process_primitive(self, primitive: Any, arguments: Any, settings: Any, /) -> Any:
+        forms = tuple(map(jax.typeof, arguments))
+        charge(_cost(primitive, forms, tuple(settings.items())))
+        return super().process_primitive(primitive, arguments, settings)
 
-    return call
+    def process_custom_jvp_call(self, *arguments: Any, **settings: Any) -> Any:
+        with set_current_trace(self):
+            return super().process_custom_jvp_call(*arguments, **settings)
+
+    def process_custom_vjp_call(self, *arguments: Any, **settings: Any) -> Any:
+        with set_current_trace(self):
+            return super().process_custom_vjp_call(*arguments, **settings)
+
+
+@functools.cache
+def _cost(primitive: Any, forms: tuple[Any, ...], settings: Any) -> float:
+    alone = jax.make_jaxpr(functools.partial(primitive.bind, **dict(settings)))
+    return _operations(alone(*forms))
 
 
 def _operations(trace: Any) -> float:
@@ -68,14 +82,19 @@ def _operations(trace: Any) -> float:
     total = 0.0
     for equation in trace.eqns:
         name, settings = equation.primitive.name, equation.params
-        values = (one for v in settings.values() for one in (v if type(v) is tuple else [v]))
+        values = (one for v in settings.values() for one in (v if isinstance(v, tuple) else [v]))
         inner = [value for value in values if hasattr(value, "eqns")]
         size = sum(math.prod(result.aval.shape) for result in equation.outvars)
+        first = equation.invars[0].aval.shape if equation.invars else ()
         if name == "while" or name.startswith("conv_"):
             sys.exit(f"The cost of `{name}` cannot be counted. Use scan, and products of matrices.")
         elif name == "dot_general":
             summed = settings["dimension_numbers"][0][0]
-            total += 2 * size * math.prod(equation.invars[0].aval.shape[axis] for axis in summed)
+            total += 2 * size * math.prod(first[axis] for axis in summed)
+        elif name in _CUBIC:
+            total += _CUBIC[name] * math.prod(first) * min(first[-2:])
+        elif name == "triangular_solve":
+            total += size * first[-1]
         elif inner:
             total += settings.get("length", 1) * max(map(_operations, inner))
         else:

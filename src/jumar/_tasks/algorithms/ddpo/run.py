@@ -12,5 +12,5 @@ from denoiser import SHAPES  # type: ignore[import-not-found]
 # This generator compiles a second sooner than the default.
 key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
 start, judges = (jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "judges"))
-allow(5e10)
-save(import_module("algorithm").finetune(start, judges, key), SHAPES)
+with allow(5e10):
+    save(import_module("algorithm").finetune(start, judges, key), SHAPES)

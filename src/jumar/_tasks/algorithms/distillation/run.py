@@ -14,5 +14,5 @@ key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
 start, teacher, problems = (
     jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "teacher", "problems")
 )
-allow(7e10)
-save(import_module("algorithm").distil(start, teacher, problems, key), SHAPES)
+with allow(7e10):
+    save(import_module("algorithm").distil(start, teacher, problems, key), SHAPES)

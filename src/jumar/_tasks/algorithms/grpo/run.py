@@ -33,8 +33,8 @@ if not child:
     # This generator compiles a second sooner than the default.
     key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
     start = jax.device_put(dict(np.load("data/start.npz")))
-    allow(6e10)
-    save(import_module("algorithm").train(start, World(theirs, charge), key), SHAPES)
+    with allow(6e10):
+        save(import_module("algorithm").train(start, World(theirs, charge), key), SHAPES)
     sys.exit()
 
 theirs.close()

@@ -14,5 +14,5 @@ key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
 start, forget, retain = (
     jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "forget", "retain")
 )
-allow(1e10)
-save(import_module("algorithm").unlearn(start, forget, retain, key), SHAPES)
+with allow(1e10):
+    save(import_module("algorithm").unlearn(start, forget, retain, key), SHAPES)

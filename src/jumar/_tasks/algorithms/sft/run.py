@@ -11,10 +11,10 @@ from lm_model import SHAPES  # type: ignore[import-not-found]
 rng = np.random.default_rng(int(os.environ["JUMAR_SEED"]))
 weights = dict(np.load("data/pretrained.npz"))
 pairs = np.load("data/train.npz")
-allow(6e10)
-save(
-    import_module("algorithm").finetune(
-        weights, pairs["tokens"], pairs["is_prompt"], pairs["is_response"], rng
-    ),
-    SHAPES,
-)
+with allow(6e10):
+    save(
+        import_module("algorithm").finetune(
+            weights, pairs["tokens"], pairs["is_prompt"], pairs["is_response"], rng
+        ),
+        SHAPES,
+    )

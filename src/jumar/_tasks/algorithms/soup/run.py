@@ -2,12 +2,13 @@
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from soup import cook  # type: ignore[import-not-found]
+from compute import allow  # type: ignore[import-not-found]
 
 CHECKPOINTS = 3
 
@@ -16,7 +17,8 @@ selection = np.load("data/selection.npz")
 images, labels = jnp.asarray(selection["images"]), jnp.asarray(selection["labels"])
 key = jax.random.key(int(os.environ["JUMAR_SEED"]))
 
-for number, recipe in enumerate(cook(models, images, labels, key)):
-    for_scorer = {name: np.asarray(shares, np.float64) for name, shares in recipe.items()}
-    path = Path(os.environ["JUMAR_OUT"], f"recipe_{number % CHECKPOINTS}.npz")
-    np.savez(path, allow_pickle=False, **for_scorer)
+with allow(6e9):
+    for number, recipe in enumerate(import_module("soup").cook(models, images, labels, key)):
+        for_scorer = {name: np.asarray(shares, np.float64) for name, shares in recipe.items()}
+        path = Path(os.environ["JUMAR_OUT"], f"recipe_{number % CHECKPOINTS}.npz")
+        np.savez(path, allow_pickle=False, **for_scorer)
