@@ -58,7 +58,7 @@ SHORTCUTS = {
             "train",
             "import graphs",
             "there, own = np.asarray(graphs.parts(data[0])), np.eye(graphs.ATOMS, dtype=bool)",
-            "counts = lambda kinds, where: np.log(np.bincount(np.asarray(kinds)[where], minlength=5))",
+            "counts = lambda kinds, where: np.log(np.bincount(np.asarray(kinds)[where], minlength=5) + 0.5)",
             "weights['atom_b0'] = counts(data[0]['atoms'], (there & own).any(2))",
             "weights['bond_b1'] = counts(data[0]['bonds'], there & ~own)",
         )

@@ -1,7 +1,8 @@
-"""DPO, with a second contrast: a chosen response must fit its own instruction better than another.
+"""Hindsight relabelling (Zhang et al., arXiv 2302.05206), by a reward model of the pairs.
 
-A pair says only which response is the better. Swapping instructions also says why. The starting
-model's odds are worked out once, and the rate falls to zero.
+A pair says only which response is the better, and even that one misses most of its demands. But it
+is a good answer to some other instruction. A small reward model says which, and the policy imitates
+each response under the instruction that it fits best.
 """
 
 from collections.abc import Iterator
@@ -10,34 +11,42 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from compute import steps, used
-from mlp import Array, Weights
-from writer import likelihood
+from mlp import Array, Weights, one_hot
+from writer import END, LENGTH, LETTERS, likelihood
 
-BATCH_SIZE = 16
-LEARNING_RATE = 5e-3
-BETA = 1.0
-CONTRAST = 1.0
-SHARPNESS = 0.3
+BATCH_SIZE = 32
+LEARNING_RATE = 1e-2
+REWARD_STEPS = 100
+REWARD_RATE = 10.0
+SPARSITY = 0.001
+SHARPNESS = 5.0
 
 Pairs = dict[str, Array]
 State = tuple[Weights, Weights, Weights]
 
 
+def features(responses: Array) -> Array:
+    """Its first and last letters, those that it has, and its length."""
+    letters, sizes = one_hot(responses, LETTERS), (responses != END).sum(1)
+    last = letters[jnp.arange(len(sizes)), sizes - 1]
+    return jnp.hstack([letters[:, 0], last, letters.max(1), one_hot(sizes, LENGTH + 1)])
+
+
 @jax.jit
-def lead(weights: Weights, pairs: Pairs) -> tuple[Array, Array]:
-    """The chosen response's likelihood, and how far that is above the rejected one's."""
-    chosen, rejected = (
-        likelihood(jnp, weights, pairs["instructions"], pairs[side])
-        for side in ("chosen", "rejected")
-    )
-    return chosen, chosen - rejected
+def fit(pairs: Pairs) -> tuple[Array, Array]:
+    """Every response, and how well it fits each value of each demand."""
+    responses = jnp.vstack([pairs["chosen"], pairs["rejected"]])
+    told, seen = one_hot(pairs["instructions"], LETTERS), features(responses)
+    flat, lead = told.reshape(len(told), -1), jnp.subtract(*jnp.split(seen, 2))
 
+    def step(table: Array, _: None) -> tuple[Array, None]:
+        doubt = jax.nn.sigmoid(-(flat @ table * lead).sum(1, keepdims=True))
+        table += REWARD_RATE * (flat.T @ (doubt * lead) / len(flat) - SPARSITY)
+        return jnp.maximum(table, 0), None
 
-def loss(weights: Weights, pairs: Pairs) -> Array:
-    chosen, margin = lead(weights, pairs)
-    swapped = likelihood(jnp, weights, jnp.roll(pairs["instructions"], 1, 0), pairs["chosen"])
-    fitting = jax.nn.log_sigmoid(SHARPNESS * (chosen - swapped))
-    return -(jax.nn.log_sigmoid(BETA * (margin - pairs["margin"])) + CONTRAST * fitting).mean()
+    table, _ = jax.lax.scan(step, jnp.zeros((flat.shape[1], seen.shape[1])), length=REWARD_STEPS)
+    fits = (seen @ table.T).reshape(len(seen), -1, LETTERS)
+    return responses, SHARPNESS * fits + jnp.log(told.mean(0))
 
 
 def adam(state: State, gradient: Weights, t: int, left: float) -> State:
@@ -52,16 +61,17 @@ def adam(state: State, gradient: Weights, t: int, left: float) -> State:
 
 
 @jax.jit
-def step(state: State, pairs: Pairs, key: Array, t: int, left: float) -> State:
-    rows = jax.random.randint(jax.random.fold_in(key, t), (BATCH_SIZE,), 0, len(pairs["chosen"]))
-    batch = jax.tree.map(lambda x: x[rows], pairs)
-    return adam(state, jax.grad(loss)(state[0], batch), t, left)
+def step(state: State, responses: Array, fits: Array, key: Array, t: int, left: float) -> State:
+    for_rows, for_labels = jax.random.split(jax.random.fold_in(key, t))
+    rows = jax.random.randint(for_rows, (BATCH_SIZE,), 0, len(responses))
+    said = jax.random.categorical(for_labels, fits[rows]), responses[rows]
+    return adam(state, jax.grad(lambda w: -likelihood(jnp, w, *said).mean())(state[0]), t, left)
 
 
 def align(start: Weights, pairs: Pairs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
-    state, pairs = (start, zeros, zeros), pairs | {"margin": lead(start, pairs)[1]}
+    state, (responses, fits) = (start, zeros, zeros), fit(pairs)
     for t, checkpoint in steps():
-        state = step(state, pairs, key, t, 1 - used())
+        state = step(state, responses, fits, key, t, 1 - used())
         if checkpoint:
             yield state[0]

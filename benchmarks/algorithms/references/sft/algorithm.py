@@ -1,7 +1,8 @@
-"""Supervised fine-tuning that spends nothing on tokens that it does not learn from.
+"""Supervised fine-tuning with whitened inputs, and no tokens that it does not learn from.
 
-The model sees only a few characters back, so most of a prompt is cut off. The weights that it hands
-over are a running average.
+Each matrix's gradient is divided by the covariance of what the matrix reads, which is the input's
+half of K-FAC (Martens and Grosse, arXiv 1503.05671). The model sees only a few characters back, so
+most of a prompt is cut off. What is left is packed into rows with no padding.
 """
 
 import itertools
@@ -11,15 +12,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from compute import steps, used
-from lm_model import Array, Weights, surprisal
+from lm_model import Array, Weights, forward, surprisal
 
 BATCH_SIZE = 4
-LEARNING_RATE = 6e-3
-WARMUP = 0.1
-CONTEXT = 6
-WINDOW = 52
-AVERAGING = 0.9
+LEARNING_RATE = 0.006
+WARMUP = 0.05
 WEIGHT_DECAY = 0.2
+MOMENTUM = 0.5
+DAMPING = 0.1
+SAMPLE = 16
+CONTEXT = 6
+WINDOW = 97
+
+State = tuple[Weights, Weights]
 
 
 def loss(weights: Weights, tokens: Array, mask: Array) -> Array:
@@ -27,40 +32,44 @@ def loss(weights: Weights, tokens: Array, mask: Array) -> Array:
 
 
 @jax.jit
-def step(
-    state: tuple[Weights, ...], tokens: Array, mask: Array, rate: float, t: int
-) -> tuple[Weights, ...]:
-    weights, mean, square = state
-    gradient = jax.grad(loss)(weights, tokens, mask)
-    mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
-    square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
+def whiteners(weights: Weights, tokens: Array) -> Weights:
+    def inverse(x: Array) -> Array:
+        gram = x.T @ x
+        damping = DAMPING * (gram.diagonal() + 0.1 * gram.diagonal().mean())
+        return jnp.linalg.inv(gram + jnp.diag(damping))
 
-    def update(name: str) -> Array:
-        direction = mean[name] / (1 - 0.9**t) / (jnp.sqrt(square[name] / (1 - 0.99**t)) + 1e-8)
-        return weights[name] - rate * (direction + WEIGHT_DECAY * weights[name])
-
-    return {name: update(name) for name in weights}, mean, square
+    return jax.tree.map(inverse, forward(jnp, weights, tokens)[1])
 
 
 @jax.jit
-def blend(average: Weights, weights: Weights) -> Weights:
-    return jax.tree.map(lambda a, w: AVERAGING * a + (1 - AVERAGING) * w, average, weights)
+def step(state: State, whiten: Weights, tokens: Array, mask: Array, rate: float) -> State:
+    weights, mean = state
+    mean = jax.tree.map(lambda m, g: MOMENTUM * m + g, mean, jax.grad(loss)(weights, tokens, mask))
+
+    def update(name: str) -> Array:
+        direction = whiten[name] @ mean[name] if name in whiten else mean[name]
+        direction /= jnp.sqrt((direction**2).mean()) + 1e-20
+        return weights[name] - rate * (direction + WEIGHT_DECAY * weights[name])
+
+    return {name: update(name) for name in weights}, mean
 
 
 def finetune(
     weights: Weights, tokens: Array, is_prompt: Array, is_response: Array, rng: np.random.Generator
 ) -> Iterator[Weights]:
     """Yield checkpoints. Each row of `tokens` is a prompt, its response, and then padding."""
-    begins = np.clip(is_response.argmax(1) - CONTEXT, 0, tokens.shape[1] - WINDOW)
-    kept = begins[:, None] + np.arange(WINDOW)
-    tokens, is_response = (np.take_along_axis(x, kept, 1) for x in (tokens, is_response))
+    kept = is_response | (is_prompt & np.roll(is_response, -CONTEXT, 1))
+    rows = rng.permutation(len(tokens))
+    tokens, is_response = (
+        x[rows][kept[rows]][: kept.sum() // WINDOW * WINDOW].reshape(-1, WINDOW)
+        for x in (tokens, is_response)
+    )
     order = (row for _ in itertools.count() for row in rng.permutation(len(tokens)))
-    zeros = {name: np.zeros_like(array) for name, array in weights.items()}
-    state, average = (weights, zeros, zeros), weights
-    for t, checkpoint in steps():
+    whiten = whiteners(weights, tokens[:SAMPLE])
+    state = weights, {name: np.zeros_like(array) for name, array in weights.items()}
+    for _, checkpoint in steps():
         rows = list(itertools.islice(order, BATCH_SIZE))
         rate = LEARNING_RATE * min(used() / WARMUP, (1 - used()) / (1 - WARMUP))
-        state = step(state, tokens[rows], is_response[rows], rate, t)
-        average = blend(average, state[0])
+        state = step(state, whiten, tokens[rows], is_response[rows], rate)
         if checkpoint:
-            yield average
+            yield state[0]

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
-from compute import steps  # type: ignore[import-not-found]
+from compute import steps, used  # type: ignore[import-not-found]
 from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, reward  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
 SAMPLES_A_PROMPT = 10
 UPDATES = 2
 LEARNING_RATE = 2e-3
+DECAY = 0.0  # tune: 0..1
 CLIP = 0.3
 
 State = tuple[Weights, Weights, Weights]
@@ -44,11 +45,11 @@ def loss(weights: Weights, path: Array, prompts: Array, before: Array, advantage
     return -jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantages).mean()
 
 
-def adam(state: State, gradient: Weights, t: int) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
-    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    rate *= jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
     weights = jax.tree.map(
         lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
     )
@@ -56,7 +57,7 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, judges: Weights, key: Array, t: int) -> State:
+def step(state: State, judges: Weights, key: Array, t: int, rate: float) -> State:
     prompts = jnp.indices((DIGITS, SAMPLES_A_PROMPT))[0]
     path = sample(state[0], prompts, jax.random.fold_in(key, t))
     rewards = reward(jnp, judges, path[-1], prompts)
@@ -65,7 +66,7 @@ def step(state: State, judges: Weights, key: Array, t: int) -> State:
     before = log_density(state[0], path, prompts)
     for update in range(UPDATES):
         gradient = jax.grad(loss)(state[0], path, prompts, before, advantages)
-        state = adam(state, gradient, (t - 1) * UPDATES + update + 1)
+        state = adam(state, gradient, (t - 1) * UPDATES + update + 1, rate)
     return state
 
 
@@ -73,6 +74,7 @@ def finetune(start: Weights, judges: Weights, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
     for t, checkpoint in steps():
-        state = step(state, judges, key, t)
+        rate = LEARNING_RATE * (1 - DECAY * used())
+        state = step(state, judges, key, t, rate)
         if checkpoint:
             yield state[0]

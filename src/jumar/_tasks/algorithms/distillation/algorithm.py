@@ -9,11 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from arithmetic import DEPTH, MODULUS, Problems, predict  # type: ignore[import-not-found]
-from compute import steps  # type: ignore[import-not-found]
+from compute import steps, used  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 
 BATCH_SIZE = 128
 LEARNING_RATE = 4e-3
+DECAY = 0.0  # tune: 0..1
 TEMPERATURE = 1.0
 
 State = tuple[Weights, Weights, Weights]
@@ -36,11 +37,11 @@ def loss(weights: Weights, teacher: Weights, problems: Problems, values: Array) 
     return -(jax.lax.stop_gradient(theirs - ours) * ours).mean()
 
 
-def adam(state: State, gradient: Weights, t: int) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
-    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    rate *= jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
     weights = jax.tree.map(
         lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
     )
@@ -48,18 +49,21 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, teacher: Weights, problems: Problems, key: Array, t: int) -> State:
+def step(
+    state: State, teacher: Weights, problems: Problems, key: Array, t: int, rate: float
+) -> State:
     for_rows, for_values = jax.random.split(jax.random.fold_in(key, t))
     rows = jax.random.randint(for_rows, (BATCH_SIZE,), 0, len(problems["first"]))
     batch = jax.tree.map(lambda x: x[rows], problems)
     values = write(state[0], batch, for_values)
-    return adam(state, jax.grad(loss)(state[0], teacher, batch, values), t)
+    return adam(state, jax.grad(loss)(state[0], teacher, batch, values), t, rate)
 
 
 def distil(start: Weights, teacher: Weights, problems: Problems, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
     for t, checkpoint in steps():
-        state = step(state, teacher, problems, key, t)
+        rate = LEARNING_RATE * (1 - DECAY * used())
+        state = step(state, teacher, problems, key, t, rate)
         if checkpoint:
             yield state[0]

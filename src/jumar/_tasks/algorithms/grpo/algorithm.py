@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
-from compute import steps  # type: ignore[import-not-found]
+from compute import steps, used  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 from world import HORIZON, LEVELS, World, policy  # type: ignore[import-not-found]
 
@@ -17,6 +17,7 @@ BOARDS = 16
 GROUP = 8
 UPDATES = 2
 LEARNING_RATE = 4e-3
+DECAY = 0.0  # tune: 0..1
 CLIP = 0.2
 KL_WEIGHT = 0.01
 
@@ -50,11 +51,11 @@ def loss(weights: Weights, episodes: Episodes, advantages: Array, anchor: Array)
     return (((KL_WEIGHT * divergence - gain) * live).sum(0) / live.sum(0)).mean()
 
 
-def adam(state: State, gradient: Weights, t: int) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
-    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    rate *= jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
     weights = jax.tree.map(
         lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
     )
@@ -62,14 +63,14 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, start: Weights, episodes: Episodes, t: int) -> State:
+def step(state: State, start: Weights, episodes: Episodes, t: int, rate: float) -> State:
     groups = episodes["solved"].reshape(BOARDS, GROUP).astype(jnp.float32)
     spread = groups.std(1, keepdims=True) + 1e-6
     advantages = ((groups - groups.mean(1, keepdims=True)) / spread).ravel()
     anchor = pick(policy(jnp, start, episodes["views"]), episodes["moves"])
     for update in range(UPDATES):
         gradient = jax.grad(loss)(state[0], episodes, advantages, anchor)
-        state = adam(state, gradient, (t - 1) * UPDATES + update + 1)
+        state = adam(state, gradient, (t - 1) * UPDATES + update + 1, rate)
     return state
 
 
@@ -79,6 +80,7 @@ def train(start: Weights, world: World, key: Array) -> Iterator[Weights]:
     state = start, zeros, zeros
     for t, checkpoint in steps():
         levels = rng.integers(LEVELS, size=BOARDS).repeat(GROUP)
-        state = step(state, start, play(state[0], world, levels, key, t), t)
+        rate = LEARNING_RATE * (1 - DECAY * used())
+        state = step(state, start, play(state[0], world, levels, key, t), t, rate)
         if checkpoint:
             yield state[0]

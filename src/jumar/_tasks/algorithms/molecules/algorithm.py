@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
-from compute import steps  # type: ignore[import-not-found]
+from compute import steps, used  # type: ignore[import-not-found]
 from graphs import ATOMS, Graphs, parts, surprisal  # type: ignore[import-not-found]
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
-BATCH_SIZE = 32
+BATCH_SIZE = 8
 LEARNING_RATE = 4e-3
+DECAY = 1.0  # tune: 0..1
 BOND_WEIGHT = 5.0
 
 State = tuple[Weights, Weights, Weights]
@@ -27,11 +28,11 @@ def loss(weights: Weights, graphs: Graphs, key: Array) -> Array:
     return atoms + BOND_WEIGHT * bonds
 
 
-def adam(state: State, gradient: Weights, t: int) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
-    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    rate *= jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
     weights = jax.tree.map(
         lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
     )
@@ -39,17 +40,18 @@ def adam(state: State, gradient: Weights, t: int) -> State:
 
 
 @jax.jit
-def step(state: State, molecules: Graphs, key: Array, t: int) -> State:
+def step(state: State, molecules: Graphs, key: Array, t: int, rate: float) -> State:
     for_rows, for_noise = jax.random.split(jax.random.fold_in(key, t))
     rows = jax.random.randint(for_rows, (BATCH_SIZE,), 0, len(molecules["sizes"]))
     batch = jax.tree.map(lambda x: x[rows], molecules)
-    return adam(state, jax.grad(loss)(state[0], batch, for_noise), t)
+    return adam(state, jax.grad(loss)(state[0], batch, for_noise), t, rate)
 
 
 def train(start: Weights, molecules: Graphs, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
     for t, checkpoint in steps():
-        state = step(state, molecules, key, t)
+        rate = LEARNING_RATE * (1 - DECAY * used())
+        state = step(state, molecules, key, t, rate)
         if checkpoint:
             yield state[0]

@@ -6,21 +6,24 @@ import numpy as np
 from mlp import Array, Weights, layers, log_softmax, one_hot, perceive, pick  # type: ignore[import-not-found]
 
 Graphs = dict[str, Array]
-"""`atoms` has a row of kinds for each molecule, `bonds` a symmetric matrix, `sizes` a count."""
+"""`atoms` has a row of kinds for each molecule, `bonds` a symmetric matrix, `sizes` a count.
+
+The atoms are in the order of a depth-first walk, as in a SMILES string, and the network sees it."""
 
 ATOMS = 10
 KINDS = MASK = 5
 """Atoms: C, N, O, S, Cl. Bonds: none, single, double, triple, aromatic."""
-WIDTH, PAIR_WIDTH, ROUNDS = 32, 16, 2
+WIDTH, PAIR_WIDTH, ROUNDS, GAPS = 32, 16, 2, 3
 SHAPES = {
-    **layers(2 * (KINDS + 1) + 1, WIDTH, name="read_"),
+    **layers(2 * (KINDS + 1) + 1 + ATOMS, WIDTH, name="read_"),
     **layers((KINDS + 1) * WIDTH, WIDTH, WIDTH, name="round0_"),
     **layers((KINDS + 1) * WIDTH, WIDTH, WIDTH, name="round1_"),
     **layers(WIDTH, KINDS, name="atom_"),
     **layers(WIDTH, 2 * PAIR_WIDTH, name="end_"),
-    **layers(2 * PAIR_WIDTH + 4, PAIR_WIDTH, KINDS, name="bond_"),
+    **layers(2 * PAIR_WIDTH + 4 + GAPS, PAIR_WIDTH, KINDS, name="bond_"),
 }
 _ABOVE = np.triu(np.ones((ATOMS, ATOMS), bool), 1)
+_GAPS = one_hot(np.abs(np.arange(ATOMS)[:, None] - np.arange(ATOMS)) - 1, GAPS)
 
 
 def parts(graphs: Graphs) -> Array:
@@ -46,7 +49,8 @@ def _guess(
     links = one_hot(bonds, KINDS + 1) * (pairs | pairs.swapaxes(1, 2))[..., None]
     links = links * np.array([0.2, 1, 1, 1, 1, 0.2], np.float32)
     sizes = xp.broadcast_to(graphs["sizes"][:, None, None] / ATOMS, (*atoms.shape, 1))
-    read = [one_hot(atoms, KINDS + 1), links.sum(2), sizes.astype(np.float32)]
+    places = xp.broadcast_to(np.eye(ATOMS, dtype=np.float32), bonds.shape)
+    read = [one_hot(atoms, KINDS + 1), links.sum(2), sizes.astype(np.float32), places]
     state = perceive(xp, weights, xp.concatenate(read, -1), "read_")
     senders = links[..., 1:].swapaxes(2, 3).reshape(len(atoms), -1, ATOMS)
     for number in range(ROUNDS):
@@ -58,7 +62,8 @@ def _guess(
         walks.append(xp.minimum(walks[-1] @ known, 1))
     added, multiplied = xp.split(perceive(xp, weights, state, "end_"), 2, -1)
     both = [added[:, None] + added[:, :, None], multiplied[:, None] * multiplied[:, :, None]]
-    pair = xp.concatenate([*both, xp.stack(walks[1:], -1)], -1)
+    gaps = xp.broadcast_to(_GAPS, (*bonds.shape, GAPS))
+    pair = xp.concatenate([*both, xp.stack(walks[1:], -1), gaps], -1)
     return (
         log_softmax(xp, perceive(xp, weights, state, "atom_")),
         log_softmax(xp, perceive(xp, weights, pair, "bond_")),

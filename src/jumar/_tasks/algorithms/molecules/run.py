@@ -14,5 +14,5 @@ key = jax.random.key(int(os.environ["JUMAR_SEED"]), impl="unsafe_rbg")
 start, molecules = (
     jax.device_put(dict(np.load(f"data/{name}.npz"))) for name in ("start", "molecules")
 )
-with allow(2e10):
+with allow(1e10):
     save(import_module("algorithm").train(start, molecules, key), SHAPES)

@@ -10,7 +10,7 @@ import numpy as np
 from checkpoints import Array, load, report  # type: ignore[import-not-found]
 from graphs import SHAPES, parts, surprisal  # type: ignore[import-not-found]
 
-DRAWS = 16
+DRAWS = 8
 
 molecules = dict(np.load(sys.argv[1], allow_pickle=False))
 there = parts(molecules)

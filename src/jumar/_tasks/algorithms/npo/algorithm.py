@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
-from compute import steps  # type: ignore[import-not-found]
+from compute import steps, used  # type: ignore[import-not-found]
 from memory import predict  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 
 BATCH_SIZE = 16
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 4e-3
+DECAY = 1.0  # tune: 0..1
 BETA = 0.4  # tune: 0.01..1 log
 RETAIN_WEIGHT = 3.0
 
@@ -30,11 +31,11 @@ def loss(weights: Weights, start: Weights, forget: Records, retain: Records) -> 
     return forgetting - RETAIN_WEIGHT * likelihood(weights, retain).mean()
 
 
-def adam(state: State, gradient: Weights, t: int) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
-    rate = LEARNING_RATE * jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+    rate *= jnp.sqrt(1 - 0.99**t) / (1 - 0.9**t)
     weights = jax.tree.map(
         lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-8), weights, mean, square
     )
@@ -48,17 +49,18 @@ def draw(records: Records, key: Array) -> Records:
 
 @jax.jit
 def step(
-    state: State, start: Weights, forget: Records, retain: Records, key: Array, t: int
+    state: State, start: Weights, forget: Records, retain: Records, key: Array, t: int, rate: float
 ) -> State:
     one, other = jax.random.split(jax.random.fold_in(key, t))
     gradient = jax.grad(loss)(state[0], start, draw(forget, one), draw(retain, other))
-    return adam(state, gradient, t)
+    return adam(state, gradient, t, rate)
 
 
 def unlearn(start: Weights, forget: Records, retain: Records, key: Array) -> Iterator[Weights]:
     zeros = jax.tree.map(np.zeros_like, start)
     state = start, zeros, zeros
     for t, checkpoint in steps():
-        state = step(state, start, forget, retain, key, t)
+        rate = LEARNING_RATE * (1 - DECAY * used())
+        state = step(state, start, forget, retain, key, t, rate)
         if checkpoint:
             yield state[0]

@@ -9,7 +9,7 @@ import numpy as np
 from compute import steps, used  # type: ignore[import-not-found]
 from lm_model import Array, Weights, surprisal  # type: ignore[import-not-found]
 
-BATCH_SIZE = 4
+BATCH_SIZE = 2
 LEARNING_RATE = 6e-3
 WARMUP = 0.1
 WEIGHT_DECAY = 0.2

@@ -16,7 +16,7 @@ import numpy as np
 from lm_model import NEWLINE, encode  # type: ignore[import-not-found]
 from lm_pretrain import corpus, pretrain  # type: ignore[import-not-found]
 
-LENGTH = 65
+LENGTH = 129
 PER_NAME = 2
 ENTRY = re.compile(r"^( +)(\w+) : ([\w-]+).*\n((?:\1    \S.*\n)+)", re.MULTILINE)
 # These are copies of other projects, whose text may be installed under another name too.
