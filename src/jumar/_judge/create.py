@@ -15,7 +15,7 @@ from jumar._judge.retries import after_earlier_tries
 from jumar._judge.run import JudgeRun, JudgeSetup
 from jumar._judge.sides import Sides, sides_of
 from jumar._kernel.budget import Limits
-from jumar._kernel.errors import InputError, OriginalFails
+from jumar._kernel.errors import InputError, OriginalFails, OriginalFailsItsTests
 from jumar._kernel.ledger.records import Warned
 from jumar._kernel.task import Files
 from jumar._kernel.yardstick import guard
@@ -142,7 +142,7 @@ def _judge_revisions(
         try:
             return create_judged(root, fill, callbacks, fresh=fresh)
         except OriginalFails as error:
-            if added and "its own tests" in str(error):  # they may be of what the change adds
+            if added and isinstance(error, OriginalFailsItsTests):  # they may test what is new
                 with_added = False
                 chosen.append(
                     f"The base fails with these new tests, so they were not run: {listed(added)}."

@@ -23,10 +23,9 @@ from jumar._project.stamps import file_hash, is_executable
 from jumar._project.workspace import set_executable
 from jumar._secrets.files import classify, is_private, masked, refuse_keys
 from jumar._secrets.text import Secrets
+from jumar._trials.testing import TEST_FILES
 
 _LINK, _MOST_CARRIED = "120000", 500
-_TEST_FILES = ("**/test_*", "**/*_test.*", "**/*.test.*", "**/*.spec.*")
-"""Not settings such as conftest.py, with which a change could switch the base's tests off."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def sides_of(
     kept = {*own, *needed, *_named_by_the_task(files.snapshot(), lacking)}
     touched = Touched(files.snapshot(), changed & {*paths} - own)
     measuring = {p for p in (*touched.benchmarks, *touched.tests) if files.role(p) == "frozen"}
-    added = [p for p in lacking if p in measuring and matches(p, _TEST_FILES)] * new_tests
+    added = [p for p in lacking if p in measuring and matches(p, TEST_FILES)] * new_tests
     kept.update(added)
     if gate or not config.edit:
         kept |= touched.first_benchmarks(base.modes)

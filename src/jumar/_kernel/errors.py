@@ -25,6 +25,10 @@ class OriginalFails(InputError):
     """Preflight got no score from the original."""
 
 
+class OriginalFailsItsTests(OriginalFails):
+    """It has a score, but the task's `test` command fails on it."""
+
+
 class BrokenPasses(InputError):
     """Preflight, as its last step, got a score from files that it had broken."""
 

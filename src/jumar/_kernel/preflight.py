@@ -8,7 +8,13 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from jumar._kernel.budget import Budget, Limits
-from jumar._kernel.errors import BrokenPasses, BudgetExhausted, InputError, OriginalFails
+from jumar._kernel.errors import (
+    BrokenPasses,
+    BudgetExhausted,
+    InputError,
+    OriginalFails,
+    OriginalFailsItsTests,
+)
 from jumar._kernel.ledger.records import Measured
 from jumar._kernel.ledger.state import State
 from jumar._kernel.protocols import Outcome
@@ -124,17 +130,17 @@ def _working_original(trials: Trials, budget: Budget, split: Split) -> Measured:
             return trial
         if trial.status not in ("crashed", "bad_metric"):
             break
-    raise _fails(trials, f"on the {split} split", state.outcome(trial))
+    raise OriginalFails(_failure(trials, f"on the {split} split", state.outcome(trial)))
 
 
-def _fails(trials: Trials, where: str, outcome: Outcome) -> OriginalFails:
+def _failure(trials: Trials, where: str, outcome: Outcome) -> str:
     log = outcome.log[-_LOG_TAIL:].strip()
     parts = (
         f"The original fails {where}. {outcome.reason}",
         log and f"Its output ends:\n{log}",
         trials.measure.explain(outcome),
     )
-    return OriginalFails("\n\n".join(part for part in parts if part))
+    return "\n\n".join(part for part in parts if part)
 
 
 def _tests_must_tell(trials: Trials, budget: Budget) -> None:
@@ -147,7 +153,7 @@ def _tests_must_tell(trials: Trials, budget: Budget) -> None:
         if not cause:
             return
     elif (outcome := trials.test(budget, state.version(0))).status != "ok":
-        raise _fails(trials, "its own tests", outcome)
+        raise OriginalFailsItsTests(_failure(trials, "its own tests", outcome))
     if tests_notice(trials, budget, task.original):
         return
     passes = f"`test` still passes with nonsense in {listed([*task.original])}"

@@ -1,6 +1,5 @@
 """The runs that one server has going, and what it tells its client of them."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -56,12 +55,10 @@ class Going:
 class Runs:
     def __init__(self) -> None:
         self._going: dict[str, Going] = {}
-        self._lock = threading.Lock()
 
     def begin(self, guest: Guest | None, wait: float, **keywords: Any) -> Report:
         going = Going(guest, keywords)
-        with self._lock:
-            self._going[str(going.folder.path)] = going
+        self._going[str(going.folder.path)] = going
         return self.watch(str(going.folder.path), wait)
 
     def try_edit(

@@ -7,10 +7,11 @@ from typing import Any
 
 from jumar._kernel.errors import InputError
 from jumar._project.config import Config, load
+from jumar._runs.options import KEYS_IN_TABLES
 
 _KEYS = "goal edit metric pattern metric_file direction timed test build container require track"
 _KEYS += " protect context share env public.run public.timeout verdict.pairs"
-_FLAGS = {"public.run": "eval", "public.timeout": "timeout", "verdict.pairs": "pairs"}
+_FLAGS = {key: flag for flag, key in KEYS_IN_TABLES.items()}
 
 
 def task_flags(config: Config, file: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from jumar._runs.settings import Settings, settings_from
 
 Where = str | os.PathLike[str]
 
-_KEYS_IN_TABLES = {
+KEYS_IN_TABLES = {
     "eval": "public.run",
     "timeout": "public.timeout",
     "pairs": "verdict.pairs",
@@ -35,7 +35,7 @@ class RunOptions(StrictModel):
         own |= {name: os.fspath(own[name]) for name in ("agent", "control") if own[name]}
         if paths := own["agent_path"]:
             own["agent_path"] = [os.path.abspath(os.path.expanduser(path)) for path in paths]
-        overrides = {_KEYS_IN_TABLES.get(name, name): value for name, value in keywords.items()}
+        overrides = {KEYS_IN_TABLES.get(name, name): value for name, value in keywords.items()}
         return cls(task=Path(task), settings=settings_from(**own), overrides=overrides, seed=seed)
 
     def load(self) -> tuple[Path, Config]:

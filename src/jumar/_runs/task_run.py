@@ -104,17 +104,17 @@ class TaskRun(Run):
         return self.snapshot.encode(files)
 
     def reproduction(self, *words: str) -> dict[str, str]:
-        if self.setup.by_function or self.setup.by_guest:
-            by = "jumar.improve" if self.setup.by_function else "An agent, through jumar mcp"
-            return {"Started by": by, "Seed": str(self.state.started.seed)}
-        flags = task_flags(self.setup.config, self.folder.snapshot / FILE_NAME)
-        flags |= {**dict(self.setup.settings), **vars(self.state.limits)}
+        setup, seed = self.setup, self.state.started.seed
+        if setup.by_function:
+            return {"Started by": "jumar.improve", "Seed": str(seed)}
+        task = {"Task": setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"})}
+        task |= {"Image": setup.image} if setup.image else {}
+        if setup.by_guest:
+            return {"Started by": "An agent, through jumar mcp", "Seed": str(seed), **task}
+        flags = task_flags(setup.config, self.folder.snapshot / FILE_NAME)
+        flags |= {**dict(setup.settings), **vars(self.state.limits), "seed": seed}
         flags |= {"hint": "\n".join(self.state.history.hints) or None}
-        return {
-            "Command": command_line([*words] or ["run"], flags | {"seed": self.state.started.seed}),
-            "Task": self.setup.config.model_dump_json(exclude_defaults=True, exclude={"budget"}),
-            **({"Image": self.setup.image} if self.setup.image else {}),
-        }
+        return {"Command": command_line([*words] or ["run"], flags), **task}
 
     def apply(
         self,

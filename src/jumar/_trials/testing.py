@@ -16,12 +16,13 @@ from jumar._project.snapshot import Snapshot
 from jumar._project.workspace import cleared
 from jumar._trials.commands import Command, Failed, Slot
 
-_TESTS = tuple(
+TEST_FILES = ("**/test_*", "**/*_test.*", "**/*_tests.*", "**/*.test.*", "**/*.spec.*")
+"""A change can add one of these without switching any other test off."""
+_TESTS = TEST_FILES + tuple(
     f"**/{name}"
     for name in (
         *("test", "tests", "testdata", "test_data", "spec", "__tests__", "__snapshots__"),
-        *("test_*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*"),
-        *("conftest.py", "pytest.ini", "pytest.toml", "tox.ini", "noxfile.py"),
+        *("test.*", "tests.*", "conftest.py", "pytest.ini", "pytest.toml", "tox.ini", "noxfile.py"),
         *("pytest.py", "pytest", "unittest.py", "unittest", "doctest.py", "sitecustomize.py"),
     )
 )
