@@ -1,7 +1,7 @@
 """The page of a run with 5,000 candidates: its size, and how soon it is usable in Chromium.
 
 Usable means that a filter has been typed, a row clicked, and its diff shown, by a script that
-begins at once. The charts follow; a stall is a stretch in which the page can answer no input.
+begins at once. The charts are drawn before that. A stall is a stretch in which the page can answer no input.
 
 The candidates are synthetic, added to a real run's ledger, with texts that compress poorly.
 """
@@ -72,14 +72,12 @@ def timings(file, candidate):
         page.add_init_script(WATCH)
         began = time.monotonic()
         page.goto(file.as_uri(), wait_until="commit")
-        page.wait_for_selector("#rows tr")
+        page.wait_for_selector("body[data-ready]")
         page.fill("#filter", f"{candidate} ok")
         page.click("#rows tr")
         page.wait_for_selector("#details .added")
         usable = time.monotonic() - began
-        page.wait_for_selector("body[data-ready]")
-        drawn = time.monotonic() - began
-        return page.evaluate(PAINTED), usable, drawn, page.evaluate("stall")
+        return page.evaluate(PAINTED), usable, page.evaluate("stall")
 
 
 with tempfile.TemporaryDirectory() as name:
@@ -91,9 +89,9 @@ with tempfile.TemporaryDirectory() as name:
     jumar.report(root / "large.html", task=root)
     for size, candidate in (("small", first), ("large", 4999)):
         file = root / f"{size}.html"
-        print(f"The {size} page, {file.stat().st_size / 1e6:.1f} MB; medians of {REPEATS}:")
+        print(f"The {size} page, {file.stat().st_size / 1e6:.2f} MB; medians of {REPEATS}:")
         columns = zip(*(timings(file, candidate) for _ in range(REPEATS)), strict=True)
         for what, each in zip(
-            ("first paint", "usable", "charts", "longest stall"), columns, strict=True
+            ("first paint", "usable", "longest stall"), columns, strict=True
         ):
             print(f"  {what}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")

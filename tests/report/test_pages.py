@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import assessing, panel
-from support.browser import CHROMIUM, browser_page
+from support.browser import CHROMIUM, browser_page, spots
 from support.evolving import workshop
 from support.private.cli import app
 from support.private.evolve import AgentMeasure
@@ -82,15 +82,14 @@ def show(tab, tmp_path):
 
 def plotted(tab, chart, axis):
     return tab.evaluate(
-        "([id, axis]) => document.getElementById(id).data.map((t) => t[axis])", [chart, axis]
+        "([id, axis]) => document.getElementById(id).series.map((t) => t[axis])", [chart, axis]
     )
 
 
-def hovered(tab, point):
-    tab.locator(point).first.hover(force=True)
-    text = tab.text_content(".hovertext")
+def hovered(tab, chart):
+    tab.mouse.move(*spots(tab, chart)[0])
     assert tab.locator(FOREIGN).count() == 0
-    return text
+    return tab.text_content(f"#{chart} .tip")
 
 
 def graded(grader, order, meter):
@@ -131,7 +130,8 @@ def test_an_evolve_page_has_the_lineage_and_each_rewrites_own_diff(evolved, show
     assert plotted(tab, "grades", "y") == [
         [agent[grade] for agent in result["lineage"]] for grade in ("selection", "held_out")
     ]
-    assert plotted(tab, "gains", "x") == [[task["gain"] for task in result["tasks"]]]
+    (task,) = result["tasks"]
+    assert plotted(tab, "gains", "x") == [task["interval"], [task["gain"]]]
     assert tab.inner_text("#transfer") == result["transfer"]["message"]
     second = tab.locator("#rewrites pre").last.inner_text()
     assert f"-STRIDE = 6  # {MARKUP}\n+STRIDE = 9" in second
@@ -139,10 +139,7 @@ def test_an_evolve_page_has_the_lineage_and_each_rewrites_own_diff(evolved, show
     assert result["lineage"][2]["decision"] in tab.inner_text("#rewrites")
     tab.click("#rows tr:last-child")
     tab.wait_for_selector("#details summary:text-is('Decision')")
-    (bar,), (task,) = plotted(tab, "gains", "error_x"), result["tasks"]
-    ends = [task["gain"] - bar["arrayminus"][0], task["gain"] + bar["array"][0]]
-    assert ends == pytest.approx(task["interval"])
-    assert tab.text_content("#gains .ytick") == MARKUP
+    assert tab.text_content("#gains .name") == MARKUP
     rates = tab.locator("#lineage td:last-child").all_inner_texts()
     assert rates == ["no saving in 3 runs", "63%, from 2 of 3 runs", "not measured"]
 
@@ -239,7 +236,7 @@ def test_the_page_of_a_built_proxy_has_its_held_out_predictions(tmp_path, show):
     assert plotted(tab, "panel-1", "x") == [[c[key] for c in checks] for key in ("pa", "random_pa")]
     assert plotted(tab, "panel-3", "y")[0] == [size["stronger"]["error"] for size in proxy["sizes"]]
     assert sum(plotted(tab, "panel-4", "y")[0]) == pytest.approx(100)
-    assert HOSTILE in hovered(tab, "#panel-0 .point")
+    assert HOSTILE in hovered(tab, "panel-0")
 
 
 def test_the_page_of_an_assessment_has_its_figures_and_points(tmp_path):
@@ -307,7 +304,7 @@ def test_the_page_of_an_audit_has_only_the_parts_that_it_has_data_for(tmp_path, 
     found = command(folder, "proxy", "audit", ".", *flags, "--report=whole.html")
     tab = show((folder / "whole.html").read_text("utf-8"))
     assert plotted(tab, "panel-3", "y")[1] == [size["pa"]["mean"] for size in found["size_curve"]]
-    assert tab.text_content("#panel-2 .legendtext") == MARKUP
+    assert MARKUP in tab.text_content("#panel-2 .legend")
     assert found["findings"][0] in tab.inner_text("#notes")
 
 

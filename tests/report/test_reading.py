@@ -7,7 +7,7 @@ import threading
 from contextlib import closing, contextmanager
 
 import pytest
-from support.browser import CHROMIUM, browser_page
+from support.browser import CHROMIUM, browser_page, spots
 from support.private.report import Viewer
 from support.private.runs import find_run
 from support.server import ScriptedServer, block
@@ -104,14 +104,41 @@ def test_a_candidate_has_an_address_and_links_to_its_ancestors(root, tab, tmp_pa
 
 def test_a_tracked_metric_is_plotted_against_the_score(root, tab, tmp_path):
     opened(tab, root, tmp_path / "r.html").select_option("#tracked", "size")
-    drawn = tab.evaluate("trade.data.flatMap((t) => t.x.map((x, at) => [x, t.y[at]]))")
+    drawn = tab.evaluate("trade.series.flatMap((t) => t.x.map((x, at) => [x, t.y[at]]))")
     assert sorted(drawn) == [[10 + 3 * n, 147741 - n] for n in range(5)]
-    point = tab.locator("#trade .point").first
-    point.scroll_into_view_if_needed()
-    point.hover(force=True)
-    tab.wait_for_selector("#trade .hovertext")
-    point.click(force=True)
+    tab.mouse.move(*(point := spots(tab, "trade")[0]))
+    assert tab.inner_text("#trade .tip") == "candidate 1"
+    tab.mouse.click(*point)
     tab.wait_for_selector("h3:text('Candidate 1')")
+
+
+def ticks(tab, chart, anchor):
+    """Each number on an axis, with where it is on the screen."""
+    labels = tab.locator(f"#{chart} [text-anchor={anchor}]").all()
+    boxes = {one.text_content(): one.bounding_box() for one in labels}
+    middles = {
+        k: (b["x"] + b["width"] / 2, b["y"] + b["height"] / 2) for k, b in boxes.items() if b
+    }
+    return {float(text): at for text, at in middles.items() if text[-1:].isdigit()}
+
+
+def test_a_point_lies_at_its_numbers_on_both_axes_and_a_drag_zooms(root, tab, tmp_path):
+    opened(tab, root, tmp_path / "r.html").select_option("#tracked", "size")
+    first, second, *_, original, _ = spots(tab, "trade")
+    across, up = ticks(tab, "trade", "middle"), ticks(tab, "trade", "end")
+    assert original == pytest.approx((across[10][0], up[147741][1]), abs=2)
+    assert second[1] == pytest.approx(up[147739][1], abs=2)
+
+    tab.mouse.move(first[0] - 9, first[1] - 9)
+    tab.mouse.down()
+    tab.mouse.move(second[0] + 9, second[1] + 9)
+    tab.mouse.up()
+    zoomed = ticks(tab, "trade", "middle")
+    assert 12 < min(zoomed) < max(zoomed) < 17
+    tab.dblclick("#trade > svg", position={"x": 99, "y": 200})
+    assert ticks(tab, "trade", "middle").keys() == across.keys()
+    tab.click("#trade button:has-text('others')")
+    assert len(spots(tab, "trade")) == 2
 
 
 def test_the_live_page_keeps_the_readers_place_and_outlives_a_failed_poll(root, tmp_path, tab):

@@ -10,7 +10,7 @@ import subprocess
 import threading
 
 import pytest
-from support.browser import CHROMIUM, browser_page
+from support.browser import CHROMIUM, browser_page, spots
 from support.memory import judged, noisy
 from support.private.bench import Row, leaderboard
 from support.private.kernel import Objective, Outcome
@@ -73,7 +73,7 @@ def test_the_page_opens_clicks_through_to_a_diff_and_asks_for_nothing(finished, 
         page.goto((tmp_path / "r.html").as_uri())
         page.wait_for_selector("body[data-ready]")
         assert page.inner_text("h1").startswith("Better ")
-        assert page.locator("#paired .point").count() == 2 * api.show(task=finished).pairs
+        assert len(spots(page, "paired")) == 2 * api.show(task=finished).pairs
         page.click("#rows tr:last-child")
         page.wait_for_selector("#details .added")
         assert "+QUALITY = 4.0  # =1+1 </script><img" in page.inner_text("#details")
@@ -199,6 +199,6 @@ def test_the_bench_page_draws_its_charts_and_keeps_names_as_text(tmp_path):
     with browser_page() as page:
         page.goto((tmp_path / "b.html").as_uri())
         page.wait_for_selector("body[data-ready]")
-        assert page.locator(".chart .plot-container").count() == 5
+        assert page.locator(".chart > svg").count() == 4
         assert "<b>y</b>" in page.text_content("#tasks")
         assert (page.locator("main a").count(), page.problems, len(page.requested)) == (0, [], 1)

@@ -1,5 +1,6 @@
 """Headless Chromium, which makes no request of its own."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -34,3 +35,12 @@ def browser_page(**options):
             yield page
         finally:
             browser.close()
+
+
+def spots(page, chart):
+    """Where on the screen a chart's dots are, in the order of its series."""
+    picture = page.locator(f"#{chart} > svg")
+    picture.scroll_into_view_if_needed()
+    box, paths = picture.bounding_box(), picture.locator("[stroke-linecap]").all()
+    drawn = re.findall(r"M(.+?),(.+?)h0", "".join(path.get_attribute("d") for path in paths))
+    return [(box["x"] + float(x), box["y"] + float(y)) for x, y in drawn]

@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -15,7 +14,7 @@ from jumar._report.run_data import Json, candidate_texts, evolve_data, run_data
 from jumar._runs.run import Run
 
 DETAIL_BYTES = 3_000_000
-"""With the charting library and 5,000 candidates, this keeps a page under 10 MB."""
+"""With 5,000 candidates, this keeps a page under 10 MB."""
 _CHUNK, _LONGEST_TEXT = 100, 200_000
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 _KINDS: dict[type, tuple[list[str], Callable[[Any], Json]]] = {
@@ -48,8 +47,7 @@ def assemble(kind: str, data: Json, *, sections: Sequence[str] = (), live: bool 
         "POLICY": _POLICY + "; connect-src 'self'" * live,
         "STYLE": asset("page.css"),
         "DATA": json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
-        "CHARTS": _charting_library(),
-        "SCRIPT": "".join(asset(f"{name}.js") for name in ("page", kind, *sections)),
+        "SCRIPT": "".join(asset(f"{name}.js") for name in ("page", "chart", kind, *sections)),
         "BODY": asset(f"{kind}.html").replace("<!--section-->", inserted),
     }
     pieces = asset("page.html").split("@@")
@@ -58,11 +56,6 @@ def assemble(kind: str, data: Json, *, sections: Sequence[str] = (), live: bool 
 
 def asset(name: str) -> str:
     return files("jumar._report").joinpath("assets", name).read_text("utf-8")
-
-
-@cache
-def _charting_library() -> str:
-    return _pack(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
 
 
 def _pack(content: bytes) -> str:

@@ -55,28 +55,14 @@ function heldOut() {
     : "No held-out grade has been measured along the lineage."}`);
 }
 
-function gains() {
-  if (!run.tasks.length) return;
-  const reach = (end) => run.tasks.map((task) => (task.interval ? Math.abs(task.interval[end] - task.gain) : null));
-  const trace = dots(run.tasks.map((task) => task.gain), run.tasks.map((_, at) => at), "mark", {
-    error_x: { array: reach(1), arrayminus: reach(0), color: colour("mark"), thickness: 1.5 },
-    hovertext: run.tasks.map((task) => `${label(task.name)}: ${spread(task.gain, task.interval)}`),
-    hoverinfo: "text",
-  });
-  trace.marker.symbol = run.tasks.map((task) => (task.interval ? "circle" : "circle-open"));
-  return chart("gains", [trace], {
-    xaxis: titled("gain in grade", { rangemode: "tozero", zeroline: true, zerolinecolor: colour("quiet") }),
-    yaxis: named(run.tasks.map((task) => task.name)),
-  });
-}
-
-function grades() {
-  const x = run.lineage.map((agent) => (agent.id ? String(agent.id) : "start"));
-  const line = (key, name, tint, dash) => ({ x, y: run.lineage.map((agent) => agent[key]), name, mode: "lines+markers", line: { color: colour(tint), dash }, hoverinfo: "y" });
-  return chart("grades", [line("selection", "selection", "quiet", "dot"), line("held_out", "held-out", "mark", "solid")], {
-    ...keyed, xaxis: titled("accepted agent", { type: "category", showgrid: false }), yaxis: titled("grade"),
+function charts() {
+  estimates("gains", run.tasks.map((task) => [task.name, task.gain, task.interval, "mark"]), { title: "gain in grade" });
+  const line = (key, name, tint, dotted) => dots(run.lineage.map((_, at) => at), run.lineage.map((agent) => agent[key]), colour(tint), { name, width: 2, dotted });
+  chart("grades", [line("selection", "selection", "quiet", true), line("held_out", "held-out", "mark", false)], {
+    x: { title: "accepted agent", names: run.lineage.map((agent) => (agent.id ? String(agent.id) : "start")) },
+    y: { title: "grade" },
   });
 }
 
 writing.push(heldOut, lineage);
-drawing.splice(1, 0, gains, grades);
+drawing.push(charts);

@@ -1,58 +1,32 @@
-const hue = (at) => (at < 3 ? colour(["mark", "warn", "good"][at]) : `hsl(${(290 + 67 * (at - 3)) % 360}, 55%, 55%)`);
 const tint = (series, at) => (series.baseline ? colour("quiet") : hue(at));
 
+// Each gives a panel's series and axes.
 const painters = {
   points(panel) {
-    const all = panel.series.flatMap((series) => [...series.x, ...series.y]);
-    const ends = [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))];
-    const traces = panel.series.map((series, at) => ({
-      x: series.x, y: series.y, name: brief(series.name), mode: "markers",
-      marker: { color: hue(at), size: series.x.length > 200 ? 4 : 7, opacity: 0.85 },
-      hovertext: series.labels.map((text, row) => `${label(text)}<br>${label(series.name)}<br>${number(series.y[row])} against ${number(series.x[row])}`),
-      hoverinfo: "text",
-    }));
-    return [[{ ...strokes(ends, ends, "quiet", 1), showlegend: false }, ...traces], { xaxis: titled(panel.x), yaxis: titled(panel.y) }];
+    const ends = extent(panel.series.flatMap((series) => [...series.x, ...series.y]), 0);
+    const all = panel.series.map(({ x, y, name, labels }, at) =>
+      dots(x, y, hue(at), { name, tips: labels.map((text, row) => `${text}, ${name}: ${number(y[row])} against ${number(x[row])}`) }));
+    return [[strokes(ends, ends, colour("quiet"), 1), ...all], { x: { title: panel.x }, y: { title: panel.y } }];
   },
   bars(panel) {
-    const traces = panel.series.map((series, at) => ({
-      type: "bar", orientation: "h", x: series.values, y: panel.rows.map((_, row) => row), name: series.name,
-      marker: { color: tint(series, at) }, cliponaxis: false, textposition: "auto", textangle: 0, constraintext: "none",
-      text: series.values.map((value) => (value === null ? "" : value.toFixed(1))),
-      hovertext: panel.rows.map(label), hoverinfo: "text",
-    }));
-    const values = panel.series.flatMap((series) => series.values), [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
-    const range = [low && low - 0.2 * (high - low), 1.02 * high]; // with room for a negative bar's figure
-    return [traces, { xaxis: titled(panel.x, { range }), yaxis: named(panel.rows) }];
+    const all = panel.series.map((series, at) => bars(series.values, tint(series, at), panel.series.length > 1 && series.name));
+    return [all, { x: { title: panel.x, band: [0, 0] }, y: { names: panel.rows } }];
   },
   curves(panel) {
-    const traces = panel.series.map((series, at) => {
-      const reach = (end) => series.ranges.map((range, row) => (range ? (end ? 1 : -1) * (range[end] - series.y[row]) : null));
-      return {
-        x: series.x, y: series.y, name: series.name, mode: series.baseline || series.x.length > 60 ? "lines" : "lines+markers",
-        line: { color: tint(series, at), dash: series.baseline ? "dot" : "solid" },
-        ...(series.baseline && series.x.length === 1 && { mode: "markers" }),
-        ...(series.ranges && { error_y: { array: reach(1), arrayminus: reach(0), color: tint(series, at), thickness: 1 } }),
-        hovertext: series.y.map((y, row) => `${label(String(series.labels?.[row] ?? series.x[row]))}: ${spread(y, series.ranges?.[row])}`),
-        hoverinfo: "text",
-      };
+    const all = panel.series.map((series, at) => {
+      const { x, y, baseline, ranges, labels } = series, name = panel.series.length > 1 && series.name;
+      const tips = y.map((value, row) => `${labels?.[row] ?? x[row]}: ${spread(value, ranges?.[row])}`);
+      const size = x.length <= (baseline ? 1 : 60) ? 7 : 0;
+      return [strokes(x, y, tint(series, at), 2, { name, tips, size, dotted: baseline }), ranges && strokes(twice(x), apart(ranges), tint(series, at), 1, { name })];
     });
-    return [traces, { xaxis: titled(panel.x), yaxis: titled(panel.y, { rangemode: "tozero" }) }];
+    return [[0, 1].flatMap((kind) => all.map((both) => both[kind])).filter(Boolean), { x: { title: panel.x, whole: true }, y: { title: panel.y, band: [0, 0] } }];
   },
 };
 
 let drawnPanels = "";
-writing.push(() => {
+drawing.push(() => {
   if (drawnPanels === (drawnPanels = JSON.stringify(data.panels))) return;
-  const sections = data.panels.map((panel, at) => {
-    const plot = Object.assign(make("div", "chart"), { id: `panel-${at}` });
-    plot.style.height = `${panel.rows ? Math.max(12, 6 + 1.3 * panel.rows.length * panel.series.length) : 19}rem`;
-    return make("section", "", make("h2", "", panel.title), make("p", "quiet", panel.note), plot);
-  });
-  $("panels").replaceChildren(...sections);
-});
-drawing.push(async () => {
-  for (const [at, panel] of data.panels.entries()) {
-    const [traces, layout] = painters[panel.kind](panel);
-    await chart(`panel-${at}`, traces, { ...keyed, showlegend: panel.kind === "points" || panel.series.length > 1, ...layout }).then(pause);
-  }
+  const plot = (at) => Object.assign(make("div", "chart"), { id: `panel-${at}` });
+  $("panels").replaceChildren(...data.panels.map((panel, at) => make("section", "", make("h2", "", panel.title), make("p", "quiet", panel.note), plot(at))));
+  data.panels.forEach((panel, at) => chart(`panel-${at}`, ...painters[panel.kind](panel)));
 });

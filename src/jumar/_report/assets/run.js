@@ -82,7 +82,7 @@ function summary() {
   for (const name of names.slice($("tracked").length)) $("tracked").append(make("option", "", name));
   if (!run.given && run.shown) $("line").append("Its line: ", ...trail(run.shown));
   $("score-title").append(wording.score);
-  $("progress-note").append(`${wording.trials} ${band} Double-click to see the worst.`);
+  $("progress-note").append(`${wording.trials} ${band} Drag to zoom, and double-click to see the worst.`);
   $("failures").append(`Failures: ${run.failures.map(([cause, times]) => `${times} ${cause}`).join(", ") || "none"}.`);
   $("diff-title").append(run.given ? "The change" : `${run.verdict ? `The ${wording.submission}` : "The best so far"}: candidate ${run.shown}`);
   if (run.label) {
@@ -106,74 +106,54 @@ function scoreRange(band) {
   return high > low ? [low - 0.15 * (high - low), high + 0.15 * (high - low)] : undefined;
 }
 
-// Each row is a name, an estimate, its interval and a colour.
-function estimates(id, rows, title) {
-  if (!rows.length) return;
-  $(id).style.height = `${70 + 30 * rows.length}px`;
-  const marks = rows.flatMap(([, size, interval, name], at) => [strokes(interval ?? [], [at, at], name, 2), dots([size], [at], name, { hoverinfo: "x" })]);
-  chart(id, marks, { xaxis: titled(title, { zeroline: true, zerolinecolor: colour("quiet"), rangemode: "tozero" }), yaxis: named(rows.map((row) => row[0])) });
-}
-
 function pairs() {
   const tone = (verdict) => ({ improved: "good", worse: "bad" })[verdict] ?? "quiet";
   const all = settings.length ? [["this task", run], ...settings] : [];
-  estimates("settings", all.map(([name, one]) => [name, one.gain, one.interval, tone(one.verdict)]), "gain, in each setting's metric");
-  estimates("parts", parts.map((part) => [`${part.id}. ${part.idea}`, part.effect, part.interval, part.kept ? "good" : "quiet"]), "effect; positive helps");
-  if (run.paired.length) {
-    const side = (at, name) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), name);
-    const joins = strokes(run.paired.flatMap(() => [0, 1, null]), run.paired.flatMap((pair) => [...pair, null]), "quiet", 1);
-    chart("paired", [joins, side(0, "quiet"), side(1, "mark")], {
-      xaxis: { tickvals: [0, 1], ticktext: [wording.original, wording.submission], range: [-0.3, 1.3], showgrid: false },
-    });
-  }
+  estimates("settings", all.map(([name, one]) => [name, one.gain, one.interval, tone(one.verdict)]), { title: "gain, in each setting's metric" });
+  estimates("parts", parts.map((part) => [`${part.id}. ${part.idea}`, part.effect, part.interval, part.kept ? "good" : "quiet"]), { title: "effect; positive helps" });
+  const side = (at, tint) => dots(run.paired.map(() => at), run.paired.map((pair) => pair[at]), colour(tint), { tips: run.paired.map((pair) => pair.map(score).join(" → ")) });
+  const joins = strokes(apart(run.paired.map(() => [0, 1])), apart(run.paired), colour("quiet"), 1);
+  chart("paired", [joins, side(0, "quiet"), side(1, "mark")], { x: { names: [wording.original, wording.submission] }, y: { title: run.metric } });
 }
 
-const whole = (most) => (most < 10 ? { dtick: 1 } : {});
-
-function clickable(plot) {
-  plot.removeAllListeners("plotly_click");
-  plot.on("plotly_click", (click) => go(click.points[0].customdata));
-}
+const candidates = (ids, x, y, tint, more) => dots(x, y, colour(tint), { ids, tips: ids.map((id) => `candidate ${id}`), ...more });
 
 function tradeOff() {
   const name = $("tracked").value, points = run.tracked[name];
   if (!points) return;
   const scores = new Map(run.candidates.map((c) => [c[0], c[3]]));
-  const marks = (wanted, tint, title, size) => {
+  const group = (wanted, tint, more) => {
     const some = points.filter(([id]) => wanted(id)), ids = some.map(([id]) => id);
-    const trace = dots(some.map((point) => point[1]), ids.map((id) => scores.get(id)), tint, { name: title, customdata: ids, hoverinfo: "text", hovertext: ids.map((id) => `candidate ${id}`) });
-    return Object.assign(trace, { marker: { ...trace.marker, ...size } });
+    return candidates(ids, some.map((point) => point[1]), ids.map((id) => scores.get(id)), tint, more);
   };
-  const traces = [marks((id) => id && id !== run.shown, "mark", "others"), marks((id) => !id, "quiet", wording.original, { size: 12 }), marks((id) => id && id === run.shown, "good", wording.submission, { size: 12 })];
-  return chart("trade", traces, { ...keyed, uirevision: name, xaxis: titled(label(name)), yaxis: titled(label(run.public_metric)) }).then(clickable);
+  chart("trade", [
+    group((id) => id && id !== run.shown, "mark", { name: "others" }),
+    group((id) => !id, "quiet", { name: wording.original, size: 12 }),
+    group((id) => id && id === run.shown, "good", { name: wording.submission, size: 12 }),
+  ], { x: { title: name }, y: { title: run.public_metric } });
 }
 
 function progress() {
-  if (run.given) return;
-  const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][$("axis").selectedIndex]);
-  const [y0, y1] = [-2, 2].map((sds) => run.public_original + sds * run.noise);
-  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colour("quiet"), opacity: run.noise ? 0.25 : 1, layer: "below", line: { width: 1, color: colour("quiet") } };
-  const ids = run.progress.map((row) => row[0]);
-  return chart("progress", [dots(x, run.progress.map((row) => row[1]), "mark", { customdata: ids })], { uirevision: $("axis").value, shapes: run.public_original === null ? [] : [band], xaxis: $("axis").selectedIndex ? {} : whole(x.length), yaxis: { range: scoreRange([y0, y1]) } }).then(clickable);
+  const axis = $("axis"), [ids, y] = [0, 1].map((at) => run.progress.map((row) => row[at]));
+  const x = run.progress.map((row, at) => [at + 1, row[2], row[3]][axis.selectedIndex]);
+  const band = run.public_original === null ? null : [-2, 2].map((sds) => run.public_original + sds * run.noise);
+  const tips = ids.map((id, at) => `candidate ${id}: ${score(y[at])}`);
+  chart("progress", [candidates(ids, x, y, "mark", { tips })], { x: { title: axis.value, whole: !axis.selectedIndex }, y: { band, range: scoreRange(band ?? []) } });
 }
 
 function tree() {
-  if (run.given) return;
-  const depth = new Map(), parent = parents;
+  const depth = new Map();
   for (const [id, from] of run.candidates) depth.set(id, from === null ? 0 : depth.get(from) + 1);
-  const edges = (keys, name, width) =>
-    strokes(keys.flatMap((id) => [parent.get(id), id, null]), keys.flatMap((id) => [depth.get(id) - 1, depth.get(id), null]), name, width);
-  const nodes = (ok, name) => {
-    const keys = run.candidates.filter((c) => (c[2] === "ok") === ok).map((c) => c[0]);
-    const trace = dots(keys, keys.map((id) => depth.get(id)), name, { customdata: keys, hoverinfo: "x" });
-    trace.marker.symbol = ok ? "circle" : "x";
-    return trace;
+  const edges = (ids, tint, width) =>
+    strokes(apart(ids.map((id) => [parents.get(id), id])), apart(ids.map((id) => [depth.get(id) - 1, depth.get(id)])), colour(tint), width);
+  const nodes = (ok, tint) => {
+    const ids = run.candidates.filter((c) => (c[2] === "ok") === ok).map((c) => c[0]);
+    return candidates(ids, ids, ids.map((id) => depth.get(id)), tint, { crosses: !ok });
   };
-  const line = ancestry(run.shown).slice(0, -1);
-  return chart("tree", [edges([...parent.keys()].slice(1), "line", 1), edges(line, "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
-    xaxis: { title: { text: "candidate" }, showgrid: false, ...whole(parent.size) },
-    yaxis: { title: { text: "edits from the start" }, showgrid: false, tickformat: "d", dtick: Math.ceil(Math.max(1, ...depth.values()) / 6) },
-  }).then(clickable);
+  chart("tree", [edges([...parents.keys()].slice(1), "line", 1), edges(ancestry(run.shown).slice(0, -1), "good", 2.5), nodes(true, "mark"), nodes(false, "bad")], {
+    x: { title: "candidate", whole: true },
+    y: { title: "edits from the start", whole: true },
+  });
 }
 
 async function tell() {
@@ -216,7 +196,6 @@ async function follow() {
     if ((await (await ask("stamp")).text()) !== run.stamp) {
       data = await (await ask("data")).json();
       rewrite();
-      if (document.body.dataset.ready) await draw();
     }
     $("status").replaceChildren();
   } catch {
@@ -228,8 +207,8 @@ async function follow() {
 writing.push(read, summary, rows);
 drawing.push(pairs, progress, tradeOff, tree);
 $("filter").oninput = rows;
-$("axis").onchange = () => window.Plotly && progress();
-$("tracked").onchange = () => window.Plotly && tradeOff();
+$("axis").onchange = progress;
+$("tracked").onchange = tradeOff;
 onhashchange = tell;
 setTimeout(tell);
 if (data.stamp) setTimeout(follow, POLL);
