@@ -71,6 +71,15 @@ def test_few_pairs_claim_a_typical_gain_and_stop_once_it_is_certain():
     assert result.message.startswith("score is higher on a typical seed, on this data only")
 
 
+def test_a_gain_in_time_is_told_in_seconds_and_as_a_factor():
+    rules = Rules(task(public=Objective("trial.seconds", "min")), 20)
+    jitter = np.tile([-0.01, 0.01], 10)
+    faster = rules.decide(pairs_of(3 + jitter, 1.2 - jitter), "typical", 0.025)
+    same = rules.decide(pairs_of(3 + jitter, 3 - jitter), "typical", 0.025)
+    assert "from 3 s to 1.2 s" in faster.details
+    assert ("2.5 times as fast" in faster.details, "as fast" in same.details) == (True, False)
+
+
 def test_cheap_trials_get_hundreds_of_pairs_and_claim_an_average():
     result = judged(0.6, noisy(), pairs=None)
     assert (result.verdict, result.claim) == ("improved", "average") and result.pairs >= 80

@@ -118,6 +118,8 @@ class LiveView:
             case CallBegan(origin=None) if state.finished and state.verdict and not self._told:
                 self._told = True  # what follows a verdict may be slow
                 return [(f"Verdict: {state.verdict.ruling}. {state.verdict.message}", "bold")]
+            case Submitted() if state.started.setup.get("kind") == "judge":
+                return ["Measuring both sides in pairs."]
             case Submitted():
                 split = state.task.final_split
                 return [f"Submitted candidate {record.candidate}. Judging it on the {split} split."]

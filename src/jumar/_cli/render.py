@@ -23,7 +23,7 @@ def result(
     found: "Result", diff: str, name: str, control_cost: str, *, searched: bool = True
 ) -> None:
     if diff:
-        what = "Submitted" if found.verdict else "Best so far"
+        what = "The change" if not searched else "Submitted" if found.verdict else "Best so far"
         say((f"{what}, against the original:", "bold"))
         diff_lines(diff, most=_LONGEST_DIFF)
         if (more := diff.removesuffix("\n").count("\n") + 1 - _LONGEST_DIFF) > 0:

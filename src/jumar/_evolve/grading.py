@@ -14,6 +14,7 @@ from jumar._kernel.ledger.database import digest
 from jumar._kernel.protocols import Meter, Outcome, TrialRequest
 from jumar._kernel.task import Files, Split
 from jumar._kernel.trials import Trials
+from jumar._text import listed
 
 _RETIMINGS = 2
 
@@ -38,7 +39,7 @@ class AgentMeasure:
             own = [warning.text for warning in prepared.checked.warnings.values() if warning.caveat]
             for caveat in dict.fromkeys([*own, *prepared.measure.verify(meter)]):
                 tasks_by_caveat.setdefault(caveat, []).append(prepared.entry.name)
-        return [f"{', '.join(names)}: {caveat}" for caveat, names in tasks_by_caveat.items()]
+        return [f"{listed(names)}: {caveat}" for caveat, names in tasks_by_caveat.items()]
 
     def explain(self, failure: Outcome) -> str:
         return "The original is the starting agent. Check that it works: jumar run --agent AGENT"

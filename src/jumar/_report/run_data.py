@@ -47,7 +47,14 @@ def run_data(run: Run) -> Json:
         "shown": shown,
         "diff": unified_diff(state.task.original, state.files(shown), state.proposals[shown].modes),
         "candidates": [
-            [c.id, c.parent, c.status, means.get(c.id), c.change, c.idea[:90]]
+            [
+                c.id,
+                c.parent,
+                c.status,
+                means.get(c.id),
+                c.change,
+                c.idea[:90] + "…" * bool(c.idea[90:]),
+            ]
             for c in result.candidates
         ],
         "failures": Counter(c.status for c in result.candidates if c.status != "ok").most_common(),

@@ -7,6 +7,7 @@ from typing import Literal
 
 from jumar._kernel.ledger.records import Claim, Scope, Verdict
 from jumar._kernel.task import Task
+from jumar._kernel.usage import SECONDS
 from jumar._text import count, number
 from jumar._verdict.layout import layout_luck
 from jumar._verdict.plan import LEVEL, level_of
@@ -173,6 +174,8 @@ class _Reading:
             details = f" Most pairs gain, but their mean gain is {number(stats.gain)}."
         elif verdict == "not_shown":
             details = self._sensitivity()
+        elif verdict == "improved":
+            details = self._speed_up
         how = "on a typical seed" if typical else "on average"
         confidence = round(1 - 2 * level, 6)
         return InterimVerdict(
@@ -231,7 +234,15 @@ class _Reading:
     @property
     def _change(self) -> str:
         old, new = self.stats.original, self.stats.result
-        return f"The mean went from {number(old, new)} to {number(new, old)}"
+        unit = " s" * (self.rules.task.final.metric == SECONDS)
+        return f"The mean went from {number(old, new)}{unit} to {number(new, old)}{unit}"
+
+    @property
+    def _speed_up(self) -> str:
+        """Only of Jumar's own clock, as a printed metric may be on any scale."""
+        if self.rules.task.final.metric != SECONDS:
+            return ""
+        return f" By the means, it is {self.stats.original / self.stats.result:.3g} times as fast."
 
     @property
     def _basis(self) -> str:

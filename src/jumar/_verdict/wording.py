@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from jumar._verdict.attribution.explanation import Explanation
     from jumar._verdict.result import Result
 
-METRICS_HEADS = ("Also measured", "Original", "Result", "Change, 95% interval")
+METRICS_HEADS = ("Also measured (means)", "Original", "Result", "Change, 95% interval")
 _BAR = 16
 _HOW = {"average": "on average", "typical": "on a typical seed", "exact": "by an exact measure"}
 _WHERE = {"new_data": "on new data", "this_data": "on this data only"}

@@ -42,8 +42,7 @@ for path in (Path(os.environ["JUMAR_OUT"], f"recipe_{n}.npz") for n in range(CHE
     notes.append(f"{path.stem} has accuracy {results[-1].mean():.4f}.")
 
 if not results:
-    print(json.dumps({"error": " ".join(["No valid recipe.", *notes])}))
-    sys.exit()
+    sys.exit(" ".join(["No valid recipe.", *notes]))
 
 best = max(results, key=np.count_nonzero)
 report = {
