@@ -13,8 +13,8 @@ from denoiser import DIGITS, PIXELS, SPREAD, TIMES, centre, reward  # type: igno
 from mlp import Array, Weights  # type: ignore[import-not-found]
 
 SAMPLES_A_PROMPT = 10
-UPDATES = 2
-LEARNING_RATE = 2e-3
+UPDATES = 12
+LEARNING_RATE = 1.2e-3
 DECAY = 0.0  # tune: 0..1
 CLIP = 0.3
 
@@ -64,9 +64,12 @@ def step(state: State, judges: Weights, key: Array, t: int, rate: float) -> Stat
     spread = rewards.std(1, keepdims=True) + 1e-6
     advantages = (rewards - rewards.mean(1, keepdims=True)) / spread
     before = log_density(state[0], path, prompts)
-    for update in range(UPDATES):
+
+    def update(number: int, state: State) -> State:
         gradient = jax.grad(loss)(state[0], path, prompts, before, advantages)
-        state = adam(state, gradient, (t - 1) * UPDATES + update + 1, rate)
+        return adam(state, gradient, (t - 1) * UPDATES + number + 1, rate)
+
+    state = jax.lax.fori_loop(0, UPDATES, update, state)
     return state
 
 

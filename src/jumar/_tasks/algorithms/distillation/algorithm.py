@@ -12,10 +12,10 @@ from arithmetic import DEPTH, MODULUS, Problems, predict  # type: ignore[import-
 from compute import steps, used  # type: ignore[import-not-found]
 from mlp import Array, Weights, pick  # type: ignore[import-not-found]
 
-BATCH_SIZE = 128
-LEARNING_RATE = 4e-3
-DECAY = 0.0  # tune: 0..1
-TEMPERATURE = 1.0
+BATCH_SIZE = 64
+LEARNING_RATE = 3e-3
+DECAY = 0.7  # tune: 0..1
+TEMPERATURE = 0.02
 
 State = tuple[Weights, Weights, Weights]
 
