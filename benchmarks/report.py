@@ -1,7 +1,8 @@
 """The page of a run with 5,000 candidates: its size, and how soon it is usable in Chromium.
 
 Usable means that a filter has been typed, a row clicked, and its diff shown, by a script that
-begins at once. The charts are drawn before that. A stall is a stretch in which the page can answer no input.
+begins at once. The charts are drawn before that. A stall is a stretch in which the page can answer
+no input.
 
 The candidates are synthetic, added to a real run's ledger, with texts that compress poorly.
 """
@@ -91,7 +92,5 @@ with tempfile.TemporaryDirectory() as name:
         file = root / f"{size}.html"
         print(f"The {size} page, {file.stat().st_size / 1e6:.2f} MB; medians of {REPEATS}:")
         columns = zip(*(timings(file, candidate) for _ in range(REPEATS)), strict=True)
-        for what, each in zip(
-            ("first paint", "usable", "longest stall"), columns, strict=True
-        ):
+        for what, each in zip(("first paint", "usable", "longest stall"), columns, strict=True):
             print(f"  {what}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")

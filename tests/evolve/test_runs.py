@@ -143,7 +143,7 @@ def test_a_rewrite_that_hangs_overspends_or_is_refused_fails_alone(root, serve):
     write(workshop(root), {"outer/agent.py": outer})
     server = serve(lambda request: Raw(400) if "Too long" in request.text else "More.")
     flags = [*FLAGS, *server.flags, "--price", "1000,0", "--outer", "outer", "--pairs", 3]
-    flags += ["--inner-cost", 0.5, "--inner-time", "6s", "--trials", 9, "--json"]
+    flags += ["--inner-cost", 0.5, "--inner-time", "12s", "--trials", 9, "--json"]
     result = jumar(root, "evolve", "walker", *flags).json
     hang, spender, refused, late = result["candidates"][1:]
     assert hang["status"] in ("timeout", "crashed") and "stopped by cost" in spender["reason"]

@@ -11,6 +11,7 @@ PRODUCT = 2 * 100**3
 WAYS = {
     "jit": ("jax.jit(square)(x)", 1),
     "no jit": ("square(x)", 1),
+    "a sum of terms": ("(x[:, :, None] * x).sum(1)", 1),
     "a jit from before the budget": ("early(x)", 1),
     "a gradient of a jit": ("jax.grad(lambda x: early(x).sum())(x)", 3),
     "a vmap of a jit": ("jax.vmap(early)(jnp.stack([x, x]))", 2),

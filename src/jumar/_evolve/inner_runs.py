@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -122,6 +123,8 @@ class InnerRuns:
             self._agents.lend(job.files, thinking) as agent,
             self._model() as model,
         ):
+            if model:  # loading its library takes seconds, which the first run must not lose
+                import_module("jumar._models.conversation")
             state = State(ledger)  # its clock starts now, and not while it waited for money
             task = Trials(job.prepared.checked, job.prepared.measure)
             inner_run.solve(state, task, agent, model, guard, job.failed_steps)

@@ -242,7 +242,8 @@ class _Reading:
         """Only of Jumar's own clock, as a printed metric may be on any scale."""
         if self.rules.task.final.metric != SECONDS:
             return ""
-        return f" By the means, it is {self.stats.original / self.stats.result:.3g} times as fast."
+        factor = number(self.stats.original / self.stats.result, 1)
+        return f" By the means, it is {factor} times as fast."
 
     @property
     def _basis(self) -> str:

@@ -4,7 +4,7 @@
 // `size`, as a line if it has a `width`, and as bars if it has `bars`. It may have a `name` for the
 // legend, `tips` to show for its points, and the candidates' `ids`.
 // An axis may have a `title`, a first `range`, a `band` to mark, `whole` ticks, or `names` for 0, 1, 2...
-const BAR = 14, REACH = 24, FAR = 1e6;
+const BAR = 14, LETTER = 8, REACH = 24, FAR = 1e6;
 const colour = (name) => `var(--${name})`;
 const hue = (at) => (at < 3 ? colour(["mark", "warn", "good"][at]) : `hsl(${(290 + 67 * (at - 3)) % 360}, 55%, 55%)`);
 const dots = (x, y, tint, more) => ({ x, y, colour: tint, size: x.length > 500 ? 3 : 7, ...more });
@@ -13,6 +13,12 @@ const bars = (x, tint, name) => ({ x, y: x.map((_, row) => row), colour: tint, n
 // Each piece is a pair of ends, or null.
 const apart = (pieces) => pieces.flatMap((ends) => [...(ends ?? [null, null]), null]);
 const twice = (values) => apart(values.map((value) => [value, value]));
+
+// In the middle, as names often differ only at one end.
+function shortened(name, room) {
+  const letters = [...name], half = Math.max(1, Math.floor(room / 2));
+  return letters.length > 2 * half + 1 ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : name;
+}
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -30,7 +36,7 @@ function extent(values, margin) {
 }
 
 function ticks(axis, [low, high], most) {
-  if (axis.names) return axis.names.map((name, at) => [at, name]).filter(([at]) => low <= at && at <= high);
+  if (axis.names) return axis.names.map((name, at) => [at, name]).filter(([at]) => low <= at && at <= high && !(at % Math.ceil((high - low) / most)));
   const rough = (high - low) / most, unit = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(axis.whole ? 1 : 0, unit * [1, 2, 5, 10].find((times) => unit * times >= rough));
   const first = Math.ceil(low / step), length = Math.floor(high / step) - first + 1;
@@ -54,10 +60,12 @@ function layout(node, shown) {
   };
   const row = y.names && 22 + BAR * Math.max(1, barred.length), top = y.title ? 24 : 8;
   const bottom = top + (row ? row * y.names.length : 210), across = range("x", x), up = range("y", y);
-  const levels = row ? [] : ticks(y, up, 6), widest = (marks) => 7 * Math.max(0, ...marks.map(([, text]) => text.length));
+  const levels = row ? [] : ticks(y, up, 6), widest = (marks) => LETTER * Math.max(0, ...marks.map(([, text]) => text.length));
   const left = 8 + widest(levels), right = node.clientWidth - 8;
-  const columns = ticks(x, across, Math.max(2, (right - left) / (30 + widest(ticks(x, across, 8)))));
   const Y = row ? (at) => top + (at + 0.5) * row + 7 : scale(up, bottom, top), X = scale(across, left, right);
+  // A number that is cut off at an edge would read as another.
+  const whole = (tick) => x.names || Math.min(X(tick[0]), node.clientWidth - X(tick[0])) >= widest([tick]) / 2;
+  const columns = ticks(x, across, Math.max(2, (right - left) / (30 + widest(ticks(x, across, 8))))).filter(whole);
   const points = shown.map((one) => {
     const shift = one.bars ? BAR * (barred.indexOf(one) - (barred.length - 1) / 2) : 0;
     return one.x.map((value, at) => (value === null || one.y[at] === null ? null : [X(value), Y(one.y[at]) + shift]));
@@ -119,7 +127,7 @@ function paint(node) {
     ...frame(node.axes, place),
     shape("svg", { ...inside, viewBox: Object.values(inside).join(" ") },
       ...bands.map((band) => shape("rect", { class: "band", ...band })),
-      ...(row ? y.names : []).map((name, at) => shape("text", { class: "name", x: left + 4, y: top + at * row + 14 }, name)),
+      ...(row ? y.names : []).map((name, at) => shape("text", { class: "name", x: left + 4, y: top + at * row + 14 }, shortened(name, (right - left) / LETTER))),
       ...shown.flatMap((one, at) => marks(one, points[at], place))),
     dragged,
   );
@@ -135,17 +143,16 @@ function paint(node) {
     }));
     return found;
   };
-  let start = null;
-  picture.onpointerdown = (event) => (start = where(event));
-  picture.onpointerleave = picture.onpointercancel = () => ((start = null), dragged.removeAttribute("width"));
+  picture.onpointerdown = (event) => (node.start = where(event));
+  picture.onpointerleave = picture.onpointercancel = () => ((node.start = null), dragged.removeAttribute("width"));
   picture.onpointermove = (event) => {
     const now = where(event), found = nearest(now);
     tip.textContent = found.words ?? "";
     picture.style.cursor = found.id === undefined ? "" : "pointer";
-    if (start) for (const side of Object.entries(box(start[0], now[0], start[1], now[1]))) dragged.setAttribute(...side);
+    if (node.start) for (const side of Object.entries(box(node.start[0], now[0], node.start[1], now[1]))) dragged.setAttribute(...side);
   };
   picture.onpointerup = (event) => {
-    const [from, to] = [start ?? where(event), where(event)], found = nearest(to);
+    const [from, to] = [node.start ?? where(event), where(event)], found = nearest(to);
     const span = (at, along) => Math.abs(to[at] - from[at]) > BAR && along.back && extent([from[at], to[at]].map(along.back), 0);
     const [across, up] = [span(0, X), span(1, Y)];
     picture.onpointerleave();

@@ -78,7 +78,7 @@ def _cost(primitive: Any, forms: tuple[Any, ...], settings: Any) -> float:
 
 
 def _operations(trace: Any) -> float:
-    """Two for each term of a product of matrices, and one for each other number computed."""
+    """Two for each term of a product of matrices, and one for each other term or number."""
     total = 0.0
     for equation in trace.eqns:
         name, settings = equation.primitive.name, equation.params
@@ -93,6 +93,8 @@ def _operations(trace: Any) -> float:
             total += 2 * size * math.prod(first[axis] for axis in summed)
         elif name in _CUBIC:
             total += _CUBIC[name] * math.prod(first) * min(first[-2:])
+        elif name == "reduce_sum":
+            total += math.prod(first)
         elif name == "triangular_solve":
             total += size * first[-1]
         elif inner:
