@@ -303,6 +303,8 @@ def test_an_unfinished_or_damaged_log_of_inspect(write, tmp_path):
     assert "status is 'started'" in refusal(tmp_path)
     cut = write(log("inspect/graded", "*.eval").read_bytes()[:-99], "cut.eval")
     assert "cut short" in refusal(cut)
+    (fenced := cut.with_name("rows.json")).write_text("```json\n[]\n```")
+    assert "is not JSON" in refusal(fenced)
     found = json.loads(log("inspect/twice", "*.json").read_text())
     found["samples"][0]["scores"]["includes"]["value"] = "good"
     assert "includes is 'good'" in refusal(write(json.dumps(found), "t.json"), metric="includes")

@@ -87,6 +87,8 @@ def _load(path: Path) -> _Log:
                 "that --log_samples writes, or their folder."
             )
         return _Log.model_validate(found)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not JSON, or was cut short: {error}") from None
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error, ZstdError):
         raise InputError(
             f"{path} cannot be read as a log of Inspect. It may have been cut short."
