@@ -15,6 +15,7 @@ import jax
 from jax.extend.core import find_top_trace, set_current_trace
 
 _budget = _spent = 0.0
+_EVALUATOR = find_top_trace(())
 _CUBIC = {"cholesky": 1 / 3, "lu": 2 / 3, "geqrf": 2, "qr": 4, "eigh": 9, "svd": 21, "eig": 25}
 """A factorisation of an n by n matrix takes about this many times n cubed."""
 
@@ -54,13 +55,14 @@ def charge(operations: float) -> None:
         sys.exit(f"The budget of {_budget:.2g} operations is spent.")
 
 
-class _Counter(type(find_top_trace(()))):  # type: ignore[misc]
+class _Counter(type(_EVALUATOR)):  # type: ignore[misc]
     """JAX's own evaluator, to which every operation comes in the end."""
 
     def process_primitive(self, primitive: Any, arguments: Any, settings: Any, /) -> Any:
         forms = tuple(map(jax.typeof, arguments))
         charge(_cost(primitive, forms, tuple(settings.items())))
-        return super().process_primitive(primitive, arguments, settings)
+        # Not super(), which in later versions of JAX would charge for the parts again.
+        return _EVALUATOR.process_primitive(primitive, arguments, settings)
 
     def process_custom_jvp_call(self, *arguments: Any, **settings: Any) -> Any:
         with set_current_trace(self):
