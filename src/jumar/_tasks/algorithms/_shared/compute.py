@@ -3,6 +3,7 @@
 Whatever JAX is about to compute, under `jax.jit` or not, is first charged for its operations.
 """
 
+# mypy: allow-untyped-calls
 import functools
 import itertools
 import math
@@ -87,7 +88,7 @@ def _operations(trace: Any) -> float:
         values = (one for v in settings.values() for one in (v if isinstance(v, tuple) else [v]))
         inner = [value for value in values if hasattr(value, "eqns")]
         size = sum(math.prod(result.aval.shape) for result in equation.outvars)
-        first = equation.invars[0].aval.shape if equation.invars else ()
+        first: tuple[int, ...] = equation.invars[0].aval.shape if equation.invars else ()
         if name == "while" or name.startswith("conv_"):
             sys.exit(f"The cost of `{name}` cannot be counted. Use scan, and products of matrices.")
         elif name == "dot_general":

@@ -45,7 +45,7 @@ def loss(weights: Weights, path: Array, prompts: Array, before: Array, advantage
     return -jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantages).mean()
 
 
-def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: Array) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
@@ -69,8 +69,7 @@ def step(state: State, judges: Weights, key: Array, t: int, rate: float) -> Stat
         gradient = jax.grad(loss)(state[0], path, prompts, before, advantages)
         return adam(state, gradient, (t - 1) * UPDATES + number + 1, rate)
 
-    state = jax.lax.fori_loop(0, UPDATES, update, state)
-    return state
+    return jax.lax.fori_loop(0, UPDATES, update, state)  # type: ignore[no-any-return]
 
 
 def finetune(start: Weights, judges: Weights, key: Array) -> Iterator[Weights]:

@@ -51,7 +51,7 @@ def loss(weights: Weights, episodes: Episodes, advantages: Array, anchor: Array)
     return (((KL_WEIGHT * divergence - gain) * live).sum(0) / live.sum(0)).mean()
 
 
-def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: Array) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)

@@ -31,7 +31,7 @@ def loss(weights: Weights, start: Weights, forget: Records, retain: Records) -> 
     return forgetting - RETAIN_WEIGHT * likelihood(weights, retain).mean()
 
 
-def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: Array) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)

@@ -23,7 +23,7 @@ def loss(weights: Weights, pairs: Pairs) -> Array:
     return (CENTRING * (chosen + rejected) ** 2 - jax.nn.log_sigmoid(chosen - rejected)).mean()
 
 
-def adam(state: State, gradient: Weights, t: int, rate: float) -> State:
+def adam(state: State, gradient: Weights, t: int, rate: Array) -> State:
     weights, mean, square = state
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
     square = jax.tree.map(lambda s, g: 0.99 * s + 0.01 * g * g, square, gradient)
