@@ -157,6 +157,17 @@ def test_each_trial_has_gpus_of_its_own(root, monkeypatch):
         jumar.check(simple(root, top="gpus = 6"))
 
 
+def test_a_flag_gives_trials_a_gpu(root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7")
+    simple(root)
+    (root / "card.py").write_text(
+        "import os\nprint('loss:', os.environ['CUDA_VISIBLE_DEVICES'] or 1)\n"
+    )
+    task = {"edit": "card.py", "eval": "python card.py", "workers": 1}
+    assert jumar.check(root, **task).original == 1
+    assert jumar.check(root, **task, gpus=1).original == 7
+
+
 def test_a_gpu_trial_can_name_its_threads_as_cuda_must(root, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     code = """

@@ -77,6 +77,7 @@ TASK = {
     "context": Flag(list[str], "GLOB", "Files for the agent to read. Repeatable."),
     "share": Flag(list[str], "PATH", "What trials read in place, such as data. Repeatable."),
     "env": Flag(list[str], "NAME", "A variable of yours that trials get. Repeatable."),
+    "gpus": Flag(int, "N", "How many GPUs each trial gets. Default: none."),
     "timeout": Flag(str, "DURATION", "Cap on one trial."),
     "pairs": Flag(int, "N", "Cap on the verdict's pairs. Default: by the budget."),
 }

@@ -160,7 +160,7 @@ def _services(log: str, environment: TrialEnvironment) -> Iterator[str]:
     elif _NETWORK.search(log) and not config.network:
         yield "The sandbox denies network access. To allow it: network = true"
     if _GPU.search(log) and not config.gpus and gpu_devices():
-        yield "Trials get no GPU unless the task asks: gpus = 1"
+        yield "Trials get no GPU unless you give --gpus 1, or the task has gpus = 1."
 
 
 def _variables(log: str, environment: TrialEnvironment) -> Iterator[str]:
