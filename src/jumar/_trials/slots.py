@@ -57,7 +57,10 @@ def plan_slots(
             notes.append(f"The GPUs allow {count(fit, 'trial')} at once, not {workers}.")
         size = min(workers or cores(), fit)
     elif gpu_devices():
-        notes.append("This machine has a GPU, and trials will not see it. If they should: --gpus 1")
+        notes.append(
+            "This machine has a GPU, and trials will not see it unless you give --gpus 1, or the "
+            "task has gpus = 1."
+        )
     if is_timed(snapshot):
         if workers and workers > 1:
             notes.append(
