@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support.browser import CHROMIUM, browser_page
+from support.browser import CHROMIUM, browser_page, spots
 from support.server import block
 from support.tasks import jumar, simple, write
 
@@ -158,6 +158,5 @@ def test_the_page_draws_the_parts_and_the_settings(root, serve):
     with browser_page(viewport={"width": 390, "height": 800}) as page:
         page.goto(file.as_uri())
         for chart, points in (("parts", 4), ("settings", 2)):
-            page.wait_for_selector(f"#{chart} .point", state="attached")
-            assert page.locator(f"#{chart} .point").count() == points
+            assert len(set(spots(page, chart))) == points  # a hollow dot is drawn twice
         assert "needs 1" in page.inner_text("#part-diffs") and not page.problems
