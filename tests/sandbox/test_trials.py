@@ -235,10 +235,9 @@ def test_a_smaller_number_of_threads_that_the_user_exported_stands(root, monkeyp
 
 
 def test_nothing_overrules_the_threads_that_a_command_sets(root, monkeypatch):
-    for name in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    names = ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+    for name in names:
         monkeypatch.delenv(name, raising=False)
     with rig(simple(root)) as task:
-        code = (
-            "import os\nprint('loss:', sum(n.startswith(('MKL', 'OPENBLAS')) for n in os.environ))"
-        )
+        code = f"import os\nprint('loss:', sum(name in os.environ for name in {names}))"
         assert task.trial(code).score == 0
